@@ -1,0 +1,64 @@
+"""Multilabel classification that fits into scikit-learn."""
+
+from importlib import import_module
+from typing import Any
+
+__version__ = "0.1.0"
+
+# Names load on first use, so that importing the package and `skmlx --help` are instant.
+_NAMES = {
+    "_inspection": ["explain", "predict_labels"],
+    "auto": ["AutoClassifier"],
+    "decision": [
+        "CalibratedClassifier",
+        "SetDecodingClassifier",
+        "ThresholdClassifier",
+        "TunedThresholdClassifier",
+    ],
+    "ensemble": [
+        "ChainEnsemble",
+        "LabelPartitionClassifier",
+        "RAkEL",
+        "StackingClassifier",
+        "VotingClassifier",
+    ],
+    "linear": ["LinearClassifier", "LinearClassifierCV"],
+    "neighbors": ["BRkNN", "MLkNN"],
+    "neural": ["NeuralClassifier", "NeuralTextClassifier"],
+    "persistence": ["load", "save"],
+    "strategies": [
+        "BinaryRelevance",
+        "ClassifierChain",
+        "LabelEmbeddingClassifier",
+        "LabelPowerset",
+        "OutputCodeClassifier",
+    ],
+    "tree": ["LabelTreeClassifier"],
+}
+_HOME = {name: module for module, names in _NAMES.items() for name in names}
+_PACKAGES = ["benchmark", "datasets", "metrics", "model_selection", "plot", "preprocessing"]
+
+__all__ = ["all_estimators"]
+__all__ += list(_HOME)
+
+
+def all_estimators() -> list[tuple[str, type]]:
+    """Return a ``(name, class)`` pair for every classifier in skmlx, sorted by name."""
+    found = [
+        (n, getattr(import_module(f"skmlx.{m}"), n, None))
+        for n, m in _HOME.items()
+        if n[0].isupper()
+    ]
+    return sorted((name, cls) for name, cls in found if cls)
+
+
+def __getattr__(name: str) -> Any:
+    if name in _PACKAGES:
+        return import_module(f"skmlx.{name}")
+    if name in _HOME:
+        return getattr(import_module(f"skmlx.{_HOME[name]}"), name)
+    raise AttributeError(f"module 'skmlx' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted([*__all__, *_PACKAGES])

@@ -1,0 +1,176 @@
+"""Checks of features, weights and parameters."""
+
+from collections.abc import Collection
+from numbers import Integral, Real
+from typing import Any, TypeAlias
+
+import numpy as np
+from scipy import sparse
+from sklearn.utils import check_array
+
+from skmlx._memory import check_memory
+
+# Anything with rows: an array, a sparse matrix, a frame, a list of texts.
+Features: TypeAlias = Any
+Matrix: TypeAlias = np.ndarray | sparse.csr_array | sparse.csr_matrix
+Seed: TypeAlias = int | np.random.Generator | np.random.RandomState | None
+
+
+def as_rows(X: Features) -> Features:
+    """Return `X` as it came, except that whatever cannot be indexed by row is converted."""
+    if sparse.issparse(X):
+        return as_csr(X)
+    if hasattr(X, "__getitem__") and not isinstance(X, str | bytes):
+        return X
+    if (array := np.asarray(X)).ndim == 0:
+        raise ValueError(
+            f"X must have one entry per row, but it is a single {type(X).__name__}. "
+            "Pass an array, a frame or a list, such as [text] for one text."
+        )
+    return array
+
+
+def count_rows(X: Features) -> int:
+    return int(X.shape[0]) if hasattr(X, "shape") else len(X)
+
+
+def take_rows(X: Features, rows: np.ndarray | slice) -> Features:
+    """Select rows by position, keeping the type of `X`."""
+    if hasattr(X, "iloc"):
+        return X.iloc[rows]
+    if isinstance(X, list | tuple) and not isinstance(rows, slice):
+        return type(X)(X[row] for row in rows)
+    return X[rows]
+
+
+def is_text(X: Features) -> bool:
+    """Whether `X` is one string per row."""
+    one_dimensional = len(getattr(X, "shape", [0])) == 1 and not sparse.issparse(X)
+    return one_dimensional and isinstance(next(iter(X), None), str | bytes)
+
+
+def as_csr(matrix: Any, name: str = "X") -> Any:
+    """Convert a sparse matrix to CSR, after checking the indices that compiled code trusts."""
+    if matrix.ndim != 2:
+        raise ValueError(f"Sparse {name} must have two dimensions. Reshape your data to (n, -1).")
+    if not _is_well_formed(matrix):
+        raise ValueError(
+            f"{name} is a malformed sparse matrix: its indices do not fit its shape "
+            f"{matrix.shape} or its values. Build it again from its rows, columns and values."
+        )
+    return matrix if matrix.format == "csr" else as_csr(matrix.tocsr(), name)
+
+
+def _is_well_formed(matrix: Any) -> bool:
+    def within(indices: np.ndarray, size: int) -> bool:
+        return indices.size == 0 or bool(indices.min() >= 0 and indices.max() < size)
+
+    if matrix.format == "coo":
+        axes = zip(matrix.coords, matrix.shape, strict=True)
+        return all(len(at) == len(matrix.data) and within(at, size) for at, size in axes)
+    if matrix.format not in ("csr", "csc", "bsr"):
+        return True
+    shape = matrix.shape[::-1] if matrix.format == "csc" else matrix.shape
+    block = getattr(matrix, "blocksize", (1, 1))
+    starts = matrix.indptr
+    return bool(
+        len(starts) == shape[0] // block[0] + 1
+        and starts[0] == 0
+        and starts[-1] <= len(matrix.indices) == len(matrix.data)
+        and (starts[1:] >= starts[:-1]).all()
+        and within(matrix.indices[: starts[-1]], shape[1] // block[1])
+    )
+
+
+def check_numeric(X: Features, *, allow_nd: bool = False) -> Matrix:
+    """Return `X` as a finite float32 or float64 array or CSR matrix, which may share its data."""
+    X = as_rows(X)
+    values = X.data if sparse.issparse(X) else X
+    if (
+        type(values) is np.ndarray
+        and values.dtype in (np.float32, np.float64)
+        and X.ndim == 2
+        and 0 not in X.shape
+        and np.isfinite(values).all()
+    ):
+        # check_array takes longer than predicting one row does.
+        return X
+    remedy = "Put skmlx.preprocessing.FeatureEncoder() before the model in a pipeline."
+    if is_text(X):
+        raise ValueError(f"X is raw text, but this model needs numbers. {remedy}")
+    try:
+        checked = check_array(
+            X, accept_sparse="csr", dtype=[np.float64, np.float32], allow_nd=allow_nd,
+            input_name="X",
+        )  # fmt: skip
+    except ValueError as error:
+        if "could not convert" in str(error) or "contains NaN" in str(error):
+            cause = str(error).splitlines()[0].rstrip(".")
+            raise ValueError(
+                f"This model needs a number in every cell. {cause}. {remedy}"
+            ) from None
+        raise
+    return checked
+
+
+def densify(X: Any, needed_by: str) -> np.ndarray:
+    """Make sparse `X` dense for a model that takes nothing else, if that fits in memory."""
+    check_memory(
+        X.shape[0] * X.shape[1] * 8,
+        f"A dense copy of X, {X.shape[0]:,} x {X.shape[1]:,}, for {needed_by}",
+        "Use a model that takes sparse input, or reduce the features first (TruncatedSVD).",
+    )
+    return X.toarray()
+
+
+def check_sample_weight(
+    sample_weight: Any, n_rows: int, n_labels: int | None = None
+) -> np.ndarray | None:
+    """Return float64 weights of shape (n_rows,) or, if `n_labels` is given, (n_rows, n_labels)."""
+    if sample_weight is None:
+        return None
+    weight = np.asarray(sample_weight, dtype=np.float64)
+    if weight.ndim == 0:
+        weight = np.full(n_rows, weight)
+    shapes = [(n_rows,)] if n_labels is None else [(n_rows,), (n_rows, n_labels)]
+    if weight.shape not in shapes:
+        allowed = " or ".join(map(str, shapes))
+        raise ValueError(f"sample_weight must have shape {allowed} here, not {weight.shape}.")
+    invalid = np.argwhere(~np.isfinite(weight) | (weight < 0))
+    if len(invalid):
+        raise ValueError(
+            f"sample_weight must be finite and not negative, but row {invalid[0, 0]} has "
+            f"{weight[tuple(invalid[0])]}. Use 0 to leave a row out."
+        )
+    if not weight.any():
+        raise ValueError("sample_weight is zero everywhere. At least one weight must be non-zero.")
+    return weight
+
+
+def check_option(name: str, value: Any, options: Collection[Any]) -> None:
+    if not any(type(value) in (type(option), np.str_) and value == option for option in options):
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, options))}, not {value!r}.")
+
+
+def check_integer(name: str, value: Any, minimum: int = 1) -> None:
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < minimum:
+        raise ValueError(f"{name} must be an integer of at least {minimum}, not {value!r}.")
+
+
+def check_real(
+    name: str, value: Any, low: float = 0, high: float = np.inf, *, ends: str = "()"
+) -> None:
+    """Check that `value` lies in an interval, whose `ends` are written as in "[)"."""
+    number = float(value) if isinstance(value, Real) and not isinstance(value, bool) else np.nan
+    above = number > low or (ends[0] == "[" and number == low)
+    below = number < high or (ends[1] == "]" and number == high)
+    if not (above and below):
+        interval = f"{ends[0]}{low}, {high}{ends[1]}"
+        raise ValueError(f"{name} must be a number in {interval}, not {value!r}.")
+
+
+def make_rng(random_state: Seed) -> np.random.Generator:
+    """Like scikit-learn's ``check_random_state``, but None never means the global state."""
+    if isinstance(random_state, np.random.RandomState):
+        return np.random.default_rng(random_state.randint(2**31, size=4))
+    return np.random.default_rng(random_state)

@@ -1,0 +1,287 @@
+"""The base class that keeps the contract for every skmlx classifier."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from scipy import sparse
+from scipy.special import softmax
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.exceptions import NotFittedError
+from sklearn.utils import Tags
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import validate_data
+
+from skmlx._labels import Labels, read_labels
+from skmlx._memory import check_memory
+from skmlx._models import missing_labels_error
+from skmlx._parallel import run_tasks
+from skmlx._ranking import top_k
+from skmlx._validation import (
+    Features,
+    as_rows,
+    check_integer,
+    check_numeric,
+    check_sample_weight,
+    count_rows,
+    take_rows,
+)
+
+BATCH_CELLS = 2**22
+
+
+class MultilabelClassifier(ClassifierMixin, BaseEstimator):
+    """Base class of every skmlx classifier.
+
+    A subclass takes a ``sparse_output`` parameter and supplies `_fit`, one or both of
+    `_margins` and `_probabilities`, and `_sets` if its best label set is not the thresholded
+    marginals. These hooks see checked features, canonical labels and one batch of rows at a
+    time, and return ``label_space_.n_columns`` columns.
+
+    Attributes
+    ----------
+    label_names_ : ndarray of shape (n_labels,)
+        Name of each output column: tags, frame columns, classes, or positions.
+    n_labels_ : int
+        Number of output columns.
+    classes_ : ndarray
+        The classes of a 1-D target. For labels, what scikit-learn's scorers need to see.
+    n_features_in_, feature_names_in_
+        As in scikit-learn.
+    """
+
+    sparse_output: bool
+
+    # What `_fit` can take: cells that are not annotated, and weights of shape (n, n_labels).
+    _takes_missing_labels = False
+    _takes_cell_weights = False
+
+    __metadata_request__fit: ClassVar = {"sample_weight": True}
+
+    def fit(self, X: Features, y: Any, sample_weight: Any = None, **params: Any) -> Self:
+        """Fit the model. If that fails, the model stays as it was.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or frame of shape (n_rows, n_features)
+            Features. A wrapper takes whatever its base model takes.
+        y : 0/1 matrix of shape (n_rows, n_labels), tag collections, or class vector
+            Target. In a matrix, NaN means "not annotated".
+        sample_weight : array of shape (n_rows,) or (n_rows, n_labels), default=None
+            Weight of each row, or of each cell where the model fits labels one by one.
+        **params : dict
+            Further arguments that the estimator documents, or that its base model takes.
+
+        Returns
+        -------
+        self
+            The fitted model.
+        """
+        with self._all_or_nothing():
+            for name in [name for name in vars(self) if name.endswith("_")]:
+                delattr(self, name)
+            X, labels, weight = self._check_training_data(X, y, sample_weight)
+            self._fit(X, labels, weight, **params)
+        return self
+
+    def predict(self, X: Features) -> Any:
+        """Predict a 0/1 matrix in the dtype of ``Y`` (CSR under ``sparse_output``), or classes."""
+        X = self._check_prediction_data(X)
+        space = self.label_space_
+        if space.exclusive:
+            return self._stack(X, lambda rows: space.names[self._scores(rows).argmax(axis=1)])
+        if self.sparse_output and not space.is_classes:
+            parts = self._batches(X, lambda rows: space.predictions(self._sets(rows), True))
+            return sparse.vstack(list(parts), format="csr")
+        self._check_result_fits(X, np.dtype(space.dtype).itemsize)
+        return self._stack(X, lambda rows: space.predictions(self._sets(rows)))
+
+    @available_if(lambda self: self._has_probabilities())
+    def predict_proba(self, X: Features) -> np.ndarray:
+        """Return P(label on), of shape (n_rows, n_labels), strictly inside (0, 1)."""
+        X = self._check_prediction_data(X)
+        self._check_result_fits(X)
+        return self._stack(X, self._named_scores)
+
+    @available_if(lambda self: self._has_margins())
+    def decision_function(self, X: Features) -> np.ndarray:
+        """Return margins of shape (n_rows, n_labels), or (n_rows,) for two classes."""
+        X = self._check_prediction_data(X)
+        self._check_result_fits(X)
+        margins = self._stack(X, self._margins)
+        return margins[:, 0] if self.label_space_.binary else margins
+
+    def predict_top_k(self, X: Features, k: int) -> tuple[np.ndarray, np.ndarray]:
+        """Return the indices and scores of each row's `k` best labels, best first.
+
+        Both have shape (n_rows, k). The scores are probabilities if the model has them, and
+        margins otherwise. No matrix of all rows and all labels is formed.
+        """
+        X = self._check_prediction_data(X)
+        check_integer("k", k)
+        if k > self.n_labels_:
+            raise ValueError(f"k is {k}, but the model has only {self.n_labels_} labels.")
+        indices, scores = zip(*self._batches(X, lambda rows: self._top_k(rows, k)), strict=True)
+        return np.concatenate(indices), np.concatenate(scores)
+
+    def score(self, X: Features, y: Any, sample_weight: Any = None) -> float:
+        """Return the share of rows whose annotated labels are all predicted right."""
+        from skmlx.metrics import get_scorer
+
+        return get_scorer("subset_accuracy")(self, X, y, sample_weight=sample_weight)
+
+    # Hooks
+
+    def _fit(self, X: Any, labels: Labels, sample_weight: np.ndarray | None) -> None:
+        """Check the parameters and learn. Any column of `labels` may be constant."""
+        raise NotImplementedError
+
+    def _check_features(self, X: Features) -> Features:
+        return check_numeric(X)
+
+    def _has_probabilities(self) -> bool:
+        return True
+
+    def _has_margins(self) -> bool:
+        return False
+
+    def _margins(self, X: Any) -> np.ndarray:
+        raise NotImplementedError
+
+    def _probabilities(self, X: Any) -> np.ndarray:
+        """P(column on); clipping, and normalising for classes, are done by the caller."""
+        margins = self._margins(X)
+        return softmax(margins, axis=1) if self.label_space_.exclusive else sigmoid(margins)
+
+    def _sets(self, X: Any) -> Any:
+        """The best label sets, as a dense or sparse boolean matrix; not asked of many classes."""
+        return self._scores(X) > (0.5 if self._has_probabilities() else 0)
+
+    def _top_k(self, X: Any, k: int) -> tuple[np.ndarray, np.ndarray]:
+        return top_k(self._named_scores(X), k)
+
+    def _batch_rows(self) -> int:
+        """How many rows the hooks can take at once in modest memory."""
+        return BATCH_CELLS // self.n_labels_
+
+    # Shared machinery
+
+    def _scores(self, X: Any) -> np.ndarray:
+        return self._probabilities(X) if self._has_probabilities() else self._margins(X)
+
+    def _named_scores(self, X: Any) -> np.ndarray:
+        space = self.label_space_
+        widen = space.probabilities if self._has_probabilities() else space.margins
+        return widen(self._scores(X))
+
+    @contextmanager
+    def _all_or_nothing(self) -> Iterator[None]:
+        before = dict(vars(self))
+        try:
+            yield
+        except BaseException:
+            vars(self).clear()
+            vars(self).update(before)
+            raise
+
+    def _check_training_data(
+        self, X: Features, y: Any, sample_weight: Any, classes: Any = None
+    ) -> tuple[Any, Labels, np.ndarray | None]:
+        """Record the features and labels, or hold a later mini-batch to those recorded.
+
+        `classes` lists all classes or tags, for a first mini-batch that may lack some.
+        """
+        first = not self.__sklearn_is_fitted__()
+        labels = read_labels(y)
+        X = self._check_rows(X, reset=first)
+        if count_rows(X) != len(labels):
+            raise ValueError(
+                f"X and Y have inconsistent numbers of samples: {count_rows(X)} and "
+                f"{len(labels)}. Each row of X needs one row of Y."
+            )
+        space = labels.space if first else self.label_space_
+        if first and classes is not None and space.form in ("classes", "tags"):
+            space = type(space)(read_labels(classes).space.names, space.form)
+        if len(space.names) == 0:
+            raise ValueError("Y has no labels to learn: it has no columns, or no row has a tag.")
+        if space is not labels.space:
+            labels, unknown = labels.align(space)
+            if unknown.shape[1]:
+                raise ValueError(
+                    f"Y holds {unknown.space.names.tolist()[0]!r}, which the first call to "
+                    "partial_fit did not. List every class or tag in that call, with classes=."
+                )
+        if labels.missing is not None and not self._takes_missing_labels:
+            raise missing_labels_error(self)
+        self.label_space_ = space
+        self.label_names_ = space.names
+        self.n_labels_ = len(space.names)
+        self.classes_ = space.classes
+        per_cell = self._takes_cell_weights and not space.is_classes
+        weight = check_sample_weight(
+            sample_weight, len(labels), self.n_labels_ if per_cell else None
+        )
+        return X, labels.model_columns(), weight
+
+    def _check_prediction_data(self, X: Features) -> Features:
+        if not self.__sklearn_is_fitted__():
+            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
+        return self._check_rows(X, reset=False)
+
+    def _check_rows(self, X: Features, reset: bool) -> Features:
+        X = as_rows(X)
+        nested = isinstance(X, list | tuple) and len(X) > 0 and isinstance(X[0], list | np.ndarray)
+        if len(getattr(X, "shape", ())) > 1 or (nested and len(set(map(len, X))) == 1):
+            validate_data(self, X, reset=reset, skip_check_array=True)
+        if count_rows(X) == 0:
+            raise ValueError("X has 0 samples, but at least one is needed.")
+        return self._check_features(X)
+
+    def _check_result_fits(self, X: Features, cell_bytes: int = 8) -> None:
+        check_memory(
+            count_rows(X) * self.n_labels_ * cell_bytes,
+            f"A dense result of {count_rows(X):,} rows and {self.n_labels_:,} labels",
+            "Use predict_top_k, predict with sparse_output=True, or fewer rows at a time.",
+        )
+
+    def _batches(self, X: Features, compute: Callable[[Any], Any]) -> Iterator[Any]:
+        n_rows, step = count_rows(X), max(1, self._batch_rows())
+        if n_rows <= step:
+            return iter([compute(X)])
+        return run_tasks(
+            lambda start: compute(take_rows(X, slice(start, start + step))),
+            range(0, n_rows, step),
+            n_jobs=getattr(self, "n_jobs", None),
+            on="local threads",
+        )
+
+    def _stack(self, X: Features, compute: Callable[[Any], np.ndarray]) -> np.ndarray:
+        parts = self._batches(X, compute)
+        first, n_rows = next(parts), count_rows(X)
+        if len(first) == n_rows:
+            return first
+        result = np.empty((n_rows, *first.shape[1:]), first.dtype)
+        result[: len(first)] = first
+        for index, part in enumerate(parts, start=1):
+            result[index * len(first) :][: len(part)] = part
+        return result
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "label_space_")
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.target_tags.multi_output = True
+        tags.classifier_tags.multi_label = True
+        return tags
+
+
+def sigmoid(margins: np.ndarray) -> np.ndarray:
+    """SciPy's ``expit``, several times faster because NumPy's ``exp`` is vectorised."""
+    result = np.negative(margins)
+    with np.errstate(over="ignore"):
+        np.exp(result, out=result)
+    result += 1
+    return np.reciprocal(result, out=result)
