@@ -1,1 +1,6 @@
-__all__: list[str] = []
+"""Read, write, make and describe multilabel data sets."""
+
+from skmlx.datasets._dataset import Dataset, Layout
+from skmlx.datasets._synthetic import make_multilabel
+
+__all__ = ["Dataset", "Layout", "make_multilabel"]

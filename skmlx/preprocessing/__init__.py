@@ -1,1 +1,5 @@
-__all__: list[str] = []
+"""Turn tags, text and mixed tables into what models take."""
+
+from skmlx.preprocessing._tags import encode_labels
+
+__all__ = ["encode_labels"]

@@ -1,0 +1,131 @@
+"""Features and labels with their names."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from skmlx._labels import Labels, LabelSpace, read_labels
+from skmlx.preprocessing._tags import MAX_DENSE_CELLS
+
+
+@dataclass(frozen=True)
+class Layout:
+    """How a training file was read, so that other files can be read the same way.
+
+    It holds built-in types only: ``Layout(**dataclasses.asdict(layout))`` survives JSON.
+
+    Attributes
+    ----------
+    features : list of str
+        Names of the feature columns, in order.
+    text : list of str or None
+        The features that are not numbers. None leaves that to each file.
+    container : {"frame", "array", "sparse"}
+        What holds ``X``.
+    label_columns : list of str
+        The columns that hold the labels.
+    label_form : {"flags", "tags", "classes"} or None
+        Yes/no columns, one column of joined tags, or one column of classes.
+    label_names : list
+        The labels or classes, in order.
+    sep : str or None
+        What joins tags.
+    first_index : int or None
+        The number of the first feature in a LIBSVM file.
+    """
+
+    features: list[str]
+    text: list[str] | None = None
+    container: str = "frame"
+    label_columns: list[str] = field(default_factory=list)
+    label_form: str | None = None
+    label_names: list[Any] = field(default_factory=list)
+    sep: str | None = None
+    first_index: int | None = None
+
+
+@dataclass(eq=False, repr=False)
+class Dataset:
+    """Features and labels with their names. It unpacks as ``X, Y = dataset``.
+
+    Attributes
+    ----------
+    X : ndarray, CSR matrix or DataFrame of shape (n_rows, n_features)
+        Features: a frame if the file is a table or holds words, else a matrix.
+    Y : ndarray or CSR matrix of shape (n_rows, n_labels), or vector of shape (n_rows,)
+        0/1 labels as int8, or as float32 with NaN where a cell is not annotated. It is sparse
+        if it has more than 2**28 cells. A class column gives a vector.
+    feature_names : list of str
+        Name of each column of `X`.
+    label_names : list
+        Name of each column of `Y`, or the classes.
+    name : str
+        Name of the data set.
+    ignored : DataFrame or None
+        The columns that ``ignore=`` kept out of `X`, such as ids and groups.
+    layout : Layout or None
+        How the file was read.
+
+    Examples
+    --------
+    >>> Dataset(np.eye(2), np.array([[1, 0], [1, 1]]), label_names=["cat", "dog"]).Y_frame
+       cat  dog
+    0    1    0
+    1    1    1
+    """
+
+    X: Any
+    Y: Any
+    feature_names: list[str] = field(default_factory=list)
+    label_names: list[Any] = field(default_factory=list)
+    name: str = "data"
+    ignored: pd.DataFrame | None = None
+    layout: Layout | None = None
+
+    def __post_init__(self) -> None:
+        if not len(self.feature_names):
+            width = np.shape(self.X)[1] if np.ndim(self.X) == 2 else 1
+            self.feature_names = list(map(str, getattr(self.X, "columns", range(width))))
+        if not len(self.label_names):
+            self.label_names = read_labels(self.Y).space.names.tolist()
+
+    @property
+    def labels(self) -> Labels:
+        """`Y` with its names, in the sparse form that every skmlx estimator and metric takes."""
+        labels = read_labels(self.Y)
+        if labels.space.is_classes:
+            return labels
+        names = np.fromiter(self.label_names, dtype=object)
+        return replace(labels, space=LabelSpace(names, "frame", labels.space.dtype))
+
+    @property
+    def Y_frame(self) -> pd.DataFrame:
+        """`Y` as a 0/1 frame, so that a model fitted on it knows the labels by name."""
+        labels = self.labels
+        return pd.DataFrame(labels.dense(), columns=labels.space.names)
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter((self.X, self.Y))
+
+    def __repr__(self) -> str:
+        return (
+            f"<Dataset {self.name!r}: {np.shape(self.X)[0]:,} rows, "
+            f"{len(self.feature_names):,} features, {len(self.label_names):,} labels>"
+        )
+
+
+def plain_target(labels: Labels) -> Any:
+    """Return canonical labels in the form of `Dataset.Y`."""
+    if labels.space.is_classes:
+        classes = labels.space.names[labels.on.indices]
+        # The dtype tells estimators that "Lyon, France" is one class and not two tags.
+        return pd.Categorical(classes) if classes.dtype == object else classes
+    if labels.shape[0] * labels.shape[1] <= MAX_DENSE_CELLS:
+        return labels.dense()
+    if labels.missing is None:
+        return sparse.csr_matrix(labels.on, dtype=np.int8)
+    return sparse.csr_matrix(labels.on + labels.missing * np.nan, dtype=np.float32)
