@@ -1,0 +1,122 @@
+"""The inner loops of the neighbour search. A sparse matrix is (indptr, indices, data)."""
+
+import numpy as np
+
+from skmlx._jit import kernel
+
+Compressed = tuple[np.ndarray, np.ndarray, np.ndarray]
+
+
+@kernel
+def add_products(products: np.ndarray, queries: Compressed, postings: Compressed) -> None:
+    """Add ``queries @ postings`` to `products`."""
+    starts, features, values = queries
+    posting_starts, rows, row_values = postings
+    for query in range(len(products)):
+        out = products[query]
+        for entry in range(starts[query], starts[query + 1]):
+            value = np.float32(values[entry])
+            first, last = posting_starts[features[entry]], posting_starts[features[entry] + 1]
+            # Unsigned positions spare the check for negative ones.
+            for at in range(np.uint64(first), np.uint64(last)):
+                out[rows[at]] += value * row_values[at]
+
+
+@kernel
+def shortlist(
+    products: np.ndarray, lengths: np.ndarray, query_lengths: np.ndarray, error: float, k: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """List, as (indptr, indices), every row that may be among each query's `k` nearest.
+
+    The estimate ``|x|^2 - 2 q.x`` is within ``error * (|x|^2 + |q|^2)`` of the truth, so a row
+    is out once its lower bound exceeds the upper bounds of `k` others.
+    """
+    n_queries, n_rows = products.shape
+    starts = np.zeros(n_queries + 1, np.int64)
+    listed = np.empty(n_queries * n_rows, np.uint32)
+    lower = np.empty(n_rows, np.float32)
+    upper, owners = np.empty(k), np.empty(k, np.int64)
+    shrunk = (lengths * (1 - error)).astype(np.float32)
+    for query in range(n_queries):
+        product = products[query]
+        for row in range(n_rows):
+            lower[row] = shrunk[row] - np.float32(2) * product[row]
+        upper[:] = np.inf
+        limit, end = np.inf, starts[query]
+        for row in range(n_rows):
+            if lower[row] <= limit:
+                listed[end] = row
+                end += 1
+                bound = lower[row] + 2 * error * (lengths[row] + query_lengths[query])
+                if bound < limit:
+                    _insert(upper, owners, k - 1, bound, row)
+                    limit = upper[k - 1]
+        kept = starts[query]
+        for at in range(kept, end):
+            listed[kept] = listed[at]
+            kept += lower[listed[at]] <= limit
+        starts[query + 1] = kept
+    return starts, listed[: starts[-1]]
+
+
+@kernel
+def dense_distances(
+    queries: np.ndarray, X: np.ndarray, starts: np.ndarray, listed: np.ndarray
+) -> np.ndarray:
+    """Squared distance from each query to each of its listed rows."""
+    distances = np.empty(len(listed))
+    for query in range(len(queries)):
+        for at in range(starts[query], starts[query + 1]):
+            total = 0.0
+            for feature in range(X.shape[1]):
+                total += (queries[query, feature] - X[listed[at], feature]) ** 2
+            distances[at] = total
+    return distances
+
+
+@kernel
+def sparse_distances(
+    queries: Compressed, X: Compressed, starts: np.ndarray, listed: np.ndarray
+) -> np.ndarray:
+    """`dense_distances` for matrices with sorted indices."""
+    query_starts, query_features, query_values = queries
+    row_starts, features, values = X
+    distances = np.empty(len(listed))
+    for query in range(len(starts) - 1):
+        for at in range(starts[query], starts[query + 1]):
+            i, i_end = query_starts[query], query_starts[query + 1]
+            j, j_end = row_starts[listed[at]], row_starts[listed[at] + 1]
+            total = 0.0
+            while i < i_end and j < j_end:
+                # Which side is next cannot be predicted, so the merge has no branch.
+                left, right = query_features[i] <= features[j], features[j] <= query_features[i]
+                total += (left * query_values[i] - right * values[j]) ** 2
+                i += left
+                j += right
+            for rest in range(i, i_end):
+                total += query_values[rest] ** 2
+            for rest in range(j, j_end):
+                total += values[rest] ** 2
+            distances[at] = total
+    return distances
+
+
+@kernel
+def smallest(distances: np.ndarray, starts: np.ndarray, k: int) -> np.ndarray:
+    """Positions of the `k` smallest distances of each query, which has at least `k`."""
+    positions, best = np.empty((len(starts) - 1, k), np.int64), np.empty(k)
+    for query in range(len(positions)):
+        for at in range(starts[query], starts[query + 1]):
+            seen = at - starts[query]
+            if seen < k or distances[at] < best[k - 1]:
+                _insert(best, positions[query], min(seen, k - 1), distances[at], at)
+    return positions
+
+
+@kernel
+def _insert(keys: np.ndarray, items: np.ndarray, slot: int, key: float, item: int) -> None:
+    """Overwrite `slot` and move it forward, past larger keys but not past equal ones."""
+    while slot > 0 and keys[slot - 1] > key:
+        keys[slot], items[slot] = keys[slot - 1], items[slot - 1]
+        slot -= 1
+    keys[slot], items[slot] = key, item
