@@ -69,6 +69,8 @@ class Dataset:
         The columns that ``ignore=`` kept out of `X`, such as ids and groups.
     layout : Layout or None
         How the file was read.
+    unseen : Labels or None
+        The labels that a file read with ``like=`` has and the training data lacks.
 
     Examples
     --------
@@ -85,6 +87,7 @@ class Dataset:
     name: str = "data"
     ignored: pd.DataFrame | None = None
     layout: Layout | None = None
+    unseen: Labels | None = None
 
     def __post_init__(self) -> None:
         if not len(self.feature_names):
@@ -95,12 +98,16 @@ class Dataset:
 
     @property
     def labels(self) -> Labels:
-        """`Y` with its names, in the sparse form that every skmlx estimator and metric takes."""
+        """`Y` and `unseen` with their names, as every skmlx estimator and metric takes them."""
         labels = read_labels(self.Y)
         if labels.space.is_classes:
             return labels
         names = np.fromiter(self.label_names, dtype=object)
-        return replace(labels, space=LabelSpace(names, "frame", labels.space.dtype))
+        dtype = labels.space.dtype
+        if self.unseen is not None:
+            names = np.append(names, self.unseen.space.names)
+            labels = read_labels(sparse.hstack([_with_gaps(labels), _with_gaps(self.unseen)]))
+        return replace(labels, space=LabelSpace(names, "frame", dtype))
 
     @property
     def Y_frame(self) -> pd.DataFrame:
@@ -126,6 +133,10 @@ def plain_target(labels: Labels) -> Any:
         return pd.Categorical(classes) if classes.dtype == object else classes
     if labels.shape[0] * labels.shape[1] <= MAX_DENSE_CELLS:
         return labels.dense()
+    return _with_gaps(labels)
+
+
+def _with_gaps(labels: Labels) -> sparse.csr_matrix:
     if labels.missing is None:
         return sparse.csr_matrix(labels.on, dtype=np.int8)
     return sparse.csr_matrix(labels.on + labels.missing * np.nan, dtype=np.float32)

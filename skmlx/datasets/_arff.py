@@ -1,0 +1,228 @@
+"""Read ARFF files, dense and sparse."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from scipy import sparse
+
+from skmlx.datasets._arff_header import QUOTED, Attribute, label_columns, read_header, unquote
+from skmlx.datasets._dataset import Dataset
+from skmlx.datasets._request import Request, Roles, Target
+from skmlx.datasets._source import Source, blocks, listed, shown
+from skmlx.datasets._targets import flag_target, read_target
+from skmlx.datasets._tokens import Tokens, blank_out, mask
+
+_QUOTED_OR_COMMENT = re.compile(rf"(?<![^\s,{{])(?:{QUOTED})|%.*")
+# Stands for a quoted value while rows are split, followed by the value's number.
+_MARK = "\0"
+
+
+def read_arff(request: Request) -> Iterator[Dataset]:
+    source = request.source
+    stripped = enumerate(map(str.strip, source.lines()), start=1)
+    lines = ((number, line) for number, line in stripped if line and line[0] != "%")
+    relation, attributes = read_header(lines, source)
+    names = [each.name for each in attributes]
+    roles = request.roles(names, label_columns(request, relation, attributes))
+    for at in roles.labels.values():
+        attributes[at] = _as_label(attributes[at], len(roles.labels), source)
+    if request.like and request.like.text is not None:
+        for name, at in roles.features.items():
+            if attributes[at].is_words and name not in request.like.text:
+                cause = f"{shown(name)} holds words, but numbers in the training data."
+                raise source.error(cause, attributes[at].line)
+    parser = _Parser(attributes, source)
+    parsed = ((at, parser.parse(at, rows)) for at, rows in blocks(lines, request.chunk_rows))
+    for batch in request.batches(parsed):
+        numbers, matrices = zip(*batch, strict=True)
+        if any(map(sparse.issparse, matrices)):
+            matrix = sparse.vstack(list(map(sparse.csr_matrix, matrices)), format="csr")
+        else:
+            matrix = np.vstack(matrices)
+        target = _target(matrix, np.concatenate(numbers), parser, roles, request)
+        X = parser.columns(matrix, roles.features)
+        ignored = parser.frame(matrix, roles.ignored) if roles.ignored else None
+        parser.strings.clear()
+        yield request.dataset(X, roles.features, target, roles.labels, ignored)
+
+
+def _as_label(attribute: Attribute, n_labels: int, source: Source) -> Attribute:
+    """Make a label's values mean 0 and 1: the larger number is on, or else the second word."""
+    values, numbers = attribute.values, attribute.numbers
+    if values and len(values) == 2:
+        first_is_on = bool(numbers and numbers[0] > numbers[1])
+        return replace(attribute, numbers=(float(first_is_on), float(not first_is_on)))
+    if n_labels > 1 and (attribute.is_words or len(values or ()) > 2):
+        raise source.error(
+            f"the label {shown(attribute.name)} takes {listed(values) if values else 'any text'}, "
+            "so this is multi-target data, not multilabel. Pass one target as labels and ignore "
+            "the others.",
+            attribute.line,
+        )
+    return attribute
+
+
+def _target(
+    matrix: Any, lines: np.ndarray, parser: "_Parser", roles: Roles, request: Request
+) -> Target:
+    def error(cause: str, row: int) -> Exception:
+        return request.source.error(cause, lines[row])
+
+    cells = sparse.csr_matrix(matrix[:, list(roles.labels.values())])
+    missing = cells.copy()
+    missing.data = np.isnan(cells.data)
+    words = any(parser.attributes[at].is_words for at in roles.labels.values())
+    if roles.labels and not words and ((cells.data == 1) | missing.data).all():
+        return flag_target(cells == 1, missing, list(roles.labels))
+    frame = parser.frame(matrix, roles.labels)
+    columns = {name: pa.array(np.asarray(frame[name]), from_pandas=True) for name in frame}
+    strings = {name: column.cast(pa.string()) for name, column in columns.items()}
+    return read_target(strings, len(lines), request, error)
+
+
+class _Parser:
+    """Turns rows into numbers. A word becomes its position among its attribute's values."""
+
+    def __init__(self, attributes: list[Attribute], source: Source) -> None:
+        self.attributes = attributes
+        self.source = source
+        self.strings: dict[str, int] = {}
+        # Thousands of attributes share a few declarations, so values are looked up by those.
+        declarations: dict[tuple, int] = {}
+        self.kind = np.array(
+            [
+                declarations.setdefault((a.is_string, a.values, a.numbers), len(declarations))
+                for a in attributes
+            ]
+        )
+        self.meanings = [
+            None
+            if values is None
+            else dict(zip(values, numbers or range(len(values)), strict=True))
+            for _, values, numbers in declarations
+        ]
+        self.is_numeric = np.array([not a.is_string and a.values is None for a in attributes])
+        # A sparse row leaves out a nominal's first value, which need not be 0.
+        self.omitted = np.array(
+            [np.nan if a.is_string else a.numbers[0] if a.numbers else 0.0 for a in attributes]
+        )
+
+    def parse(self, lines: list[int], rows: list[str]) -> Any:
+        """Return a block of rows as a matrix, which is sparse if any row is."""
+        quoted: list[str] = []
+
+        def set_aside(found: re.Match) -> str:
+            if found[0][0] == "%":
+                return ""
+            quoted.append(unquote(found[0]))
+            return f"{_MARK}{len(quoted) - 1}"
+
+        for at, row in enumerate(rows):
+            if _MARK in row:
+                raise self.source.error("the row holds a zero byte, so it is damaged.", lines[at])
+            if "'" in row or '"' in row or "%" in row:
+                rows[at] = _QUOTED_OR_COMMENT.sub(set_aside, row).rstrip()
+        block = Tokens.of_lines(rows, lines, self.source)
+        is_sparse = mask(pc.starts_with(block.text, "{"))
+        if len(wrong := np.flatnonzero(is_sparse != mask(pc.ends_with(block.text, "}")))):
+            raise block.error(wrong[0], "the braces of the row do not match.")
+        shape = (len(rows), len(self.attributes))
+        dense = self._dense_values(block[~is_sparse], quoted)
+        if not is_sparse.any():
+            return dense
+        inside = block[is_sparse]
+        entries = inside.with_text(
+            pc.binary_slice(inside.text.view(pa.large_binary()), 1, -1).view(pa.large_string())
+        )
+        columns, tokens = entries.split(",").filled().pairs(None, shape[1])
+        values = self._values(tokens, columns, quoted)
+        matrix = sparse.csr_matrix((values, (tokens.rows, columns)), shape)
+        if len(special := np.flatnonzero(self.omitted != 0)):
+            given = sparse.csr_matrix((np.ones(len(columns), bool), (tokens.rows, columns)), shape)
+            row, at = np.nonzero(~given[:, special].toarray() & is_sparse[:, None])
+            matrix += sparse.csr_matrix((self.omitted[special[at]], (row, special[at])), shape)
+        if len(dense):
+            row, column = dense.nonzero()
+            cells = (dense[row, column], (np.flatnonzero(~is_sparse)[row], column))
+            matrix += sparse.csr_matrix(cells, shape)
+        matrix.eliminate_zeros()
+        return matrix
+
+    def columns(self, matrix: Any, columns: dict[str, int]) -> Any:
+        """Select columns: as a matrix, unless some hold words."""
+        if any(self.attributes[at].is_words for at in columns.values()):
+            return self.frame(matrix, columns)
+        positions = list(columns.values())
+        return matrix[:, positions] if sparse.issparse(matrix) else matrix.take(positions, axis=1)
+
+    def frame(self, matrix: Any, columns: dict[str, int]) -> pd.DataFrame:
+        selected = matrix[:, list(columns.values())]
+        selected = selected.tocsc() if sparse.issparse(selected) else selected
+        strings = list(self.strings)
+        frame = {}
+        for index, (name, at) in enumerate(columns.items()):
+            attribute, cells = self.attributes[at], selected[:, [index]]
+            cells = (cells.toarray() if sparse.issparse(cells) else cells)[:, 0]
+            if attribute.is_words:
+                codes = np.nan_to_num(cells, nan=-1).astype(np.intp)
+                cells = pd.Categorical.from_codes(codes, attribute.values or strings)
+                cells = np.asarray(cells, dtype=object) if attribute.is_string else cells
+            elif sparse.issparse(selected):
+                cells = pd.arrays.SparseArray(cells, fill_value=0.0)
+            frame[name] = cells
+        return pd.DataFrame(frame, index=range(matrix.shape[0]))
+
+    def _dense_values(self, rows: Tokens, quoted: list[str]) -> np.ndarray:
+        width = len(self.attributes)
+        tokens = rows.with_text(pc.ascii_rtrim(rows.text, ",")).split(",")
+        counts = np.bincount(tokens.rows, minlength=len(rows.lines))[rows.rows]
+        if len(wrong := np.flatnonzero(counts != width)):
+            cause = f"the row has {counts[wrong[0]]:,} values, but there are {width:,} attributes."
+            raise rows.error(wrong[0], cause)
+        columns = np.tile(np.arange(width), len(counts))
+        return self._values(tokens, columns, quoted).reshape(-1, width)
+
+    def _values(self, tokens: Tokens, columns: np.ndarray, quoted: list[str]) -> np.ndarray:
+        text = blank_out(tokens.text, pc.equal(tokens.text, "?"))
+        if quoted:
+            is_quoted = mask(pc.starts_with(text, _MARK))
+            marks = tokens.with_text(pc.utf8_slice_codeunits(text, 1))[is_quoted]
+            if len(wrong := np.flatnonzero(~mask(pc.utf8_is_digit(marks.text)))):
+                raise marks.error(wrong[0], "text follows a closing quote.")
+            words = pa.array(quoted, text.type).take(marks.indices(len(quoted)))
+            text = pc.replace_with_mask(text, pa.array(is_quoted), words)
+        numeric = self.is_numeric[columns]
+        plain, tokens = tokens[~numeric], tokens.with_text(text)
+        if len(
+            wrong := np.flatnonzero(mask(pc.match_substring_regex(plain.text, "^['\"]|.\\x00")))
+        ):
+            raise plain.error(wrong[0], "a quote in the row is not closed, or not at the start.")
+        values = np.empty(len(columns))
+        values[numeric] = tokens[numeric].numbers()
+        values[~numeric] = self._words(tokens[~numeric], columns[~numeric])
+        return values
+
+    def _words(self, tokens: Tokens, columns: np.ndarray) -> np.ndarray:
+        encoded = pc.dictionary_encode(tokens.text, null_encoding="encode")
+        words = encoded.dictionary.to_pylist()
+        codes, distinct = pd.factorize(self.kind[columns] * len(words) + encoded.indices.to_numpy())
+        numbers = np.full(len(distinct), np.nan)
+        for index, pair in enumerate(distinct.tolist()):
+            meanings, word = self.meanings[pair // len(words)], words[pair % len(words)]
+            if word is None:
+                continue
+            if meanings is None:
+                numbers[index] = self.strings.setdefault(word, len(self.strings))
+            elif word in meanings:
+                numbers[index] = meanings[word]
+            else:
+                at = int(np.argmax(codes == index))
+                name = shown(self.attributes[columns[at]].name)
+                raise tokens.error(at, f"{{}} is not a value of {name}: {listed(meanings)}.")
+        return numbers[codes]

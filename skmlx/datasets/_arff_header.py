@@ -1,0 +1,126 @@
+"""The header of an ARFF file, and which of its attributes are labels."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from xml.etree import ElementTree
+
+from skmlx.datasets._request import Columns, Request
+from skmlx.datasets._source import Source, listed, shown
+from skmlx.datasets._targets import TRUTH
+
+QUOTED = r"""'(?:\\.|[^'\\\n])*'|"(?:\\.|[^"\\\n])*\""""
+_ATTRIBUTE = re.compile(rf"@attribute\s+({QUOTED}|[^\s{{]+)\s*(.*)", re.IGNORECASE)
+_NOMINAL = re.compile(rf"\{{((?:{QUOTED}|[^}}])*+)\}}\s*(?:%.*)?")
+_VALUE = re.compile(rf"({QUOTED}|[^,\s](?:[^,]*[^,\s])?)")
+_ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
+
+
+@dataclass(frozen=True)
+class Attribute:
+    """A column. `values` lists a nominal's values, and `numbers` what they mean, if any number."""
+
+    name: str
+    line: int
+    is_string: bool = False
+    values: tuple[str, ...] | None = None
+    numbers: tuple[float, ...] | None = None
+
+    @property
+    def is_words(self) -> bool:
+        return self.is_string or (self.values is not None and self.numbers is None)
+
+
+def unquote(text: str) -> str:
+    if text[0] not in "'\"" or len(text) < 2:
+        return text
+    return re.sub(r"""\\([nrt'"\\%])""", lambda found: _ESCAPES.get(found[1], found[1]), text[1:-1])
+
+
+def read_header(lines: Iterator[tuple[int, str]], source: Source) -> tuple[str, list[Attribute]]:
+    """Consume the lines up to ``@data``; return the relation and the attributes."""
+    relation = ""
+    attributes: dict[str, Attribute] = {}
+    nominal = cache(_read_nominal)
+    for number, line in lines:
+        keyword = re.split(r"[\s%]", line, maxsplit=1)[0].lower()
+        if keyword == "@data" and attributes:
+            return relation, list(attributes.values())
+        if keyword == "@relation":
+            relation = line
+            continue
+        if not (found := _ATTRIBUTE.match(line)):
+            raise source.error(f"expected @attribute NAME TYPE, not {shown(line)}.", number)
+        name, kind = unquote(found[1]), found[2]
+        if name in attributes:
+            raise source.error(f"a second attribute is named {shown(name)}. Rename one.", number)
+        if values := _NOMINAL.fullmatch(kind):
+            attributes[name] = Attribute(name, number, False, *nominal(values[1]))
+        elif known := re.match(r"(?:numeric|real|integer|(string|date))\b", kind, re.IGNORECASE):
+            attributes[name] = Attribute(name, number, is_string=bool(known[1]))
+        else:
+            raise source.error(
+                f"the attribute {shown(name)} has the type {shown(kind)}. The types that can be "
+                "read are numeric, real, integer, string, date and {value, ...}.",
+                number,
+            )
+    raise source.error("it ends before its @data line, so it is cut short or is not ARFF.")
+
+
+def _read_nominal(text: str) -> tuple[tuple[str, ...], tuple[float, ...] | None]:
+    values = tuple(dict.fromkeys(map(unquote, _VALUE.findall(text))))
+    with suppress(ValueError):
+        numbers = tuple(TRUTH[v.lower()] if v.lower() in TRUTH else float(v) for v in values)
+        # "1" beside "01", or a lone "f", are words.
+        if len(set(numbers)) == len(values) and (
+            len(values) == 2 or not any(map(str.isalpha, values))
+        ):
+            return values, numbers
+    return values, None
+
+
+def label_columns(request: Request, relation: str, attributes: list[Attribute]) -> Columns:
+    """The labels that the caller names, or else a MULAN XML file, or else MEKA's ``-C``."""
+    source, labels = request.source, request.label_columns()
+    if str(labels).lower().endswith(".xml"):
+        return _read_xml(Path(str(labels)), source, attributes)
+    if labels is not None:
+        return labels
+    whole = source.inner.stem
+    for stem in whole, re.sub(r"(?i)[-_.](train|test|valid|val|dev)[a-z]*[-_]?\d*$", "", whole):
+        if (xml := source.path.with_name(f"{stem}.xml")).is_file():
+            return _read_xml(xml, source, attributes)
+    if found := re.search(r"[\s:]-C\s+(-?\d{1,9})", relation):
+        count = int(found[1])
+        if abs(count) >= len(attributes):
+            raise source.error(
+                f"its relation claims {abs(count):,} labels, but it has only {len(attributes):,} attributes."
+            )
+        return [each.name for each in (attributes[count:] if count < 0 else attributes[:count])]
+    likely = [each.name for each in attributes if each.values and len(each.values) == 2]
+    raise source.error(
+        f"nothing says which attributes are labels: there is no {xml.name} beside it and no -C in "
+        "its relation. Pass labels: an XML file, names, a glob, or a count (negative for the last "
+        f"ones). Likely: {listed(likely[-12:] or [attributes[-1].name])}."
+    )
+
+
+def _read_xml(path: Path, source: Source, attributes: list[Attribute]) -> list[str]:
+    try:
+        elements = list(ElementTree.parse(path).iterfind(".//{*}label"))
+    except (ElementTree.ParseError, LookupError) as error:
+        raise Source(path).error(f"it is not valid XML ({error}).") from None
+    known = {each.name for each in attributes}
+    written = [element.get("name", "") for element in elements]
+    # Some files keep ARFF's escapes in the XML.
+    names = {name if name in known else unquote(f"'{name}'") for name in written}
+    if not names:
+        raise Source(path).error('it lists no <label name="..."> elements.')
+    if lacking := names - known:
+        raise source.error(
+            f"{path.name} lists labels that are no attributes: {listed(sorted(lacking))}."
+        )
+    return [each.name for each in attributes if each.name in names]

@@ -1,0 +1,216 @@
+"""What the caller asks of a file: which columns play which part, and the form of the result."""
+
+import re
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
+from os import PathLike
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from skmlx._labels import Labels, LabelSpace
+from skmlx._validation import densify
+from skmlx.datasets._dataset import Dataset, Layout, plain_target
+from skmlx.datasets._source import Source, listed, shown
+
+Columns: TypeAlias = str | int | PathLike | Iterable[str | int] | None
+
+
+class Roles(NamedTuple):
+    """Positions of columns in the file, by the name that they go by in the result."""
+
+    labels: dict[str, int]
+    features: dict[str, int]
+    ignored: dict[str, int]
+
+
+class Target(NamedTuple):
+    """Labels, and how they were written."""
+
+    labels: Labels
+    form: str | None = None
+    sep: str | None = None
+
+
+@dataclass(frozen=True)
+class Request:
+    """The arguments of `load_file`; `chunk_rows` is None to read the file in one piece."""
+
+    source: Source
+    labels: Columns = None
+    ignore: Columns = None
+    like: Layout | None = None
+    sep: str | None = None
+    text: Columns = None
+    header: bool | None = None
+    delimiter: str | None = None
+    decimal: str | None = None
+    sheet: str | None = None
+    chunk_rows: int | None = None
+
+    def batches(self, parts: Iterable[Any]) -> Iterator[list[Any]]:
+        """Group the parsed blocks of a file into those that make one Dataset each."""
+        if self.chunk_rows is not None:
+            yield from ([part] for part in parts)
+        elif everything := list(parts):
+            yield everything
+
+    def label_columns(self) -> Columns:
+        """The label columns that the caller or the training file names, if either does."""
+        if self.labels is None and self.like is not None:
+            return self.like.label_columns or None
+        return self.labels
+
+    def roles(self, names: list[str], labels: Columns, unnamed: Sequence[int] = ()) -> Roles:
+        """Give each column its part. `unnamed` ones, such as a frame's index, are no features."""
+        ignored = self.pick(names, self.ignore, "ignore")
+        chosen = self.pick(names, labels, "labels")
+        if set(chosen.values()) - set(ignored.values()):
+            chosen = {name: at for name, at in chosen.items() if at not in ignored.values()}
+        taken = {*chosen.values(), *ignored.values()}
+        rest = {name: at for at, name in enumerate(names) if at not in taken}
+        if self.like is None:
+            features = {name: at for name, at in rest.items() if at not in unnamed}
+        else:
+            found = _find(names, self.like.features)
+            if lacking := [name for name in self.like.features if name not in found]:
+                raise self.source.error(
+                    f"it lacks the training data's feature column {listed(lacking)}. "
+                    f"Its columns are {listed(names)}."
+                )
+            features = found
+            taken |= set(_find(names, self.like.label_columns).values())
+        if not features:
+            raise self.source.error("no column is left as a feature. Check labels and ignore.")
+        taken |= set(features.values())
+        ignored |= {name: at for name, at in rest.items() if at not in taken}
+        return Roles(chosen, features, ignored)
+
+    def pick(self, names: list[str], wanted: Columns, option: str) -> dict[str, int]:
+        """Resolve names, globs, comma-joined lists of them, or a count from either end."""
+        items = _items(wanted)
+        found = _find(names, items)
+        picked: dict[str, int] = {}
+        for item in items:
+            if item in found:
+                picked[item.strip()] = found[item]
+            elif isinstance(wanted, str | int) and re.fullmatch(r"-?\d+", item):
+                if abs(count := int(item)) > len(names):
+                    raise self.source.error(
+                        f"{option} asks for {abs(count):,} columns, but it has {len(names):,}."
+                    )
+                every = range(len(names))
+                picked |= {names[at]: at for at in (every[count:] if count < 0 else every[:count])}
+            elif not isinstance(wanted, str) and re.fullmatch(r"-?\d+", item) and (
+                -len(names) <= int(item) < len(names)
+            ):  # fmt: skip
+                picked[names[int(item)]] = int(item) % len(names)
+            elif "," in item:
+                picked |= self.pick(names, [part for part in item.split(",") if part], option)
+            elif matches := [at for at, n in enumerate(names) if fnmatchcase(key(n), key(item))]:
+                picked |= {names[at]: at for at in matches}
+            else:
+                raise self.source.error(
+                    f"{option} names {shown(item)}, but no column matches. "
+                    f"The columns are {listed(names, 30)}."
+                )
+        return {name: at for at, name in {at: name for name, at in picked.items()}.items()}
+
+    def expected_names(self) -> list[str]:
+        """Names and globs that the header should hold, by which it can be told from a title."""
+        items = _items(self.label_columns()) + _items(self.ignore)
+        items += [part for item in items for part in item.split(",")]
+        items += self.like.features[:20] if self.like else []
+        return [key(item) for item in items[:50] if re.search(r"[^\W\d]", item)]
+
+    def dataset(
+        self,
+        X: Any,
+        features: Iterable[str],
+        target: Target,
+        label_columns: Iterable[str] = (),
+        ignored: pd.DataFrame | None = None,
+        first_index: int | None = None,
+    ) -> Dataset:
+        """Put a file's parts together, in the form of the training data if there is any."""
+        features, labels, unseen = list(features), target.labels, None
+        if self.like is not None:
+            X = _as_container(X, features, self.like.container)
+            if target.form and self.like.label_names and not labels.space.is_classes:
+                labels, unseen = self._align(labels, self.like.label_names)
+        is_frame = isinstance(X, pd.DataFrame)
+        layout = Layout(
+            features,
+            [name for name, dtype in X.dtypes.items() if dtype.kind != "f"] if is_frame else [],
+            "frame" if is_frame else "sparse" if sparse.issparse(X) else "array",
+            list(label_columns),
+            target.form,
+            labels.space.names.tolist(),
+            target.sep,
+            first_index,
+        )
+        name = self.source.inner.stem
+        Y = plain_target(labels)
+        return Dataset(X, Y, features, layout.label_names, name, ignored, layout, unseen)
+
+    def _align(self, labels: Labels, names: list[Any]) -> tuple[Labels, Labels | None]:
+        own = labels.space.names.tolist()
+        if labels.space.form == "frame":
+            # Headers match whatever their case; tags are data, and must match exactly.
+            spelling = {at: name for name, at in _find(own, list(map(str, names))).items()}
+            own = [spelling.get(at, name) for at, name in enumerate(own)]
+        by_text = {str(name): name for name in names}
+        own = np.fromiter((by_text.get(name, name) for name in own), dtype=object)
+        labels = replace(labels, space=LabelSpace(own, "frame"))
+        known, unseen = labels.align(LabelSpace(np.fromiter(names, dtype=object), "frame", "int8"))
+        if not unseen.on.nnz:
+            return known, None
+        warnings.warn(
+            f"{self.source.path} has {unseen.shape[1]:,} label(s) that the training data lacks: "
+            f"{listed(unseen.space.names, 5)}. Y leaves them out; Dataset.labels keeps them, "
+            "so that metrics count them as misses.",
+            stacklevel=5,
+        )
+        return known, unseen
+
+
+def no_target(n_rows: int) -> Target:
+    return Target(Labels.unnamed(np.zeros((n_rows, 0), bool)))
+
+
+def key(name: str) -> str:
+    """What two spellings of a column's name have in common."""
+    return " ".join(name.casefold().split())
+
+
+def _items(wanted: Any) -> list[str]:
+    if wanted is None:
+        return []
+    return list(map(str, [wanted] if isinstance(wanted, str | int | PathLike) else wanted))
+
+
+def _find(names: list[str], wanted: list[str]) -> dict[str, int]:
+    """Positions of the wanted names that are there, spelled exactly or else loosely."""
+    exact = {name: at for at, name in enumerate(names)}
+    if all(name in exact for name in wanted):
+        return {name: exact[name] for name in wanted}
+    claimed = set(wanted)
+    loose = {key(name): at for name, at in exact.items() if name not in claimed}
+    found = {name: exact.get(name, loose.get(key(name))) for name in wanted}
+    return {name: at for name, at in found.items() if at is not None}
+
+
+def _as_container(X: Any, names: list[str], container: str) -> Any:
+    if isinstance(X, pd.DataFrame):
+        if container == "frame":
+            return X
+        X = X.to_numpy(np.float64)
+    if container == "sparse":
+        return sparse.csr_matrix(X)
+    if sparse.issparse(X):
+        X = densify(X, "the dense form of the training data")
+    return pd.DataFrame(X, columns=names, copy=False) if container == "frame" else X
