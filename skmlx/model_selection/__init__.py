@@ -1,1 +1,19 @@
-__all__: list[str] = []
+"""Splits that keep every label's share, and out-of-fold predictions."""
+
+from skmlx.model_selection._out_of_fold import cross_val_predict
+from skmlx.model_selection._splitters import (
+    MultilabelStratifiedGroupKFold,
+    MultilabelStratifiedKFold,
+    MultilabelStratifiedShuffleSplit,
+    RepeatedMultilabelStratifiedKFold,
+    train_test_split,
+)
+
+__all__ = [
+    "MultilabelStratifiedGroupKFold",
+    "MultilabelStratifiedKFold",
+    "MultilabelStratifiedShuffleSplit",
+    "RepeatedMultilabelStratifiedKFold",
+    "cross_val_predict",
+    "train_test_split",
+]

@@ -1,0 +1,241 @@
+"""Truth beside predictions and scores: checked, aligned, and counted once for all metrics."""
+
+import warnings
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from skmlx._labels import Labels, LabelSpace, read_labels
+from skmlx._memory import check_memory
+from skmlx._validation import as_csr, check_sample_weight
+from skmlx.metrics._outputs import rearranged
+from skmlx.metrics._ranks import Curve, RowRanks, label_curves, pooled_curve, row_ranks
+
+
+class UnseenLabelsWarning(UserWarning):
+    """The truth holds labels that the model does not know. They count as misses."""
+
+
+class Counts(NamedTuple):
+    """How many cells are rightly predicted on, truly on, and predicted on."""
+
+    hits: np.ndarray
+    true: np.ndarray
+    predicted: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    """All matrices have the columns of `truth`; `predicted` is off where it is not annotated."""
+
+    truth: Labels
+    predicted: sparse.csr_array | None
+    scores: Any
+    sample_weight: np.ndarray | None
+
+    @cached_property
+    def annotated(self) -> np.ndarray:
+        """Number of annotated cells in each row."""
+        n_rows, n_labels = self.truth.shape
+        missing = self.truth.missing
+        return np.full(n_rows, n_labels) - (0 if missing is None else np.diff(missing.indptr))
+
+    @cached_property
+    def weight(self) -> np.ndarray:
+        """Weight of each row; 0 if nothing in it is annotated."""
+        return (self.annotated > 0) * (1.0 if self.sample_weight is None else self.sample_weight)
+
+    @cached_property
+    def hits(self) -> sparse.csr_array:
+        return self.truth.on.multiply(self.predicted)
+
+    @cached_property
+    def per_row(self) -> Counts:
+        return Counts(*(np.diff(cells.indptr) for cells in self._marked))
+
+    @cached_property
+    def per_label(self) -> Counts:
+        return Counts(*(self.label_totals(cells) for cells in self._marked))
+
+    @cached_property
+    def ranks(self) -> RowRanks:
+        return row_ranks(self.scores, self.truth)
+
+    @cached_property
+    def curves(self) -> list[Curve]:
+        return label_curves(self.dense_scores, self.truth, self.sample_weight)
+
+    @cached_property
+    def pooled_curve(self) -> Curve:
+        return pooled_curve(self.dense_scores, self.truth, self.sample_weight)
+
+    @cached_property
+    def dense_scores(self) -> np.ndarray:
+        if not sparse.issparse(self.scores):
+            return self.scores
+        shape = self.scores.shape
+        check_memory(
+            8 * shape[0] * shape[1],
+            f"This metric reads every cell of the scores, {shape[0]:,} x {shape[1]:,}, and",
+            "Use a metric at k, which keeps them sparse.",
+        )
+        cells, scores = self.scores.tocoo(), np.full(shape, -np.inf)
+        scores[cells.row, cells.col] = cells.data
+        return scores
+
+    @property
+    def _marked(self) -> tuple[Any, ...]:
+        return self.hits, self.truth.on, self.predicted
+
+    def label_totals(self, cells: sparse.csr_array) -> np.ndarray:
+        """Total row weight of each label's marked cells."""
+        weights = None
+        if self.sample_weight is not None:
+            weights = np.repeat(self.sample_weight, np.diff(cells.indptr))
+        return np.bincount(cells.indices, weights, cells.shape[1])
+
+    def row_mean(self, values: np.ndarray, where: Any = True) -> float:
+        """Weighted mean over rows; NaN if none counts."""
+        weight = self.weight * where
+        return float(np.sum(values * weight) / weight.sum()) if weight.any() else np.nan
+
+
+def compare(
+    Y_true: Any,
+    Y_pred: Any = None,
+    Y_score: Any = None,
+    sample_weight: Any = None,
+    labels: Any = None,
+) -> Comparison:
+    """Check and align what a user passed; `labels` names the columns of unnamed outputs."""
+    truth, predicted = read_labels(Y_true), None if Y_pred is None else read_labels(Y_pred)
+    if truth.space.binary and truth.shape[1] == 1:
+        truth = replace(truth, on=sparse.csr_array(np.eye(2, dtype=bool)[np.diff(truth.on.indptr)]))
+    if len(truth) == 0:
+        raise ValueError("Y_true has no rows, so there is nothing to score.")
+    if predicted is not None and predicted.missing is not None:
+        raise ValueError(
+            f"Y_pred holds NaN (row {predicted.missing.nonzero()[0][0]}). Only Y_true can have "
+            "cells that are not annotated."
+        )
+    scores = None if Y_score is None else _read_scores(Y_score, truth.space)
+    for name, output in (("Y_pred", predicted), ("Y_score", scores)):
+        if output is not None and output.shape[0] != len(truth):
+            raise ValueError(
+                f"Y_true and {name} have inconsistent numbers of samples: {len(truth)} and "
+                f"{output.shape[0]}."
+            )
+    if labels is None and hasattr(Y_score, "columns"):
+        labels = Y_score.columns
+    if labels is not None:
+        space = labels if isinstance(labels, LabelSpace) else _space_of(labels, truth.space)
+    elif predicted is not None and predicted.space.form == "frame":
+        space = predicted.space
+    else:
+        space = truth.space
+    if predicted is not None and not predicted.space.named:
+        _check_columns("Y_pred", predicted.shape[1], space)
+    if scores is not None:
+        if hasattr(Y_score, "columns"):
+            scores = rearranged(scores, _space_of(Y_score.columns, space), space, -np.inf)
+        _check_columns("Y_score", scores.shape[1], space)
+    truth, predicted, scores = _aligned(space, truth, predicted, scores)
+    sets = None if predicted is None else predicted.on
+    if sets is not None and truth.missing is not None:
+        sets = sets > truth.missing
+    result = Comparison(truth, sets, scores, check_sample_weight(sample_weight, len(truth)))
+    if not result.weight.any():
+        raise ValueError("Y_true has no annotated cell, so there is nothing to score.")
+    return result
+
+
+def check_scores(scores: Any, name: str = "Y_score") -> None:
+    """Refuse NaN, naming the cell."""
+    values = scores.data if sparse.issparse(scores) else scores
+    if values.size and np.isnan(values.min()):
+        row, column = (at[0] for at in (scores != scores).nonzero())
+        raise ValueError(
+            f"{name} holds NaN (row {row}, column {column}), which cannot be ranked. "
+            "Check the model and its features."
+        )
+
+
+def _read_scores(Y_score: Any, space: LabelSpace) -> Any:
+    scores = as_csr(Y_score, "Y_score") if sparse.issparse(Y_score) else np.asarray(Y_score)
+    if scores.dtype not in (np.float32, np.float64):
+        scores = scores.astype(np.float64)
+    if scores.ndim == 1 and space.binary:
+        is_probability = ((scores >= 0) & (scores <= 1)).all()
+        scores = np.column_stack([int(is_probability) - scores, scores])
+    elif scores.ndim == 1 and len(space.names) == 1:
+        scores = scores[:, None]
+    if scores.ndim != 2:
+        raise ValueError(
+            f"Y_score must have shape (n_rows, n_labels), not {scores.shape}. If it is a forest's "
+            "list of probabilities, pass np.column_stack([p[:, 1] for p in Y_score])."
+        )
+    check_scores(scores)
+    return scores
+
+
+def _space_of(names: Any, like: LabelSpace) -> LabelSpace:
+    return LabelSpace(np.fromiter(names, dtype=object), "classes" if like.is_classes else "frame")
+
+
+def _check_columns(name: str, n_columns: int, space: LabelSpace) -> None:
+    if n_columns != len(space.names):
+        raise ValueError(
+            f"{name} has {n_columns} columns, but there are {len(space.names)} labels. To match "
+            f"them by name, pass {name} as a frame, or call evaluate with "
+            "labels=model.label_names_."
+        )
+
+
+def _aligned(
+    space: LabelSpace, truth: Labels, predicted: Labels | None, scores: Any
+) -> tuple[Labels, Labels | None, Any]:
+    """Put all in the columns of `space`, followed by any others that are ever on."""
+    if truth.space.named and not space.named and len(truth.space.names) == len(space.names):
+        space = truth.space
+    if predicted is not None and not predicted.space.named:
+        predicted = replace(predicted, space=space)
+    if truth.space.named and space.form == "frame" and len(truth.space.names):
+        _check_some_name_is_shared(truth.space, space)
+    truth_known, unseen = _split_off(truth, space)
+    predicted_known, extra = (None, []) if predicted is None else _split_off(predicted, space)
+    if unseen:
+        warnings.warn(
+            f"Y_true holds {len(unseen)} label(s) that the model does not know, which count as "
+            f"misses: {', '.join(map(repr, unseen[:5]))}{', ...' * (len(unseen) > 5)}.",
+            UnseenLabelsWarning,
+            stacklevel=4,
+        )
+    if not unseen and not extra:
+        return truth_known, predicted_known, scores
+    names = np.fromiter(dict.fromkeys([*space.names.tolist(), *unseen, *extra]), dtype=object)
+    wider = LabelSpace(names, space.form)
+    if sparse.issparse(scores):
+        parts = (scores.data, scores.indices, scores.indptr)
+        scores = sparse.csr_array(parts, (len(truth), len(names)))
+    elif scores is not None:
+        scores = rearranged(scores, space, wider, -np.inf)
+    return truth.align(wider)[0], None if predicted is None else predicted.align(wider)[0], scores
+
+
+def _check_some_name_is_shared(truth: LabelSpace, space: LabelSpace) -> None:
+    if truth.form == "frame" and set(truth.names.tolist()).isdisjoint(space.names.tolist()):
+        raise ValueError(
+            f"Labels are matched by name, but Y_true has {truth.names[:3].tolist()}... and the "
+            f"predictions have {space.names[:3].tolist()}... Give both the same column names."
+        )
+
+
+def _split_off(labels: Labels, space: LabelSpace) -> tuple[Labels, list[Any]]:
+    """Return `labels` in `space`, and the names of its other columns that are ever on."""
+    if labels.space.named == space.named and np.array_equal(labels.space.names, space.names):
+        return replace(labels, space=space), []
+    known, unknown = labels.align(space)
+    return known, unknown.space.names[np.unique(unknown.on.indices)].tolist()

@@ -1,0 +1,101 @@
+"""Scorers for searches and cross-validation, which match labels by name."""
+
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+from sklearn.utils.metadata_routing import MetadataRequest
+
+from skmlx._labels import Labels, read_labels
+from skmlx._models import is_ours, layers, unwrap
+from skmlx._validation import Features
+from skmlx.metrics._comparison import compare
+from skmlx.metrics._names import find_metric, measure
+from skmlx.metrics._outputs import own_scores, predicted_sets
+
+# Beyond this many cells, a metric at k asks for the top k alone.
+_DENSE_CELLS = 2**26
+
+
+class Scorer:
+    """Scores a fitted model by one named metric; made by `get_scorer`."""
+
+    def __init__(self, name: str, propensity: Any = None) -> None:
+        self.name = name
+        self.propensity = propensity
+        self._weight_request: bool | str | None = True
+
+    def __call__(self, estimator: Any, X: Features, y: Any, sample_weight: Any = None) -> float:
+        metric, truth = find_metric(self.name), read_labels(y)
+        sets = scores = None
+        if metric.needs == "sets":
+            sets = predicted_sets(estimator, X, truth.space)
+            space = sets.space
+        elif metric.k and _wants_top_k(estimator, truth):
+            model, X = unwrap(estimator, X)
+            space, scores = model.label_space_, _top_scores(model, X, metric.k)
+        else:
+            method = "predict_proba" if metric.needs == "probabilities" else None
+            space, scores = own_scores(estimator, X, truth.space, method)
+        c = compare(truth, sets, scores, sample_weight, space)
+        value = measure(self.name, c, self.propensity)
+        return value if metric.greater_is_better else -value
+
+    def set_score_request(self, *, sample_weight: bool | str | None) -> Self:
+        """Say whether, or under what name, metadata routing passes on weights. It does at first."""
+        self._weight_request = sample_weight
+        return self
+
+    def get_metadata_routing(self) -> MetadataRequest:
+        """Describe the metadata that this scorer takes."""
+        request = MetadataRequest(owner=repr(self))
+        request.score.add_request(param="sample_weight", alias=self._weight_request)
+        return request
+
+    def __repr__(self) -> str:
+        return f"get_scorer({self.name!r})"
+
+
+def get_scorer(name: str, *, propensity: Any = None) -> Scorer:
+    """Return a scorer for ``GridSearchCV`` and its kin, for any multilabel model and target.
+
+    Labels are matched by name where both sides have names. Tags that the model never saw count
+    as misses, with an `UnseenLabelsWarning`.
+
+    Parameters
+    ----------
+    name : str
+        One of `get_scorer_names`. Greater is always better, so losses are negated, whether or
+        not their name is given scikit-learn's prefix ``neg_``.
+    propensity : array of shape (n_labels,), default=None
+        From `label_propensity`, for the metrics named ``ps_...``.
+
+    Returns
+    -------
+    callable
+        ``scorer(model, X, y, sample_weight=None)``, which returns a float.
+
+    Examples
+    --------
+    >>> from sklearn.tree import DecisionTreeClassifier
+    >>> X, Y = [[0], [1]], [[1, 0], [1, 1]]
+    >>> get_scorer("f1_macro")(DecisionTreeClassifier().fit(X, Y), X, Y)
+    1.0
+    """
+    if isinstance(name, str) and name.startswith("neg_"):
+        name = name if find_metric(name[4:]).greater_is_better else name[4:]
+    if find_metric(name).needs_propensity and propensity is None:
+        raise ValueError(f"{name} needs propensity=label_propensity(Y_train).")
+    return Scorer(name, propensity)
+
+
+def _wants_top_k(estimator: Any, truth: Labels) -> bool:
+    model = layers(estimator)[-1]
+    return is_ours(model) and truth.missing is None and len(truth) * model.n_labels_ > _DENSE_CELLS
+
+
+def _top_scores(model: Any, X: Features, k: int) -> sparse.csr_array:
+    columns, scores = model.predict_top_k(X, min(k, model.n_labels_))
+    starts = np.arange(len(scores) + 1) * scores.shape[1]
+    shape = (len(scores), model.n_labels_)
+    return sparse.csr_array((scores.ravel(), columns.ravel(), starts), shape)

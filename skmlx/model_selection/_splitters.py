@@ -1,0 +1,344 @@
+"""Cross-validators and a hold-out split that keep each label's share."""
+
+import math
+import warnings
+from collections.abc import Iterator
+from numbers import Integral
+from typing import Any, ClassVar
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from sklearn.model_selection import BaseCrossValidator
+
+from skmlx._labels import read_labels
+from skmlx._validation import (
+    Features,
+    Seed,
+    as_rows,
+    check_integer,
+    check_option,
+    check_real,
+    count_rows,
+    make_rng,
+    take_rows,
+)
+from skmlx.model_selection._stratify import assign_groups, assign_rows, strata_of
+
+Split = tuple[np.ndarray, np.ndarray]
+
+
+class _Stratified(BaseCrossValidator):
+    n_splits: int
+    order: int
+    random_state: Seed
+
+    def split(self, X: Features, y: Any = None, groups: Any = None) -> Iterator[Split]:
+        """Yield the sorted training and test positions of each split.
+
+        Parameters
+        ----------
+        X : anything with n_rows rows, or None
+            Only its length is used.
+        y : 0/1 matrix of shape (n_rows, n_labels), tag collections, or class vector
+            The labels to balance. Cells that are not annotated are balanced too.
+        groups : array of shape (n_rows,), default=None
+            Group of each row, for `MultilabelStratifiedGroupKFold`. The others warn of it.
+        """
+        labels = read_labels(y)
+        _check_lengths(len(labels), X=X, groups=groups)
+        check_integer("order", self.order)
+        check_option("order", int(self.order), (1, 2))
+        if groups is not None and not isinstance(self, MultilabelStratifiedGroupKFold):
+            warnings.warn(
+                f"{type(self).__name__} ignores groups, so rows of one group can fall on both "
+                "sides. Use MultilabelStratifiedGroupKFold to keep them together.",
+                stacklevel=2,
+            )
+        return self._splits(strata_of(labels, self.order), groups)
+
+    def get_n_splits(self, X: Features = None, y: Any = None, groups: Any = None) -> int:
+        """Return the number of splits; the arguments are not used."""
+        return self.n_splits
+
+    def _splits(self, strata: sparse.csr_array, groups: Any) -> Iterator[Split]:
+        raise NotImplementedError
+
+
+class MultilabelStratifiedKFold(_Stratified):
+    """Folds of equal size, to one row, in which each label keeps its share.
+
+    Parameters
+    ----------
+    n_splits : int, default=5
+        Number of folds.
+    shuffle : bool, default=False
+        Whether rows are dealt out in random order.
+    random_state : int, Generator or RandomState, default=None
+        Seed of that order; needs ``shuffle=True``.
+    order : {1, 2}, default=1
+        Balance labels (1), or labels and pairs of labels (2).
+
+    Examples
+    --------
+    >>> tags = [["a"], ["a"], ["b"], ["b"]]
+    >>> [test.tolist() for _, test in MultilabelStratifiedKFold(2).split(tags, tags)]
+    [[0, 2], [1, 3]]
+    """
+
+    def __init__(
+        self, n_splits: int = 5, *, shuffle: bool = False, random_state: Seed = None, order: int = 1
+    ) -> None:
+        check_integer("n_splits", n_splits, 2)
+        if random_state is not None and not shuffle:
+            raise ValueError("random_state has no effect without shuffling. Pass shuffle=True.")
+        self.n_splits = n_splits
+        self.shuffle = shuffle
+        self.random_state = random_state
+        self.order = order
+
+    def _splits(self, strata: sparse.csr_array, groups: Any) -> Iterator[Split]:
+        return _k_folds(strata, self.n_splits, self._rng())
+
+    def _rng(self) -> np.random.Generator | None:
+        return make_rng(self.random_state) if self.shuffle else None
+
+
+class MultilabelStratifiedGroupKFold(MultilabelStratifiedKFold):
+    """Folds that keep groups whole, and balance labels and sizes as far as that allows.
+
+    The parameters are those of `MultilabelStratifiedKFold`.
+
+    Examples
+    --------
+    >>> tags, authors = [["a"], ["b"], ["a"], ["b"]], ["kim", "kim", "lee", "lee"]
+    >>> folds = MultilabelStratifiedGroupKFold(2).split(tags, tags, groups=authors)
+    >>> [test.tolist() for _, test in folds]
+    [[0, 1], [2, 3]]
+    """
+
+    __metadata_request__split: ClassVar = {"groups": True}
+
+    def _splits(self, strata: sparse.csr_array, groups: Any) -> Iterator[Split]:
+        group, n_groups = _number_groups(groups)
+        _check_enough(self.n_splits, n_groups, "groups")
+        return _each_fold(assign_groups(strata, group, self.n_splits, self._rng()), self.n_splits)
+
+
+class RepeatedMultilabelStratifiedKFold(_Stratified):
+    """`MultilabelStratifiedKFold`, shuffled anew for each repeat.
+
+    Parameters
+    ----------
+    n_splits : int, default=5
+        Number of folds in each repeat.
+    n_repeats : int, default=10
+        Number of repeats.
+    random_state : int, Generator or RandomState, default=None
+        Seed of the shuffles.
+    order : {1, 2}, default=1
+        Balance labels (1), or labels and pairs of labels (2).
+
+    Examples
+    --------
+    >>> RepeatedMultilabelStratifiedKFold(2, n_repeats=5).get_n_splits()
+    10
+    """
+
+    def __init__(
+        self, n_splits: int = 5, *, n_repeats: int = 10, random_state: Seed = None, order: int = 1
+    ) -> None:
+        check_integer("n_splits", n_splits, 2)
+        check_integer("n_repeats", n_repeats)
+        self.n_splits = n_splits
+        self.n_repeats = n_repeats
+        self.random_state = random_state
+        self.order = order
+
+    def get_n_splits(self, X: Features = None, y: Any = None, groups: Any = None) -> int:
+        """Return the number of splits; the arguments are not used."""
+        return self.n_splits * self.n_repeats
+
+    def _splits(self, strata: sparse.csr_array, groups: Any) -> Iterator[Split]:
+        rng = make_rng(self.random_state)
+        for _ in range(self.n_repeats):
+            yield from _k_folds(strata, self.n_splits, rng)
+
+
+class MultilabelStratifiedShuffleSplit(_Stratified):
+    """Independent random splits of exact sizes, in which each label keeps its share.
+
+    Parameters
+    ----------
+    n_splits : int, default=10
+        Number of splits.
+    test_size, train_size : float or int, default=None
+        Share or number of rows, rounded as in scikit-learn. One defaults to the rest; without
+        either, a tenth of the rows is for testing.
+    random_state : int, Generator or RandomState, default=None
+        Seed of the splits.
+    order : {1, 2}, default=1
+        Balance labels (1), or labels and pairs of labels (2).
+
+    Examples
+    --------
+    >>> tags = [["a"]] * 8 + [["b"]] * 4
+    >>> _, test = next(MultilabelStratifiedShuffleSplit(test_size=3).split(tags, tags))
+    >>> [tags[row] for row in test]
+    [['a'], ['a'], ['b']]
+    """
+
+    def __init__(
+        self,
+        n_splits: int = 10,
+        *,
+        test_size: float | None = None,
+        train_size: float | None = None,
+        random_state: Seed = None,
+        order: int = 1,
+    ) -> None:
+        check_integer("n_splits", n_splits)
+        self.n_splits = n_splits
+        self.test_size = test_size
+        self.train_size = train_size
+        self.random_state = random_state
+        self.order = order
+
+    def _splits(self, strata: sparse.csr_array, groups: Any) -> Iterator[Split]:
+        n_rows, rng = strata.shape[0], make_rng(self.random_state)
+        sizes = list(_split_sizes(n_rows, self.train_size, self.test_size, 0.1))
+        if unused := n_rows - sum(sizes):
+            sizes.append(unused)
+        for _ in range(self.n_splits):
+            part = assign_rows(strata, np.array(sizes), rng)
+            yield np.flatnonzero(part == 0), np.flatnonzero(part == 1)
+
+
+def train_test_split(
+    *arrays: Any,
+    test_size: float | None = None,
+    train_size: float | None = None,
+    random_state: Seed = None,
+    shuffle: bool = True,
+    stratify: Any = None,
+    order: int = 1,
+) -> list[Any]:
+    """Split arrays into a training and a test part, in which each label keeps its share.
+
+    Parameters
+    ----------
+    *arrays : arrays, sparse matrices, frames, Series or lists with n_rows rows
+        What to split.
+    test_size, train_size : float or int, default=None
+        Share or number of rows, rounded as in scikit-learn. One defaults to the rest; without
+        either, a quarter of the rows is for testing.
+    random_state : int, Generator or RandomState, default=None
+        Seed of the split.
+    shuffle : bool, default=True
+        If False, the first rows are for training, and `stratify` must be None.
+    stratify : 0/1 matrix, tag collections or class vector, default=None
+        The labels to balance. With None the split is plainly random.
+    order : {1, 2}, default=1
+        Balance labels (1), or labels and pairs of labels (2).
+
+    Returns
+    -------
+    list
+        The training and the test part of each array in turn, each in the array's own type.
+
+    Examples
+    --------
+    >>> tags = [["a"], ["a"], ["b"], ["b"]]
+    >>> train, test = train_test_split(tags, stratify=tags, test_size=0.5)
+    >>> sorted(test)
+    [['a'], ['b']]
+    """
+    if not arrays:
+        raise ValueError("train_test_split needs at least one array to split.")
+    if stratify is not None and not shuffle:
+        raise ValueError("A stratified split shuffles the rows. Drop stratify or shuffle=False.")
+    indexable = [as_rows(array) for array in arrays]
+    n_rows, rng = count_rows(indexable[0]), make_rng(random_state)
+    others = {f"array {place}": array for place, array in enumerate(indexable[1:], start=2)}
+    _check_lengths(n_rows, "array 1", stratify=stratify, **others)
+    n_train, n_test = _split_sizes(n_rows, train_size, test_size, 0.25)
+    if stratify is None:
+        rows = rng.permutation(n_rows) if shuffle else np.arange(n_rows)
+        parts = [rows[:n_train], rows[n_train : n_train + n_test]]
+    else:
+        splitter = MultilabelStratifiedShuffleSplit(
+            1, train_size=n_train, test_size=n_test, random_state=rng, order=order
+        )
+        parts = [rng.permutation(rows) for rows in next(splitter.split(None, stratify))]
+    return [
+        take_rows(array, rows).asformat(given.format)
+        if sparse.issparse(given)
+        else take_rows(array, rows)
+        for given, array in zip(arrays, indexable, strict=True)
+        for rows in parts
+    ]
+
+
+def _k_folds(
+    strata: sparse.csr_array, n_folds: int, rng: np.random.Generator | None
+) -> Iterator[Split]:
+    n_rows = strata.shape[0]
+    _check_enough(n_folds, n_rows, "rows")
+    sizes = n_rows // n_folds + (np.arange(n_folds) < n_rows % n_folds)
+    return _each_fold(assign_rows(strata, sizes, rng), n_folds)
+
+
+def _each_fold(fold: np.ndarray, n_folds: int) -> Iterator[Split]:
+    return ((np.flatnonzero(fold != f), np.flatnonzero(fold == f)) for f in range(n_folds))
+
+
+def _check_enough(n_folds: int, available: int, unit: str) -> None:
+    if n_folds > available:
+        raise ValueError(
+            f"Cannot make {n_folds} folds of {available} {unit}: there are more folds than "
+            f"{unit}. Ask for fewer folds."
+        )
+
+
+def _check_lengths(n_rows: int, reference: str = "Y", **arrays: Any) -> None:
+    for name, array in arrays.items():
+        if array is not None and count_rows(array) != n_rows:
+            raise ValueError(
+                f"Found inconsistent numbers of samples: {name} has {count_rows(array)} rows, "
+                f"but {reference} has {n_rows}."
+            )
+
+
+def _number_groups(groups: Any) -> tuple[np.ndarray, int]:
+    if np.ndim(groups) != 1:
+        raise ValueError("This splitter needs groups: pass groups=, with one id for each row.")
+    group, ids = pd.factorize(np.asarray(groups, dtype=object if type(groups) is list else None))
+    if (group < 0).any():
+        raise ValueError(
+            f"groups has no id for row {group.argmin()}. Give such a row an id of its own."
+        )
+    return group, len(ids)
+
+
+def _split_sizes(
+    n_rows: int, train_size: float | None, test_size: float | None, default_test_size: float
+) -> tuple[int, int]:
+    def rows(name: str, size: Any, rounding: Any) -> int:
+        if isinstance(size, Integral):
+            check_integer(name, size)
+            return int(size)
+        check_real(name, size, 0, 1)
+        return rounding(size * n_rows)
+
+    if train_size is None:
+        n_test = rows("test_size", default_test_size if test_size is None else test_size, math.ceil)
+        n_train = n_rows - n_test
+    else:
+        n_train = rows("train_size", train_size, math.floor)
+        n_test = n_rows - n_train if test_size is None else rows("test_size", test_size, math.ceil)
+    if min(n_train, n_test) < 1 or n_train + n_test > n_rows:
+        raise ValueError(
+            f"Cannot split {n_rows} rows into {n_train} for training and {n_test} for testing. "
+            "Change train_size or test_size."
+        )
+    return n_train, n_test
