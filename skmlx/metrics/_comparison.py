@@ -152,6 +152,13 @@ def compare(
     return result
 
 
+def known_labels(labels: Labels, space: LabelSpace) -> Labels:
+    """Return `labels` in the columns of a model's `space`, and report those that it lacks."""
+    known, unseen = _split_off(labels, space)
+    _report(unseen, "are left out")
+    return known
+
+
 def check_scores(scores: Any, name: str = "Y_score") -> None:
     """Refuse NaN, naming the cell."""
     values = scores.data if sparse.issparse(scores) else scores
@@ -182,7 +189,7 @@ def _read_scores(Y_score: Any, space: LabelSpace) -> Any:
 
 
 def _space_of(names: Any, like: LabelSpace) -> LabelSpace:
-    return LabelSpace(np.fromiter(names, dtype=object), "classes" if like.is_classes else "frame")
+    return LabelSpace(np.fromiter(names, dtype=object), like.form if like.named else "frame")
 
 
 def _check_columns(name: str, n_columns: int, space: LabelSpace) -> None:
@@ -202,17 +209,9 @@ def _aligned(
         space = truth.space
     if predicted is not None and not predicted.space.named:
         predicted = replace(predicted, space=space)
-    if truth.space.named and space.form == "frame" and len(truth.space.names):
-        _check_some_name_is_shared(truth.space, space)
     truth_known, unseen = _split_off(truth, space)
     predicted_known, extra = (None, []) if predicted is None else _split_off(predicted, space)
-    if unseen:
-        warnings.warn(
-            f"Y_true holds {len(unseen)} label(s) that the model does not know, which count as "
-            f"misses: {', '.join(map(repr, unseen[:5]))}{', ...' * (len(unseen) > 5)}.",
-            UnseenLabelsWarning,
-            stacklevel=4,
-        )
+    _report(unseen, "count as misses")
     if not unseen and not extra:
         return truth_known, predicted_known, scores
     names = np.fromiter(dict.fromkeys([*space.names.tolist(), *unseen, *extra]), dtype=object)
@@ -225,17 +224,24 @@ def _aligned(
     return truth.align(wider)[0], None if predicted is None else predicted.align(wider)[0], scores
 
 
-def _check_some_name_is_shared(truth: LabelSpace, space: LabelSpace) -> None:
-    if truth.form == "frame" and set(truth.names.tolist()).isdisjoint(space.names.tolist()):
-        raise ValueError(
-            f"Labels are matched by name, but Y_true has {truth.names[:3].tolist()}... and the "
-            f"predictions have {space.names[:3].tolist()}... Give both the same column names."
-        )
-
-
 def _split_off(labels: Labels, space: LabelSpace) -> tuple[Labels, list[Any]]:
     """Return `labels` in `space`, and the names of its other columns that are ever on."""
     if labels.space.named == space.named and np.array_equal(labels.space.names, space.names):
         return replace(labels, space=space), []
     known, unknown = labels.align(space)
+    if labels.space.form == space.form == "frame" and unknown.shape[1] == labels.shape[1] > 0:
+        raise ValueError(
+            f"Labels are matched by name, but one side has {labels.space.names[:3].tolist()}... "
+            f"and the other {space.names[:3].tolist()}... Give both the same column names."
+        )
     return known, unknown.space.names[np.unique(unknown.on.indices)].tolist()
+
+
+def _report(unseen: list[Any], fate: str) -> None:
+    if unseen:
+        warnings.warn(
+            f"Y holds {len(unseen)} label(s) that the model does not know, which {fate}: "
+            f"{', '.join(map(repr, unseen[:5]))}{', ...' * (len(unseen) > 5)}.",
+            UnseenLabelsWarning,
+            stacklevel=5,
+        )

@@ -30,6 +30,7 @@ class Curve(NamedTuple):
     """One entry for each true cell, best first; counts are total weights."""
 
     score: np.ndarray
+    below: np.ndarray  # the next lower score of any cell; the same score if there is none
     weight: np.ndarray
     hits: np.ndarray  # true cells with at least this score
     predicted: np.ndarray  # cells with at least this score
@@ -142,7 +143,8 @@ def _curve(scores: np.ndarray, true: Any, missing: Any, weight: np.ndarray | Non
         true = true[weight[true] > 0]
         true, order = true[np.argsort(scores[true])], np.argsort(annotated)
         ordered, own, own_weight = annotated[order], scores[true], weight[true]
-    at_least = len(ordered) - ordered.searchsorted(own, "left")[::-1]
+    n_below = ordered.searchsorted(own, "left")[::-1]
+    at_least, below = len(ordered) - n_below, ordered[np.maximum(n_below - 1, 0)]
     above = len(ordered) - ordered.searchsorted(own, "right")[::-1]
     hits = len(own) - own.searchsorted(own, "left")[::-1]
     own, own_weight, n_cells = own[::-1], own_weight[::-1], len(ordered)
@@ -152,4 +154,4 @@ def _curve(scores: np.ndarray, true: Any, missing: Any, weight: np.ndarray | Non
         at_least, above, n_cells = total[at_least], total[above], total[-1]
         hits = np.cumsum(own_weight)[hits - 1]
     n_true = hits[-1] if len(hits) else 0
-    return Curve(own, own_weight, hits, at_least, at_least - above, n_true, n_cells)
+    return Curve(own, below, own_weight, hits, at_least, at_least - above, n_true, n_cells)

@@ -52,6 +52,10 @@ class Scorer:
         request.score.add_request(param="sample_weight", alias=self._weight_request)
         return request
 
+    def _accept_sample_weight(self) -> bool:
+        # A weighted search with several metrics asks this of each scorer, and fails without it.
+        return True
+
     def __repr__(self) -> str:
         return f"get_scorer({self.name!r})"
 

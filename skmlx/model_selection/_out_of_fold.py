@@ -10,10 +10,10 @@ from sklearn.utils import get_tags
 
 from skmlx._labels import Labels, read_labels
 from skmlx._memory import check_memory
-from skmlx._models import fit_model, is_ours, layers, score_method, take_params
+from skmlx._models import is_ours, layers, score_method, take_params
 from skmlx._parallel import run_tasks
 from skmlx._validation import Features, Seed, as_rows, check_option, count_rows, take_rows
-from skmlx.metrics._outputs import CERTAIN_MARGIN, predicted_sets, scores_in
+from skmlx.model_selection._fitted import FittedModel
 from skmlx.model_selection._folds import make_folds
 from skmlx.model_selection._splitters import Split
 
@@ -148,32 +148,9 @@ def _fit_and_predict(
     params: dict[str, Any],
 ) -> list[Any]:
     train, test = fold
-    X_train, X_test, known = take_rows(X, train), take_rows(X, test), labels[train]
+    X_train, X_test = take_rows(X, train), take_rows(X, test)
     if hasattr(model, "__sklearn_tags__") and get_tags(model).input_tags.pairwise:
-        X_train, X_test = np.asarray(X_train)[:, train], np.asarray(X_test)[:, train]
+        X_train, X_test = X_train[:, train], X_test[:, train]
     params = take_params(params, train, len(labels))
-    copy, prior = clone(model), known.prior()
-    varies = np.flatnonzero((prior > 0) & (prior < 1))
-    # Many of scikit-learn's models refuse a constant label, so they are not shown it.
-    shown_all = is_ours(layers(model)[-1]) or copy is model or labels.space.is_classes
-    if shown_all or len(varies) == len(prior):
-        fit_model(copy, X_train, known, **params)
-        return [_output(copy, X_test, known, method) for method in methods]
-    shown = known.columns(varies)
-    if len(varies):
-        fit_model(copy, X_train, shown, **params)
-    outputs = []
-    for method in methods:
-        constant = CERTAIN_MARGIN * (2 * prior - 1) if method == "decision_function" else prior
-        output = np.tile(constant, (len(test), 1))
-        if len(varies):
-            part = _output(copy, X_test, shown, method)
-            output[:, varies] = part.toarray() if method == "predict" else part
-        outputs.append(sparse.csr_array(output > 0.5) if method == "predict" else output)
-    return outputs
-
-
-def _output(model: Any, X: Features, labels: Labels, method: str) -> Any:
-    if method == "predict":
-        return predicted_sets(model, X, labels.space).align(labels.space)[0].on
-    return scores_in(labels.space, model, X, method)
+    fitted = FittedModel.fit(clone(model), X_train, labels[train], params)
+    return [fitted.sets(X_test) if m == "predict" else fitted.scores(X_test, m) for m in methods]
