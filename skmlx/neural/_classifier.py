@@ -1,0 +1,170 @@
+"""A Keras network on numeric features."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from skmlx._validation import Features, Matrix, Seed, check_numeric
+from skmlx.neural._architecture import Architecture
+from skmlx.neural._base import NeuralBase
+from skmlx.neural._scaling import Scaling
+
+
+class NeuralClassifier(NeuralBase):
+    """A Keras network whose output layer, loss and training suit the target.
+
+    Labels get one sigmoid unit each, two classes share one, and more classes get a softmax.
+    ``fit`` also takes ``validation_data=(X, Y)``, which replaces the validation split.
+    Training needs the ``neural`` extra.
+
+    Parameters
+    ----------
+    hidden_layer_sizes : sequence of int, default=(512,)
+        Units in each hidden layer. With ``()`` the model is logistic or softmax regression.
+    activation : str or callable, default="relu"
+        Keras activation of the hidden layers.
+    dropout : float, default=0.5
+        Share of each hidden layer's outputs that a training step drops.
+    network : callable, default=None
+        An importable function that applies new layers to the Keras input tensor and returns a
+        hidden representation. It replaces the three parameters above. `X` may then have any
+        number of dimensions, and reaches it unscaled.
+    scale_features : bool, default=True
+        Standardise the columns that are mostly non-zero, and divide the others by their largest
+        magnitude. The scaling is part of the model, and sparse `X` stays sparse.
+    kernel_initializer : str or keras.Initializer, default="glorot_uniform"
+        For the kernels of all layers but those of `network`. The output bias starts at the prior.
+    loss : {"cross_entropy", "focal", "asymmetric"}, default="cross_entropy"
+        The last two play down easy cells, and do not give calibrated probabilities.
+    gamma : float, default=None
+        Their focusing exponent: by default 2 for "focal" and 4 for "asymmetric".
+    class_weight : "balanced", dict or list of dict, default=None
+        "balanced" works per label. A dict is keyed by class, or by 0 and 1 for all labels; a
+        list has one such dict for each label.
+    optimizer : str or keras.Optimizer, default="adam"
+        "sgd" is plain gradient descent. An instance is copied, never changed.
+    learning_rate : float, default=None
+        By default 0.002 for "adam", and otherwise the optimizer's own.
+    weight_decay : float, default=0.0
+        Each step shrinks the weights, but not the biases, by this times the learning rate.
+    batch_size : int or "auto", default="auto"
+        Rows in a step; "auto" takes 32 to 256, by the size of the data.
+    epochs : int or "auto", default="auto"
+        Most passes over the data; "auto" is 100, or more if that is under 400 steps.
+    early_stopping : bool or "auto", default="auto"
+        Stop when the validation loss no longer falls, and restore the best weights. "auto" does
+        so given ``validation_data`` or at least 200 rows.
+    validation_fraction : float, default=0.1
+        Share of the rows in the stratified validation split.
+    patience : int or "auto", default="auto"
+        Epochs without progress before stopping; "auto" is 3, or more if that is under 200 steps.
+    tol : float, default=1e-3
+        Progress is a fall in validation loss by this share of its first value.
+    metrics : list of str or keras.Metric, default=None
+        Further figures for `history_`. "accuracy" is per cell for labels, per row for classes.
+    callbacks : list of keras.callbacks.Callback, default=None
+        Called as by ``Model.fit``. A fitted model is stored without them.
+    verbose : int, default=0
+        Show a progress bar.
+    random_state : int, Generator or RandomState, default=None
+        Seeds the weights, dropout, the split and the order of rows.
+    sparse_output : bool, default=False
+        Whether `predict` returns a CSR matrix.
+
+    Attributes
+    ----------
+    history_ : dict of list
+        "loss" and each metric by epoch, and the same with "val_" in front if there was validation.
+    n_iter_ : int
+        Epochs run.
+    best_epoch_ : int
+        Index in `history_` of the epoch whose weights were kept.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> X = np.random.default_rng(0).normal(size=(500, 4))
+    >>> Y = np.column_stack([X[:, 0] > 0, X[:, 1] * X[:, 2] > 0]).astype(int)
+    >>> NeuralClassifier(random_state=0).fit(X, Y).predict([[1, 1, -1, 0], [-1, 1, 1, 0]])
+    array([[1, 0],
+           [0, 1]])
+    """
+
+    def __init__(
+        self,
+        hidden_layer_sizes: Sequence[int] | int = (512,),
+        *,
+        activation: Any = "relu",
+        dropout: float = 0.5,
+        network: Callable[[Any], Any] | None = None,
+        scale_features: bool = True,
+        kernel_initializer: Any = "glorot_uniform",
+        loss: str = "cross_entropy",
+        gamma: float | None = None,
+        class_weight: Any = None,
+        optimizer: Any = "adam",
+        learning_rate: float | None = None,
+        weight_decay: float = 0.0,
+        batch_size: int | str = "auto",
+        epochs: int | str = "auto",
+        early_stopping: bool | str = "auto",
+        validation_fraction: float = 0.1,
+        patience: int | str = "auto",
+        tol: float = 1e-3,
+        metrics: Sequence[Any] | None = None,
+        callbacks: Sequence[Any] | None = None,
+        verbose: int = 0,
+        random_state: Seed = None,
+        sparse_output: bool = False,
+    ) -> None:
+        self.hidden_layer_sizes = hidden_layer_sizes
+        self.activation = activation
+        self.dropout = dropout
+        self.network = network
+        self.scale_features = scale_features
+        self.kernel_initializer = kernel_initializer
+        self.loss = loss
+        self.gamma = gamma
+        self.class_weight = class_weight
+        self.optimizer = optimizer
+        self.learning_rate = learning_rate
+        self.weight_decay = weight_decay
+        self.batch_size = batch_size
+        self.epochs = epochs
+        self.early_stopping = early_stopping
+        self.validation_fraction = validation_fraction
+        self.patience = patience
+        self.tol = tol
+        self.metrics = metrics
+        self.callbacks = callbacks
+        self.verbose = verbose
+        self.random_state = random_state
+        self.sparse_output = sparse_output
+
+    def _check_features(self, X: Features) -> Features:
+        X = check_numeric(X, allow_nd=True)
+        if X.ndim > 2 and self.network is None:
+            raise ValueError(
+                f"X has shape {X.shape}, but dense layers take one vector per row. Pass network= "
+                "for images or sequences, or flatten them with X.reshape(len(X), -1)."
+            )
+        fitted = getattr(self, "network_", None)
+        if fitted and X.shape[1:] != fitted.architecture.input_shape:
+            raise ValueError(
+                f"The rows of X have shape {X.shape[1:]}, but the network was built for "
+                f"{fitted.architecture.input_shape}."
+            )
+        return X
+
+    def _design(self, X: Matrix) -> Architecture:
+        if self.network is None:
+            return self._architecture("dense", X.shape[1:])
+        if not callable(self.network) or hasattr(self.network, "weights"):
+            raise TypeError(
+                f"network must be a function that makes new layers, not {self.network!r}. Write "
+                "def network(inputs): return keras.layers.Dense(64, 'relu')(inputs)."
+            )
+        return self._architecture("custom", X.shape[1:], network=self.network)
+
+    def _learn_scaling(self, X: Matrix) -> Scaling | None:
+        # A user's network may take token numbers or pixels, which must not be touched.
+        return Scaling.learn(X) if self.scale_features and self.network is None else None

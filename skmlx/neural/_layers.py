@@ -1,0 +1,115 @@
+"""Build the Keras model that an architecture describes."""
+
+from collections.abc import Callable, Iterator
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from skmlx._memory import check_memory
+from skmlx.neural._architecture import Architecture
+from skmlx.neural._backend import fresh, keras, seeded, tf
+from skmlx.neural._scaling import Scaling
+
+
+class Built(NamedTuple):
+    """A model from raw features to probabilities, and its layers from scaled features on."""
+
+    model: Any
+    chain: list[Any]
+
+
+def build(
+    architecture: Architecture,
+    scaling: Scaling | None,
+    seed: int = 0,
+    initializer: Any = "glorot_uniform",
+) -> Built:
+    """Make a new model whose initial weights and dropout masks depend only on `seed`."""
+    _check_size(architecture)
+    with seeded(seed):
+        hidden = inputs = keras.Input(architecture.input_shape, dtype="float32")
+        if scaling is not None:
+            offset = -scaling.center * scaling.scale
+            hidden = keras.layers.Rescaling(scaling.scale.tolist(), offset.tolist())(inputs)
+        if architecture.kind == "custom":
+            hidden = _representation(architecture.network, inputs)
+            chain = [] if hidden is inputs else [keras.Model(inputs, hidden)]
+        else:
+            chain = list(_hidden_layers(architecture, initializer))
+            for layer in chain:
+                hidden = layer(hidden)
+        head = keras.layers.Dense(
+            architecture.n_outputs,
+            "softmax" if architecture.exclusive else "sigmoid",
+            kernel_initializer=fresh(initializer, keras.initializers),
+            dtype="float32",
+        )
+        return Built(keras.Model(inputs, head(hidden)), [*chain, head])
+
+
+def trace_hidden(built: Built) -> Callable[[np.ndarray], np.ndarray]:
+    """Compile the map from scaled float32 features to the input of the output layer."""
+
+    def hidden(values: Any) -> Any:
+        for layer in built.chain[:-1]:
+            values = layer(values, training=False)
+        return tf.cast(values, tf.float32)
+
+    graph = tf.function(hidden).get_concrete_function(tf.TensorSpec(built.model.input_shape))
+    return lambda X: graph(tf.constant(X)).numpy()
+
+
+def assign(variables: list[Any], values: list[Any]) -> None:
+    for variable, value in zip(variables, values, strict=True):
+        variable.assign(value)
+
+
+def read(variables: list[Any]) -> list[Any]:
+    return [variable.numpy() for variable in variables]
+
+
+def _hidden_layers(architecture: Architecture, initializer: Any) -> Iterator[Any]:
+    layers, kind = keras.layers, architecture.kind
+    if kind != "dense":
+        yield layers.Embedding(architecture.n_tokens, architecture.embedding_dim, dtype="float32")
+    for depth, size in enumerate(architecture.layer_sizes):
+        if depth and architecture.dropout:
+            yield layers.Dropout(architecture.dropout, dtype="float32")
+        common = {"kernel_initializer": fresh(initializer, keras.initializers), "dtype": "float32"}
+        if kind == "gru":
+            yield layers.GRU(size, return_sequences=True, **common)
+        elif kind == "cnn":
+            common |= {"padding": "same", "activation": architecture.activation}
+            yield layers.Conv1D(size, architecture.kernel_size, **common)
+        else:
+            yield layers.Dense(size, architecture.activation, **common)
+    if kind != "dense":
+        # A tag often hangs on one word, which a last state would have to carry to the end.
+        yield layers.GlobalMaxPooling1D(dtype="float32")
+    if architecture.layer_sizes and architecture.dropout:
+        yield layers.Dropout(architecture.dropout, dtype="float32")
+
+
+def _representation(network: Any, inputs: Any) -> Any:
+    hidden = network(inputs)
+    if not keras.backend.is_keras_tensor(hidden):
+        raise TypeError(
+            "network must apply layers to the Keras tensor it is given and return the resulting "
+            f"tensor, but it returned a {type(hidden).__name__}."
+        )
+    return hidden if len(hidden.shape) == 2 else keras.layers.Flatten()(hidden)
+
+
+def _check_size(architecture: Architecture) -> None:
+    if architecture.kind == "custom":
+        return
+    first = architecture.embedding_dim or architecture.input_shape[0]
+    widths = [architecture.n_tokens, first, *architecture.layer_sizes, architecture.n_outputs]
+    n_weights = sum(inputs * outputs for inputs, outputs in pairwise(widths))
+    # Each weight has a gradient, two moments, and copies for the best epoch and the result.
+    check_memory(
+        n_weights * 4 * 6,
+        f"A network of {n_weights:,} weights",
+        "Use smaller layers or fewer features, or LabelTreeClassifier for very many labels.",
+    )

@@ -1,0 +1,64 @@
+"""From a network, untrained or not, to the same network after some epochs."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from skmlx.neural._examples import Examples
+from skmlx.neural._layers import build, read
+from skmlx.neural._network import Network
+from skmlx.neural._settings import Schedule, StepSettings
+from skmlx.neural._steps import SPARES, Steps
+from skmlx.neural._training import Training
+
+# The bias of a constant label: its probability rounds to 1 in float32.
+_CERTAIN = 30.0
+
+
+def train(
+    start: Network,
+    training: Examples,
+    validation: Examples | None,
+    settings: StepSettings,
+    schedule: Schedule,
+    initializer: Any,
+    callbacks: Sequence[Any],
+    verbose: bool,
+) -> tuple[Training, Network]:
+    """Return the finished run, and the network that it made of `start`."""
+    # Whatever the user holds, or is handed by a callback, may change before the next fit.
+    named = all(isinstance(part, str) for part in (settings.optimizer, *settings.metrics))
+    reusable = named and not callbacks
+    steps = SPARES.take(start.architecture, settings) if reusable else None
+    if steps is None or not start.variables:
+        built = build(start.architecture, start.scaling, start.seed, initializer)
+    steps = steps or Steps(built, start.architecture, settings)
+    *hidden, kernel, bias = start.variables or read(built.model.variables)
+    unset = np.abs(bias) == _CERTAIN if start.variables else True
+    bias = np.where(unset, _prior_logits(start, training.class_weight), bias)
+    steps.restart([*hidden, kernel, bias], start.optimizer_state)
+
+    run = Training(steps, schedule, start.seed, callbacks)
+    run.run(training, validation, verbose)
+    variables = _pin_constants(read(steps.model.variables), start.counts)
+    trained = replace(start, variables=variables, optimizer_state=steps.optimizer_state())
+    if reusable:
+        SPARES.put(steps)
+    return run, trained
+
+
+def _prior_logits(network: Network, class_weight: np.ndarray | None) -> np.ndarray:
+    """The best output bias for a network that ignores its input."""
+    counts = network.counts * (1 if class_weight is None else class_weight)
+    off, on = np.log(np.where(counts > 0, counts, 0.5))
+    return (on - on.mean() if network.architecture.exclusive else on - off).astype(np.float32)
+
+
+def _pin_constants(variables: list[np.ndarray], counts: np.ndarray) -> list[np.ndarray]:
+    """Make the columns that were never on, or never off, ignore the features."""
+    *hidden, kernel, bias = variables
+    constant = counts.min(axis=0) == 0
+    certain = np.where(counts[1] > 0, _CERTAIN, -_CERTAIN).astype(np.float32)
+    return [*hidden, np.where(constant, np.float32(0), kernel), np.where(constant, certain, bias)]

@@ -1,0 +1,95 @@
+"""Check an estimator's training parameters, and settle those left to "auto"."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from skmlx._validation import check_integer, check_option, check_real
+from skmlx.neural._examples import Examples
+
+_GAMMA = {"cross_entropy": 0.0, "focal": 2.0, "asymmetric": 4.0}
+# With fewer rows, a validation split is too small to trust and too dear to spare.
+_ROWS_TO_SPLIT = 200
+# An epoch of a small data set is only a few steps, so these are counted in steps.
+_LEAST_STEPS = 400
+_PATIENCE_STEPS = 200
+
+
+@dataclass(frozen=True)
+class StepSettings:
+    """What a compiled training step depends on, besides the architecture.
+
+    `partly_annotated` says that some cells must be kept out of the metrics.
+    """
+
+    loss: str
+    gamma: float
+    optimizer: Any
+    learning_rate: float | None
+    weight_decay: float
+    metrics: tuple[Any, ...]
+    sparse_input: bool
+    partly_annotated: bool
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """Which epochs to run, and in what batches. `patience` is None without early stopping."""
+
+    epochs: range
+    batch_size: int
+    patience: int | None
+    tol: float
+
+
+def check_training_parameters(model: Any) -> None:
+    check_option("loss", model.loss, _GAMMA)
+    if model.loss == "asymmetric" and model.label_space_.exclusive:
+        raise ValueError(
+            "loss='asymmetric' weighs labels that are on against labels that are off, but y is a "
+            "vector of classes. Use 'focal' or 'cross_entropy'."
+        )
+    if model.gamma is not None:
+        check_real("gamma", model.gamma, ends="[)")
+    if model.learning_rate is not None:
+        check_real("learning_rate", model.learning_rate)
+    check_real("weight_decay", model.weight_decay, ends="[)")
+    check_real("validation_fraction", model.validation_fraction, 0, 1)
+    check_real("tol", model.tol, ends="[)")
+    check_option("early_stopping", model.early_stopping, ["auto", True, False])
+    for name in ("batch_size", "epochs", "patience"):
+        if getattr(model, name) != "auto":
+            check_integer(f"{name}, unless it is 'auto',", getattr(model, name))
+    for name in ("metrics", "callbacks"):
+        if not isinstance(value := getattr(model, name), list | tuple | None):
+            raise TypeError(f"{name} must be a list, not {value!r}. Put it in brackets.")
+
+
+def wants_split(model: Any, n_rows: int) -> bool:
+    return n_rows >= _ROWS_TO_SPLIT if model.early_stopping == "auto" else model.early_stopping
+
+
+def plan_steps(model: Any, training: Examples, validation: Examples | None) -> StepSettings:
+    metrics = tuple(model.metrics or ())
+    missing = any(part.labels.missing is not None for part in (training, validation) if part)
+    return StepSettings(
+        model.loss,
+        _GAMMA[model.loss] if model.gamma is None else float(model.gamma),
+        model.optimizer,
+        None if model.learning_rate is None else float(model.learning_rate),
+        float(model.weight_decay),
+        metrics,
+        training.keep_sparse,
+        bool(metrics) and missing,
+    )
+
+
+def plan_epochs(model: Any, n_rows: int, validated: bool) -> Schedule:
+    def settle(value: Any, automatic: int) -> int:
+        return automatic if value == "auto" else int(value)
+
+    batch_size = settle(model.batch_size, min(max(n_rows // 32, 32), 256))
+    n_batches = -(-n_rows // batch_size)
+    epochs = settle(model.epochs, max(100, _LEAST_STEPS // n_batches))
+    patience = settle(model.patience, max(3, _PATIENCE_STEPS // n_batches))
+    stops = validated and model.early_stopping
+    return Schedule(range(epochs), batch_size, patience if stops else None, model.tol)

@@ -1,0 +1,172 @@
+"""Many training steps in one call of a TensorFlow graph.
+
+Between two steps ``Model.fit`` returns to Python, which for a small network takes far longer than
+the step. The graph is not given to XLA: that needs 0.3 s for each new shape and never frees it.
+"""
+
+import operator
+import threading
+from contextlib import nullcontext
+from typing import Any
+
+import numpy as np
+
+from skmlx.neural._architecture import Architecture
+from skmlx.neural._backend import HAS_GPU, tf
+from skmlx.neural._layers import Built, assign, read
+from skmlx.neural._losses import cell_losses
+from skmlx.neural._optimizer import make_metric, make_optimizer
+from skmlx.neural._settings import StepSettings
+
+_SPARE_COUNT = 8
+_SPARE_WEIGHTS = 2**24
+_SMALL_NETWORK = 2**17
+
+
+class Steps:
+    """A model, its optimizer and metrics, and the graphs that train and evaluate it."""
+
+    def __init__(self, built: Built, architecture: Architecture, settings: StepSettings) -> None:
+        self.model, self._chain = built
+        self.architecture, self.settings = architecture, settings
+        self.n_weights = self.model.count_params()
+        self.optimizer = make_optimizer(settings, self.model.trainable_variables)
+        self._initial_state = read(self.optimizer.variables)
+        n_columns = 1 if settings.partly_annotated else architecture.n_outputs
+        self.metrics = [make_metric(m, n_columns, architecture.exclusive) for m in settings.metrics]
+        self._graphs: dict[bool, Any] = {}
+
+    def restart(self, variables: list[Any], optimizer_state: dict[str, list[Any]]) -> None:
+        assign(self.model.variables, variables)
+        state = optimizer_state.get(type(self.optimizer).__name__, self._initial_state)
+        assign(self.optimizer.variables, state)
+        if self.settings.learning_rate is not None:
+            self.optimizer.learning_rate = self.settings.learning_rate
+
+    def optimizer_state(self) -> dict[str, list[Any]]:
+        return {type(self.optimizer).__name__: read(self.optimizer.variables)}
+
+    def run(self, chunk: Any, batch_size: int, total: float, training: bool) -> float:
+        """Go through a chunk in batches, and return `total` plus the weighted loss of its rows."""
+        # Handing tiny operations to other threads costs more than doing them.
+        small = self.architecture.kind == "dense" and self.n_weights < _SMALL_NETWORK
+        serial = small and not HAS_GPU
+        executor = tf.experimental.function_executor_type
+        with executor("SINGLE_THREADED_EXECUTOR") if serial else nullcontext():
+            if training not in self._graphs:
+                self._graphs[training] = self._trace(training)
+            arguments = (*chunk, np.int32(batch_size), np.float64(total))
+            return float(self._graphs[training](*tf.nest.map_structure(tf.constant, arguments)))
+
+    def _trace(self, training: bool) -> Any:
+        def loop(features: Any, targets: Any, weights: Any, batch_size: Any, total: Any) -> Any:
+            n_rows = tf.shape(targets)[0]
+
+            def step(start: Any, total: Any) -> Any:
+                stop = tf.minimum(start + batch_size, n_rows)
+                inputs = self._inputs(features, start, stop)
+                loss = self._step(inputs, targets[start:stop], weights[start:stop], training)
+                return stop, total + tf.cast(loss, tf.float64) * tf.cast(stop - start, tf.float64)
+
+            return tf.while_loop(
+                lambda start, _: start < n_rows, step, (0, total), parallel_iterations=1
+            )[1]
+
+        spec, architecture = tf.TensorSpec, self.architecture
+        features: Any = spec((None, *architecture.input_shape))
+        if self.settings.sparse_input:
+            features = (spec((None, 2), tf.int64), spec((None,)), spec((None,), tf.int32))
+        # A concrete function is never retraced, and TensorFlow does not count it as a retrace.
+        return tf.function(loop).get_concrete_function(
+            features, spec((None, architecture.n_outputs)), spec((None, None)),
+            spec((), tf.int32), spec((), tf.float64),
+        )  # fmt: skip
+
+    def _inputs(self, features: Any, start: Any, stop: Any) -> Any:
+        if not self.settings.sparse_input:
+            return features[start:stop]
+        coordinates, values, row_starts = features
+        cells = slice(row_starts[start], row_starts[stop])
+        return tf.raw_ops.SparseTensorToCSRSparseMatrix(
+            indices=coordinates[cells] - tf.cast([start, 0], tf.int64),
+            values=values[cells],
+            dense_shape=tf.cast([stop - start, self.architecture.input_shape[0]], tf.int64),
+        )
+
+    def _step(self, inputs: Any, targets: Any, weights: Any, training: bool) -> Any:
+        settings, exclusive = self.settings, self.architecture.exclusive
+        with tf.GradientTape() if training else nullcontext() as tape:
+            logits = self._logits(inputs, training)
+            cells = cell_losses(logits, targets, settings.loss, settings.gamma, exclusive)
+            loss = tf.reduce_mean(cells * weights)
+            for penalty in self._chain[0].losses:
+                loss += penalty
+        if training:
+            variables = self.model.trainable_variables
+            self.optimizer.apply(tape.gradient(loss, variables), variables)
+        if self.metrics:
+            pair = targets, self._chain[-1].activation(logits)
+            if settings.partly_annotated:
+                known = tf.broadcast_to(weights > 0, tf.shape(targets))
+                pair = targets[known][:, None], pair[1][known][:, None]
+            for metric in self.metrics:
+                metric.update_state(*pair)
+        return loss
+
+    def _logits(self, hidden: Any, training: bool) -> Any:
+        *layers, head = self._chain
+        for layer in layers:
+            if self.architecture.kind == "dense" and hasattr(layer, "kernel"):
+                hidden = layer.activation(_affine(hidden, layer))
+            else:
+                hidden = layer(hidden, training=training)
+        return _affine(hidden, head)
+
+
+def _affine(inputs: Any, layer: Any) -> Any:
+    """A Dense layer before its activation, for a dense tensor or a CSR matrix."""
+    kernel = tf.convert_to_tensor(layer.kernel)
+
+    @tf.custom_gradient
+    def sparse_product(kernel: Any) -> Any:
+        # tf.sparse.sparse_dense_matmul is five times slower, and slower than a dense product.
+        def gradient(upstream: Any) -> Any:
+            transposed = tf.raw_ops.SparseMatrixTranspose(input=inputs, type=tf.float32)
+            return tf.raw_ops.SparseMatrixMatMul(a=transposed, b=upstream)
+
+        product = tf.raw_ops.SparseMatrixMatMul(a=inputs, b=kernel)
+        return tf.ensure_shape(product, (None, layer.units)), gradient
+
+    if inputs.dtype == tf.variant:
+        return tf.nn.bias_add(sparse_product(kernel), layer.bias)
+    return tf.nn.bias_add(tf.cast(inputs, tf.float32) @ kernel, layer.bias)
+
+
+class Spares:
+    """The last few `Steps`, so that the next fold or mini-batch need not trace its graphs again.
+
+    Whoever takes one has it alone until it is put back, and must `restart` it.
+    """
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._steps: list[Steps] = []
+
+    def take(self, architecture: Architecture, settings: StepSettings) -> Steps | None:
+        with self._lock:
+            for steps in reversed(self._steps):
+                # A user's function may build other layers next time, so equality is not enough.
+                alike = operator.is_ if architecture.kind == "custom" else operator.eq
+                if alike(steps.architecture, architecture) and steps.settings == settings:
+                    self._steps.remove(steps)
+                    return steps
+        return None
+
+    def put(self, steps: Steps) -> None:
+        with self._lock:
+            self._steps = [*self._steps, steps][-_SPARE_COUNT:]
+            while sum(spare.n_weights for spare in self._steps) > _SPARE_WEIGHTS:
+                del self._steps[0]
+
+
+SPARES = Spares()
