@@ -48,7 +48,14 @@ def build(
         return Built(keras.Model(inputs, head(hidden)), [*chain, head])
 
 
-def trace_hidden(built: Built) -> Callable[[np.ndarray], np.ndarray]:
+def trace(function: Any, architecture: Architecture, *signature: Any) -> Any:
+    """Make a graph once and for all, so that TensorFlow has no retracing to warn of."""
+    # AutoGraph is slow, and only a user's layers can have control flow that needs it.
+    autograph = architecture.kind == "custom"
+    return tf.function(function, autograph=autograph).get_concrete_function(*signature)
+
+
+def trace_hidden(built: Built, architecture: Architecture) -> Callable[[np.ndarray], np.ndarray]:
     """Compile the map from scaled float32 features to the input of the output layer."""
 
     def hidden(values: Any) -> Any:
@@ -56,7 +63,7 @@ def trace_hidden(built: Built) -> Callable[[np.ndarray], np.ndarray]:
             values = layer(values, training=False)
         return tf.cast(values, tf.float32)
 
-    graph = tf.function(hidden).get_concrete_function(tf.TensorSpec(built.model.input_shape))
+    graph = trace(hidden, architecture, tf.TensorSpec(built.model.input_shape))
     return lambda X: graph(tf.constant(X)).numpy()
 
 

@@ -84,7 +84,7 @@ class Network:
         from skmlx.neural._layers import trace_hidden
 
         if self not in _GRAPHS:
-            _GRAPHS[self] = trace_hidden(self._rebuild(None))
+            _GRAPHS[self] = trace_hidden(self._rebuild(None), self.architecture)
         return _GRAPHS[self]((X.toarray() if sparse.issparse(X) else X).astype(np.float32))
 
     def _rebuild(self, scaling: Scaling | None) -> Any:

@@ -13,7 +13,7 @@ import numpy as np
 
 from skmlx.neural._architecture import Architecture
 from skmlx.neural._backend import HAS_GPU, tf
-from skmlx.neural._layers import Built, assign, read
+from skmlx.neural._layers import Built, assign, read, trace
 from skmlx.neural._losses import cell_losses
 from skmlx.neural._optimizer import make_metric, make_optimizer
 from skmlx.neural._settings import StepSettings
@@ -76,9 +76,8 @@ class Steps:
         features: Any = spec((None, *architecture.input_shape))
         if self.settings.sparse_input:
             features = (spec((None, 2), tf.int64), spec((None,)), spec((None,), tf.int32))
-        # A concrete function is never retraced, and TensorFlow does not count it as a retrace.
-        return tf.function(loop).get_concrete_function(
-            features, spec((None, architecture.n_outputs)), spec((None, None)),
+        return trace(
+            loop, architecture, features, spec((None, architecture.n_outputs)), spec((None, None)),
             spec((), tf.int32), spec((), tf.float64),
         )  # fmt: skip
 

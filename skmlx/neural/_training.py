@@ -28,7 +28,9 @@ class Training:
     Afterwards `history` holds the figures of each epoch, and `best_epoch` the epoch kept.
     """
 
-    def __init__(self, steps: Steps, schedule: Schedule, seed: int, callbacks: Sequence[Any]) -> None:
+    def __init__(
+        self, steps: Steps, schedule: Schedule, seed: int, callbacks: Sequence[Any]
+    ) -> None:
         self._seed = seed
         self._steps, self._schedule, self._callbacks = steps, schedule, list(callbacks)
         self._hooks = keras.callbacks.CallbackList(self._callbacks)
