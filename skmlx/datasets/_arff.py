@@ -145,11 +145,12 @@ class _Parser:
         matrix = sparse.csr_matrix((values, (tokens.rows, columns)), shape)
         if len(special := np.flatnonzero(self.omitted != 0)):
             given = sparse.csr_matrix((np.ones(len(columns), bool), (tokens.rows, columns)), shape)
-            row, at = np.nonzero(~given[:, special].toarray() & is_sparse[:, None])
-            matrix += sparse.csr_matrix((self.omitted[special[at]], (row, special[at])), shape)
+            down, across = np.nonzero(~given[:, special].toarray() & is_sparse[:, None])
+            across = special[across]
+            matrix += sparse.csr_matrix((self.omitted[across], (down, across)), shape)
         if len(dense):
-            row, column = dense.nonzero()
-            cells = (dense[row, column], (np.flatnonzero(~is_sparse)[row], column))
+            down, across = dense.nonzero()
+            cells = (dense[down, across], (np.flatnonzero(~is_sparse)[down], across))
             matrix += sparse.csr_matrix(cells, shape)
         matrix.eliminate_zeros()
         return matrix

@@ -44,7 +44,7 @@ def read_header(lines: Iterator[tuple[int, str]], source: Source) -> tuple[str, 
     """Consume the lines up to ``@data``; return the relation and the attributes."""
     relation = ""
     attributes: dict[str, Attribute] = {}
-    nominal = cache(_read_nominal)
+    nominal = cache(read_nominal)
     for number, line in lines:
         keyword = re.split(r"[\s%]", line, maxsplit=1)[0].lower()
         if keyword == "@data" and attributes:
@@ -70,7 +70,7 @@ def read_header(lines: Iterator[tuple[int, str]], source: Source) -> tuple[str, 
     raise source.error("it ends before its @data line, so it is cut short or is not ARFF.")
 
 
-def _read_nominal(text: str) -> tuple[tuple[str, ...], tuple[float, ...] | None]:
+def read_nominal(text: str) -> tuple[tuple[str, ...], tuple[float, ...] | None]:
     values = tuple(dict.fromkeys(map(unquote, _VALUE.findall(text))))
     with suppress(ValueError):
         numbers = tuple(TRUTH[v.lower()] if v.lower() in TRUTH else float(v) for v in values)
@@ -85,35 +85,42 @@ def _read_nominal(text: str) -> tuple[tuple[str, ...], tuple[float, ...] | None]
 def label_columns(request: Request, relation: str, attributes: list[Attribute]) -> Columns:
     """The labels that the caller names, or else a MULAN XML file, or else MEKA's ``-C``."""
     source, labels = request.source, request.label_columns()
+    names = [each.name for each in attributes]
     if str(labels).lower().endswith(".xml"):
-        return _read_xml(Path(str(labels)), source, attributes)
+        return read_xml(Path(str(labels)), source, names)
     if labels is not None:
         return labels
-    whole = source.inner.stem
-    for stem in whole, re.sub(r"(?i)[-_.](train|test|valid|val|dev)[a-z]*[-_]?\d*$", "", whole):
-        if (xml := source.path.with_name(f"{stem}.xml")).is_file():
-            return _read_xml(xml, source, attributes)
+    if xml := find_xml(source):
+        return read_xml(xml, source, names)
     if found := re.search(r"[\s:]-C\s+(-?\d{1,9})", relation):
         count = int(found[1])
         if abs(count) >= len(attributes):
             raise source.error(
-                f"its relation claims {abs(count):,} labels, but it has only {len(attributes):,} attributes."
+                f"its relation claims {abs(count):,} labels, but it has {len(names):,} attributes."
             )
-        return [each.name for each in (attributes[count:] if count < 0 else attributes[:count])]
+        return names[count:] if count < 0 else names[:count]
     likely = [each.name for each in attributes if each.values and len(each.values) == 2]
     raise source.error(
-        f"nothing says which attributes are labels: there is no {xml.name} beside it and no -C in "
+        "nothing says which attributes are labels: there is no XML file beside it and no -C in "
         "its relation. Pass labels: an XML file, names, a glob, or a count (negative for the last "
         f"ones). Likely: {listed(likely[-12:] or [attributes[-1].name])}."
     )
 
 
-def _read_xml(path: Path, source: Source, attributes: list[Attribute]) -> list[str]:
+def find_xml(source: Source) -> Path | None:
+    """MULAN keeps the labels of ``name.arff`` and ``name-train.arff`` in ``name.xml``."""
+    whole = source.inner.stem
+    shared = re.sub(r"(?i)[-_.](train|test|val|dev)[a-z]*[-_]?\d*$", "", whole)
+    beside = (source.path.with_name(f"{stem}.xml") for stem in (whole, shared))
+    return next(filter(Path.is_file, beside), None)
+
+
+def read_xml(path: Path, source: Source, attributes: list[str]) -> list[str]:
     try:
         elements = list(ElementTree.parse(path).iterfind(".//{*}label"))
     except (ElementTree.ParseError, LookupError) as error:
         raise Source(path).error(f"it is not valid XML ({error}).") from None
-    known = {each.name for each in attributes}
+    known = set(attributes)
     written = [element.get("name", "") for element in elements]
     # Some files keep ARFF's escapes in the XML.
     names = {name if name in known else unquote(f"'{name}'") for name in written}
@@ -123,4 +130,4 @@ def _read_xml(path: Path, source: Source, attributes: list[Attribute]) -> list[s
         raise source.error(
             f"{path.name} lists labels that are no attributes: {listed(sorted(lacking))}."
         )
-    return [each.name for each in attributes if each.name in names]
+    return [name for name in attributes if name in names]

@@ -9,7 +9,10 @@ import pandas as pd
 from scipy import sparse
 
 from skmlx._labels import Labels, LabelSpace, read_labels
+from skmlx._validation import count_rows, is_text
 from skmlx.preprocessing._tags import MAX_DENSE_CELLS
+
+CLASS_COLUMN = "class"
 
 
 @dataclass(frozen=True)
@@ -91,8 +94,9 @@ class Dataset:
 
     def __post_init__(self) -> None:
         if not len(self.feature_names):
-            width = np.shape(self.X)[1] if np.ndim(self.X) == 2 else 1
-            self.feature_names = list(map(str, getattr(self.X, "columns", range(width))))
+            width = 1 if is_text(self.X) else np.shape(self.X)[1]
+            numbered = (f"feature_{index}" for index in range(width))
+            self.feature_names = list(map(str, getattr(self.X, "columns", numbered)))
         if not len(self.label_names):
             self.label_names = read_labels(self.Y).space.names.tolist()
 
@@ -106,7 +110,7 @@ class Dataset:
         dtype = labels.space.dtype
         if self.unseen is not None:
             names = np.append(names, self.unseen.space.names)
-            labels = read_labels(sparse.hstack([_with_gaps(labels), _with_gaps(self.unseen)]))
+            labels = read_labels(sparse.hstack([with_gaps(labels), with_gaps(self.unseen)]))
         return replace(labels, space=LabelSpace(names, "frame", dtype))
 
     @property
@@ -120,9 +124,24 @@ class Dataset:
 
     def __repr__(self) -> str:
         return (
-            f"<Dataset {self.name!r}: {np.shape(self.X)[0]:,} rows, "
+            f"<Dataset {self.name!r}: {count_rows(self.X):,} rows, "
             f"{len(self.feature_names):,} features, {len(self.label_names):,} labels>"
         )
+
+
+def layout_of(dataset: Dataset) -> Layout:
+    """Describe a data set as if its labels were columns of a table."""
+    X, features, names = dataset.X, list(dataset.feature_names), list(dataset.label_names)
+    if isinstance(X, pd.DataFrame):
+        kinds = zip(features, X.dtypes, strict=True)
+        container, text = "frame", [name for name, dtype in kinds if dtype.kind not in "biuf"]
+    elif is_text(X):
+        container, text = "frame", features
+    else:
+        container, text = "sparse" if sparse.issparse(X) else "array", []
+    if len(getattr(dataset.Y, "shape", ())) == 1:
+        return Layout(features, text, container, [CLASS_COLUMN], "classes", names)
+    return Layout(features, text, container, list(map(str, names)), "flags", names)
 
 
 def plain_target(labels: Labels) -> Any:
@@ -133,10 +152,10 @@ def plain_target(labels: Labels) -> Any:
         return pd.Categorical(classes) if classes.dtype == object else classes
     if labels.shape[0] * labels.shape[1] <= MAX_DENSE_CELLS:
         return labels.dense()
-    return _with_gaps(labels)
+    return with_gaps(labels)
 
 
-def _with_gaps(labels: Labels) -> sparse.csr_matrix:
+def with_gaps(labels: Labels) -> sparse.csr_matrix:
     if labels.missing is None:
         return sparse.csr_matrix(labels.on, dtype=np.int8)
     return sparse.csr_matrix(labels.on + labels.missing * np.nan, dtype=np.float32)

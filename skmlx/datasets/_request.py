@@ -14,7 +14,7 @@ from scipy import sparse
 
 from skmlx._labels import Labels, LabelSpace
 from skmlx._validation import densify
-from skmlx.datasets._dataset import Dataset, Layout, plain_target
+from skmlx.datasets._dataset import Dataset, Layout, layout_of, plain_target
 from skmlx.datasets._source import Source, listed, shown
 
 Columns: TypeAlias = str | int | PathLike | Iterable[str | int] | None
@@ -109,6 +109,8 @@ class Request:
                 -len(names) <= int(item) < len(names)
             ):  # fmt: skip
                 picked[names[int(item)]] = int(item) % len(names)
+            elif f"{item}[0]" in names:
+                picked |= {name: at for at, name in enumerate(names) if name.startswith(f"{item}[")}
             elif "," in item:
                 picked |= self.pick(names, [part for part in item.split(",") if part], option)
             elif matches := [at for at, n in enumerate(names) if fnmatchcase(key(n), key(item))]:
@@ -142,20 +144,16 @@ class Request:
             X = _as_container(X, features, self.like.container)
             if target.form and self.like.label_names and not labels.space.is_classes:
                 labels, unseen = self._align(labels, self.like.label_names)
-        is_frame = isinstance(X, pd.DataFrame)
-        layout = Layout(
-            features,
-            [name for name, dtype in X.dtypes.items() if dtype.kind != "f"] if is_frame else [],
-            "frame" if is_frame else "sparse" if sparse.issparse(X) else "array",
-            list(label_columns),
-            target.form,
-            labels.space.names.tolist(),
-            target.sep,
-            first_index,
+        Y, names = plain_target(labels), labels.space.names.tolist()
+        dataset = Dataset(X, Y, features, names, self.source.inner.stem, ignored, unseen=unseen)
+        dataset.layout = replace(
+            layout_of(dataset),
+            label_columns=list(label_columns),
+            label_form=target.form,
+            sep=target.sep,
+            first_index=first_index,
         )
-        name = self.source.inner.stem
-        Y = plain_target(labels)
-        return Dataset(X, Y, features, layout.label_names, name, ignored, layout, unseen)
+        return dataset
 
     def _align(self, labels: Labels, names: list[Any]) -> tuple[Labels, Labels | None]:
         own = labels.space.names.tolist()
@@ -185,6 +183,11 @@ def no_target(n_rows: int) -> Target:
 def key(name: str) -> str:
     """What two spellings of a column's name have in common."""
     return " ".join(name.casefold().split())
+
+
+def as_columns(wanted: Columns) -> Columns:
+    """Return any collection of columns as a list."""
+    return wanted if wanted is None or isinstance(wanted, str | int | PathLike) else list(wanted)
 
 
 def _items(wanted: Any) -> list[str]:

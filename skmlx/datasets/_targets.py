@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,8 +11,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from skmlx._labels import Labels, LabelSpace, read_labels
+from skmlx.datasets._dataset import Layout
 from skmlx.datasets._request import Request, Target, no_target
 from skmlx.datasets._source import shown
+from skmlx.datasets._tokens import mask
 from skmlx.preprocessing._tags import find_separator, is_list, split_tags
 
 TRUTH = dict.fromkeys(["true", "yes", "y", "t"], 1.0) | dict.fromkeys(
@@ -32,13 +35,14 @@ def read_target(
     """Read the label columns, which hold trimmed strings and nulls."""
     if not columns:
         return no_target(n_rows)
-    form = request.like.label_form if request.like and len(columns) == 1 else None
-    if len(columns) > 1 or (form in (None, "flags") and request.sep is None):
+    like = request.like if request.like and request.like.label_form else None
+    as_trained = like and like.label_form == "flags" and len(like.label_names) == 1
+    must_be_flags = len(columns) > 1 or as_trained
+    if must_be_flags or not (like or request.sep):
         codes = np.column_stack([flag_codes(cells) for cells in columns.values()])
-        one_of_many = form == "flags" and len(request.like.label_names) > 1  # type: ignore[union-attr]
-        if not (codes == _INVALID).any() and not one_of_many:
+        if not (codes == _INVALID).any():
             return _read_flags(codes, list(columns))
-        if len(columns) > 1 or (form == "flags" and not one_of_many):
+        if must_be_flags:
             row, column = np.argwhere(codes == _INVALID)[0]
             name = list(columns)[column]
             raise error(
@@ -48,7 +52,7 @@ def read_target(
                 row,
             )
     [(name, cells)] = columns.items()
-    return _read_column(name, cells, request, error)
+    return _read_column(name, cells, like, request.sep, error)
 
 
 def flag_codes(cells: pa.Array) -> np.ndarray:
@@ -63,7 +67,7 @@ def is_flags(cells: pa.Array) -> bool:
     return bool(codes.max() < _INVALID and codes.min() <= 1)
 
 
-def flag_target(on: np.ndarray, missing: np.ndarray | None, names: list[str]) -> Target:
+def flag_target(on: Any, missing: Any, names: list[Any]) -> Target:
     space = LabelSpace(np.fromiter(names, dtype=object), "frame", "int8")
     return Target(replace(Labels.unnamed(on, missing), space=space), "flags")
 
@@ -95,27 +99,36 @@ def _read_flags(codes: np.ndarray, names: list[str]) -> Target:
     return flag_target(codes == 1, codes >= (_UNKNOWN if ticks_only else _BLANK), names)
 
 
-def _read_column(name: str, cells: pa.Array, request: Request, error: RowError) -> Target:
+def _read_column(
+    name: str, cells: pa.Array, like: Layout | None, sep: str | None, error: RowError
+) -> Target:
     encoded = pc.dictionary_encode(cells, null_encoding="encode")
     distinct, rows = encoded.dictionary.to_pylist(), encoded.indices.to_numpy()
-    like = request.like if request.like and request.like.label_form else None
-    sep = request.sep or find_separator(distinct)
-    if like and not request.sep:
-        # A small file says less about the separator than the training file did.
-        known = set(map(str, like.label_names))
-        strange = [cell for cell in distinct if cell and cell not in known]
-        joined = like.sep and any(like.sep in cell for cell in strange if like.sep != " ")
-        sep = like.sep if joined or sep in (None, " ") else sep
-    single = sep is None and not any(map(is_list, distinct))
-    if like.label_form != "classes" or request.sep if like else not single or None in distinct:
-        labels = split_tags(distinct, sep)
-        return tag_target(labels[rows], sep)
+    is_tags = sep is not None or (like is not None and like.label_form != "classes")
+    if is_tags or like is None:
+        sep = sep or _separator(distinct, like)
+        if is_tags or sep or None in distinct or any(map(is_list, distinct)):
+            return tag_target(split_tags(distinct, sep)[rows], sep)
     if None in distinct:
         raise error(
-            f"the class column {shown(name)} is empty.", np.argmax(rows == distinct.index(None))
+            f"the class column {shown(name)} is empty.", int(mask(cells.is_null()).argmax())
         )
-    numbered = all(map(_WHOLE.fullmatch, distinct))
-    if numbered and not (like and isinstance(like.label_names[0], str)):
+    numbered = like is None or not any(isinstance(each, str) for each in like.label_names)
+    if numbered and all(map(_WHOLE.fullmatch, distinct)):
         classes = np.array([int(cell.split(".")[0]) for cell in distinct])[rows]
         return Target(read_labels(classes), "classes")
     return Target(read_labels(pd.Categorical.from_codes(rows, distinct)), "classes")
+
+
+def _separator(cells: list[str | None], like: Layout | None) -> str | None:
+    """A few test rows say little, so take the mark that gives most of the training data's tags."""
+    found = find_separator(cells)
+    if like is None:
+        return found
+    known = set(map(str, like.label_names))
+
+    def recognised(sep: str | None) -> int:
+        tags = split_tags(cells[:1000], sep)
+        return int(tags.on[:, [name in known for name in tags.space.names]].nnz)
+
+    return max([like.sep or found, found, ",", ";", "|"], key=recognised)

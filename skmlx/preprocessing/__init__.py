@@ -1,5 +1,6 @@
 """Turn tags, text and mixed tables into what models take."""
 
+from skmlx.preprocessing._encoder import FeatureEncoder
 from skmlx.preprocessing._tags import encode_labels
 
-__all__ = ["encode_labels"]
+__all__ = ["FeatureEncoder", "encode_labels"]

@@ -1,0 +1,179 @@
+"""Tf-idf of words, word pairs and character n-grams.
+
+scikit-learn's vectorisers analyse every occurrence of a word in Python. Here each distinct word
+is analysed once and the rest is array work, which is several times faster. Vocabularies are
+sorted arrays, which are also far quicker to store than dictionaries.
+"""
+
+import re
+from collections.abc import Iterable, Sequence
+from itertools import chain
+
+import numpy as np
+from scipy import sparse
+from sklearn.utils.extmath import row_norms
+
+# Scripts without spaces give one token a character. \w lacks the marks of Indic scripts and Thai.
+_UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
+_LETTERS = rf"(?:[^\W{_UNSPACED}]|[\u0300-\u036f\u0900-\u0963\u0980-\u0eff])+"
+# Keeps c++, c#, .net, node.js and don't whole; any other symbol is a token too.
+TOKEN = re.compile(rf"(?:(?<![\w.])\.)?{_LETTERS}(?:[.'\u2019]{_LETTERS})*(?:\+\+|#)?|[^\s,.]")
+
+_TOKEN_DTYPE = "U24"
+_GRAM_SIZES = (2, 3, 4, 5)
+# A character is a 12-bit digit, so that an n-gram is one integer.
+_BITS = 12
+_MAX_TERMS = 2**17
+_FEW_ROWS = 200
+_LONG_TEXT = 300
+_PAIR_WEIGHT = 1.0
+_GRAM_WEIGHT = 1.0
+
+
+class TextEncoder:
+    """Encodes one column of strings as rows of unit length."""
+
+    def __init__(self, char_ngrams: bool | str) -> None:
+        self.char_ngrams = char_ngrams
+
+    def fit_transform(self, texts: Sequence[str]) -> sparse.csr_matrix:
+        words = _Words(texts)
+        self.tokens_ = np.unique(words.tokens)
+        is_short = sum(map(len, texts)) <= _LONG_TEXT * len(texts)
+        with_grams = is_short if self.char_ngrams == "auto" else self.char_ngrams
+        characters, counts = np.unique(words.characters() if with_grams else [], return_counts=True)
+        commonest = np.argsort(-counts, kind="stable")[: 2**_BITS - 1]
+        self.alphabet_ = np.sort(characters[commonest]).astype(np.uint32)
+        self.terms_, self.weights_, blocks = [], [], []
+        for rows, keys, spread in self._occurrences(words):
+            terms, columns = np.unique(keys, return_inverse=True)
+            counts = _count(rows, columns, len(terms), spread, len(texts))
+            frequency = np.bincount(counts.indices, minlength=len(terms))
+            ranked = np.argsort(-frequency, kind="stable")[:_MAX_TERMS]
+            kept = np.sort(ranked[frequency[ranked] >= 1 + (len(texts) > _FEW_ROWS)])
+            self.terms_.append(terms[kept])
+            idf = np.log((1 + len(texts)) / (1 + frequency[kept])) + 1
+            self.weights_.append(idf.astype(np.float32))
+            blocks.append(counts[:, kept])
+        # Only tokens that a kept term mentions are needed later.
+        singles, pairs = self.terms_[0], np.stack(np.divmod(self.terms_[1], len(self.tokens_) or 1))
+        used = np.union1d(singles, pairs)
+        first, second = np.searchsorted(used, pairs)
+        self.terms_[:2] = np.searchsorted(used, singles), first * len(used) + second
+        self.tokens_ = self.tokens_[used]
+        return self._weigh(blocks)
+
+    def transform(self, texts: Sequence[str]) -> sparse.csr_matrix:
+        blocks = []
+        for (rows, keys, spread), terms in zip(
+            self._occurrences(_Words(texts)), self.terms_, strict=True
+        ):
+            columns = _positions(terms, keys)
+            known = columns >= 0
+            blocks.append(_count(rows[known], columns[known], len(terms), spread, len(texts)))
+        return self._weigh(blocks)
+
+    def names(self) -> list[str]:
+        singles, pairs, grams = self.terms_
+        first, second = (self.tokens_[at] for at in np.divmod(pairs, len(self.tokens_) or 1))
+        letters = ["", *map(chr, self.alphabet_)]
+        shifts = _BITS * np.arange(max(_GRAM_SIZES))[::-1]
+        digits = (grams[:, None] >> shifts) % 2**_BITS
+        return [
+            *self.tokens_[singles].tolist(),
+            *map("{} {}".format, first, second),
+            *("[" + "".join(letters[digit] for digit in gram) + "]" for gram in digits.tolist()),
+        ]
+
+    def _occurrences(self, words: "_Words") -> Iterable[tuple]:
+        """Yield, for each kind of term, rows and integer keys, and how those rows make texts."""
+        ids = _positions(self.tokens_, words.tokens)[words.token_sequence]
+        rows, known = words.token_rows, ids >= 0
+        yield rows[known], ids[known], None
+        adjacent = (rows[1:] == rows[:-1]) & known[1:] & known[:-1]
+        yield rows[1:][adjacent], (ids[:-1] * len(self.tokens_) + ids[1:])[adjacent], None
+        if not len(self.alphabet_):
+            yield rows[:0], ids[:0], None
+            return
+        digits = _positions(self.alphabet_, words.characters()) + 1
+        owner = np.repeat(np.arange(len(words.distinct)), [len(w) + 2 for w in words.distinct])
+        keys, valid, found = digits, digits > 0, []
+        for size in range(2, max(_GRAM_SIZES) + 1):
+            last = slice(size - 1, None)
+            keys = (keys[:-1] << _BITS) + digits[last]
+            valid = valid[:-1] & (digits[last] > 0) & (owner[last] == owner[: len(keys)])
+            if size in _GRAM_SIZES:
+                found.append((owner[last][valid], keys[valid]))
+        yield *map(np.concatenate, zip(*found, strict=True)), words.counts()
+
+    def _weigh(self, blocks: list[sparse.csr_matrix]) -> sparse.csr_matrix:
+        shares = [1.0, _PAIR_WEIGHT, _GRAM_WEIGHT]
+        for block, idf, share in zip(blocks, self.weights_, shares, strict=True):
+            block.sort_indices()
+            block.data = (np.log(block.data) + 1) * idf[block.indices]
+            scale_rows(block, share)
+        return scale_rows(sparse.hstack(blocks, format="csr"))
+
+
+class _Words:
+    """Texts split at white space, and the tokens of each distinct piece."""
+
+    def __init__(self, texts: Sequence[str]) -> None:
+        position = _Numbering()
+        pieces = [list(map(position.__getitem__, text.lower().split())) for text in texts]
+        self.distinct = list(position)
+        self.sequence = np.fromiter(chain.from_iterable(pieces), np.int32)
+        self.starts = np.cumsum([0, *map(len, pieces)])
+
+        position = _Numbering()
+        parts = [
+            [word] if word.isascii() and word.isalnum() else TOKEN.findall(word)
+            for word in self.distinct
+        ]
+        numbers = np.fromiter(map(position.__getitem__, chain.from_iterable(parts)), np.int32)
+        self.tokens = np.array(list(position), dtype=_TOKEN_DTYPE)
+        sizes = np.fromiter(map(len, parts), np.int64)
+        lengths = sizes[self.sequence]
+        ends = np.cumsum(lengths)
+        offsets = np.repeat(np.cumsum(sizes)[self.sequence] - ends, lengths)
+        self.token_sequence = numbers[offsets + np.arange(len(offsets))]
+        per_text = np.diff(np.append(0, ends)[self.starts])
+        self.token_rows = np.repeat(np.arange(len(texts), dtype=np.int32), per_text)
+
+    def characters(self) -> np.ndarray:
+        """The code points of the distinct pieces, each between two spaces."""
+        padded = "".join(f" {word} " for word in self.distinct)
+        return np.frombuffer(padded.encode("utf-32-le", "replace"), np.uint32)
+
+    def counts(self) -> sparse.csr_matrix:
+        cells = (np.ones(len(self.sequence), np.float32), self.sequence, self.starts)
+        return sparse.csr_matrix(cells, (len(self.starts) - 1, len(self.distinct)))
+
+
+class _Numbering(dict):
+    def __missing__(self, word: str) -> int:
+        self[word] = number = len(self)
+        return number
+
+
+def scale_rows(matrix: sparse.csr_matrix, length: float = 1.0) -> sparse.csr_matrix:
+    """Scale non-zero rows to `length`, in place. scikit-learn's checks cost more than one row."""
+    norms = row_norms(matrix) / length
+    matrix.data /= np.repeat(np.where(norms > 0, norms, 1), np.diff(matrix.indptr))
+    return matrix
+
+
+def _positions(known: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """Each value's position in the sorted array `known`, or -1."""
+    if not len(known):
+        return np.full(len(values), -1)
+    at = np.searchsorted(known, values).clip(max=len(known) - 1)
+    return np.where(known[at] == values, at, -1)
+
+
+def _count(
+    rows: np.ndarray, columns: np.ndarray, width: int, spread: sparse.csr_matrix | None, n_rows: int
+) -> sparse.csr_matrix:
+    shape = (n_rows if spread is None else spread.shape[1], width)
+    counts = sparse.csr_matrix((np.ones(len(rows), np.float32), (rows, columns)), shape)
+    return counts if spread is None else spread @ counts

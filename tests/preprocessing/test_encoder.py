@@ -1,0 +1,161 @@
+import datetime
+import pickle
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from scipy import sparse
+from sklearn.impute import SimpleImputer
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, StandardScaler, normalize
+from sklearn.utils import estimator_checks
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+from skmlx.preprocessing import FeatureEncoder
+
+
+@parametrize_with_checks([FeatureEncoder()])
+def test_scikit_learn_checks(estimator, check):
+    check(estimator)
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["check_transformer_get_feature_names_out", "check_transformer_get_feature_names_out_pandas"],
+)
+def test_feature_names_follow_scikit_learn(name):
+    getattr(estimator_checks, name)("FeatureEncoder", FeatureEncoder())
+
+
+@pytest.fixture
+def mixed():
+    rng = np.random.default_rng(0)
+    words = np.array(["disk", "full", "login", "fails", "slow", "page", "c++", "refund"])
+    return pd.DataFrame(
+        {
+            "id": [f"a{row}-{row * 7}-x" for row in range(60)],
+            "title": [" ".join(rng.choice(words, 5)) for _ in range(59)] + [None],
+            "plan": rng.choice(["free", "paid", "free trial"], 60),
+            "age": np.where(rng.random(60) < 0.1, np.nan, rng.normal(4e6, 1e6, 60)),
+            "urgent": rng.random(60) < 0.5,
+            "opened": pd.date_range("2024-01-01", periods=60),
+        }
+    )
+
+
+def dense(X):
+    return X.toarray() if sparse.issparse(X) else X
+
+
+def test_numbers_are_standardised_and_gaps_are_filled_and_marked():
+    X = np.random.default_rng(0).normal(5, 3, (40, 3))
+    X[::4, 1] = np.nan
+    before = X.copy()
+    filling = SimpleImputer(strategy="constant", fill_value=0, add_indicator=True)
+    expected = make_pipeline(StandardScaler(), filling).fit_transform(X)
+    np.testing.assert_allclose(FeatureEncoder().fit_transform(X), expected, atol=1e-12)
+    np.testing.assert_array_equal(X, before)
+
+
+def test_sparse_rows_get_unit_length():
+    X = sparse.random(30, 50, 0.05, format="csr", random_state=0)
+    before = X.copy()
+    np.testing.assert_allclose(FeatureEncoder().fit_transform(X).toarray(), normalize(X).toarray())
+    assert (before != X).nnz == 0
+
+
+def test_categories_are_one_hot_and_unknown_ones_are_zeros():
+    train = pd.DataFrame({"a": list("xyzxyz"), "b": pd.Categorical([1, 2, 1, 2, 1, 2])})
+    test = pd.DataFrame({"a": ["y", "new"], "b": [2.0, 7.0]})
+    expected = OneHotEncoder(handle_unknown="ignore").fit(train).transform(test).toarray()
+    np.testing.assert_array_equal(FeatureEncoder().fit(train).transform(test), expected)
+
+
+def test_each_column_of_a_mixed_frame_gets_its_kind(mixed):
+    encoder = FeatureEncoder()
+    X = encoder.fit_transform(mixed)
+    assert encoder.kinds_ == ["category", "text", "category", "number", "number", "date"]
+    names = encoder.get_feature_names_out()
+    assert len(set(names)) == X.shape[1]
+    assert not any(name.startswith("id") for name in names)
+    column = dict(zip(names, X.toarray().T, strict=True))
+    np.testing.assert_array_equal(column["plan=paid"] > 0, mixed.plan == "paid")
+    has_word = ["c++" in str(title) for title in mixed.title]
+    np.testing.assert_array_equal(column["title: c++"] > 0, has_word)
+    assert 0.9 < np.median(sparse.linalg.norm(X, axis=1)) < 1.3
+
+
+def test_polars_records_reordered_columns_and_pickles_give_the_same(mixed):
+    encoder = FeatureEncoder()
+    expected = encoder.fit_transform(mixed).toarray()
+    restored = pickle.loads(pickle.dumps(encoder))
+    as_written = mixed.assign(opened=mixed.opened.dt.strftime("%Y-%m-%d"), extra=1).iloc[:, ::-1]
+    for X in mixed, pl.from_pandas(mixed), mixed.to_dict("records"), as_written:
+        np.testing.assert_allclose(restored.transform(X).toarray(), expected, atol=1e-6)
+    from_polars = FeatureEncoder().fit_transform(pl.from_pandas(mixed))
+    np.testing.assert_allclose(from_polars.toarray(), expected, atol=1e-6)
+    np.testing.assert_allclose(encoder.transform(mixed[-1:]).toarray(), expected[-1:], atol=1e-6)
+
+
+@pytest.mark.parametrize("form", [list, tuple, np.array, pd.Series, pl.Series, pd.DataFrame])
+def test_raw_text_comes_in_any_container(form):
+    texts = ["How to sort in c++", "sort in c#", "c pointers"]
+    expected = FeatureEncoder().fit_transform(texts).toarray()
+    np.testing.assert_array_equal(FeatureEncoder().fit_transform(form(texts)).toarray(), expected)
+    named = FeatureEncoder().fit(pd.DataFrame({"title": texts}))
+    np.testing.assert_allclose(named.transform(form(texts)).toarray(), expected)
+
+
+def test_symbols_tell_languages_apart():
+    texts, languages = ["loop in c", "loop in c++", "loop in c#"], ["c", "c++", "c#"]
+    model = make_pipeline(FeatureEncoder(), LogisticRegression(C=100)).fit(texts, languages)
+    assert list(model.predict(["C#?", "(c++)", "use C."])) == ["c#", "c++", "c"]
+
+
+def test_unusual_columns_are_encoded():
+    frame = pd.DataFrame(
+        {
+            "count": pd.array([1, None, 3], dtype="Int64"),
+            "flag": [True, None, False],
+            "day": [datetime.date(2024, 1, day) for day in (1, 2, 3)],
+            "wait": pd.to_timedelta([1, 2, 3], unit="h"),
+            "empty": [None] * 3,
+            "words": pd.arrays.SparseArray([0.0, 2.0, 0.0], fill_value=0.0),
+        }
+    )
+    encoder = FeatureEncoder().fit(frame)
+    assert encoder.kinds_ == ["number", "number", "date", "number", "number", "sparse"]
+    X = dense(encoder.transform(frame.assign(empty="now filled")))
+    column = dict(zip(encoder.get_feature_names_out(), X.T, strict=True))
+    np.testing.assert_allclose(column["day"], column["wait"], atol=1e-6)
+    assert column["day"][0] < 0 and not column["empty"].any()
+    assert column["words"].tolist() == [0, 1, 0]
+
+
+def test_text_can_be_forced():
+    frame = pd.DataFrame({"word": ["walk", "walked", "walk"], "n": [1, 2, 3]})
+    assert FeatureEncoder(text=["word"]).fit(frame).kinds_ == ["text", "number"]
+    with pytest.raises(ValueError, match="text names 'wrod'"):
+        FeatureEncoder(text=["wrod"]).fit(frame)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda X: X.drop(columns="plan"), "lacks the column 'plan'"),
+        (lambda X: X.assign(age="old"), "'age' of X must hold numbers, but row 0 holds 'old'"),
+        (lambda X: X.assign(age=np.inf), "'age' of X holds infinity"),
+        (lambda X: X.assign(opened="soon"), "ISO dates"),
+        (lambda X: "one text", r"such as \[text\]"),
+    ],
+)
+def test_bad_input_is_named(mixed, change, message):
+    with pytest.raises(ValueError, match=message):
+        FeatureEncoder().fit(mixed).transform(change(mixed))
+
+
+def test_input_without_information_is_refused():
+    with pytest.raises(ValueError, match="nothing to learn"):
+        FeatureEncoder().fit(["", " "])
