@@ -1,10 +1,11 @@
 """Checks of features, weights and parameters."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from numbers import Integral, Real
 from typing import Any, TypeAlias
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 from sklearn.utils import check_array
 
@@ -41,6 +42,33 @@ def take_rows(X: Features, rows: np.ndarray | slice) -> Features:
     if isinstance(X, list | tuple) and not isinstance(rows, slice):
         return type(X)(X[row] for row in rows)
     return X[rows]
+
+
+def append_columns(X: Features, extra: Any, names: Sequence[Any] = ()) -> Features:
+    """Return `X` with the dense or sparse columns `extra` after its own, keeping its kind.
+
+    In a frame they take `names`, prefixed with "label_" unless those are new strings.
+    """
+    if extra.shape[1] == 0:
+        return X
+    if sparse.issparse(X):
+        # In the index width of X, because some models refuse 64-bit indices.
+        extra = sparse.csr_matrix(extra, dtype=np.result_type(X.dtype, np.float32))
+        return sparse.hstack([X, extra], format="csr")
+    extra = extra.toarray() if sparse.issparse(extra) else extra
+    if not hasattr(X, "columns"):
+        X = np.asarray(X)
+        return np.hstack([X, extra], dtype=np.result_type(X.dtype, np.float32))
+    taken = set(X.columns)
+    if not any(isinstance(name, str) for name in taken):
+        # scikit-learn refuses a mixture of numbered and named columns.
+        names = range(max(taken) + 1, max(taken) + 1 + len(names))
+    else:
+        names = [n if isinstance(n, str) and n not in taken else f"label_{n}" for n in names]
+    columns = dict(zip(names, extra.T.astype(np.float64), strict=True))
+    if isinstance(X, pd.DataFrame):
+        return pd.concat([X, pd.DataFrame(columns, index=X.index)], axis=1)
+    return X.hstack(type(X)(columns))
 
 
 def is_text(X: Features) -> bool:

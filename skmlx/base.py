@@ -13,7 +13,7 @@ from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import validate_data
 
-from skmlx._labels import Labels, read_labels
+from skmlx._labels import Labels, LabelSpace, read_labels
 from skmlx._memory import check_memory
 from skmlx._models import missing_labels_error
 from skmlx._parallel import run_tasks
@@ -27,6 +27,7 @@ from skmlx._validation import (
     count_rows,
     take_rows,
 )
+from skmlx.metrics import get_scorer
 
 BATCH_CELLS = 2**22
 
@@ -127,8 +128,6 @@ class MultilabelClassifier(ClassifierMixin, BaseEstimator):
 
     def score(self, X: Features, y: Any, sample_weight: Any = None) -> float:
         """Return the share of rows whose annotated labels are all predicted right."""
-        from skmlx.metrics import get_scorer
-
         return get_scorer("subset_accuracy")(self, X, y, sample_weight=sample_weight)
 
     # Hooks
@@ -202,7 +201,7 @@ class MultilabelClassifier(ClassifierMixin, BaseEstimator):
             )
         space = labels.space if first else self.label_space_
         if first and classes is not None and space.form in ("classes", "tags"):
-            space = type(space)(read_labels(classes).space.names, space.form)
+            space = LabelSpace(read_labels(classes).space.names, space.form)
         if len(space.names) == 0:
             raise ValueError("Y has no labels to learn: it has no columns, or no row has a tag.")
         if space is not labels.space:
@@ -214,15 +213,18 @@ class MultilabelClassifier(ClassifierMixin, BaseEstimator):
                 )
         if labels.missing is not None and not self._takes_missing_labels:
             raise missing_labels_error(self)
-        self.label_space_ = space
-        self.label_names_ = space.names
-        self.n_labels_ = len(space.names)
-        self.classes_ = space.classes
+        self._remember_labels(space)
         per_cell = self._takes_cell_weights and not space.is_classes
         weight = check_sample_weight(
             sample_weight, len(labels), self.n_labels_ if per_cell else None
         )
         return X, labels.model_columns(), weight
+
+    def _remember_labels(self, space: LabelSpace) -> None:
+        self.label_space_ = space
+        self.label_names_ = space.names
+        self.n_labels_ = len(space.names)
+        self.classes_ = space.classes
 
     def _check_prediction_data(self, X: Features) -> Features:
         if not self.__sklearn_is_fitted__():
@@ -245,8 +247,10 @@ class MultilabelClassifier(ClassifierMixin, BaseEstimator):
             "Use predict_top_k, predict with sparse_output=True, or fewer rows at a time.",
         )
 
-    def _batches(self, X: Features, compute: Callable[[Any], Any]) -> Iterator[Any]:
-        n_rows, step = count_rows(X), max(1, self._batch_rows())
+    def _batches(
+        self, X: Features, compute: Callable[[Any], Any], step: int | None = None
+    ) -> Iterator[Any]:
+        n_rows, step = count_rows(X), max(1, self._batch_rows() if step is None else step)
         if n_rows <= step:
             return iter([compute(X)])
         return run_tasks(

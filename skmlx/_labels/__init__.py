@@ -1,7 +1,8 @@
 """Every target form, to canonical sparse labels and back."""
 
-from skmlx._labels._canonical import Labels
+from skmlx._labels._canonical import Labels, marks
 from skmlx._labels._reading import read_labels, read_tags
 from skmlx._labels._space import LabelSpace
+from skmlx._labels._weights import class_weights
 
-__all__ = ["LabelSpace", "Labels", "read_labels", "read_tags"]
+__all__ = ["LabelSpace", "Labels", "class_weights", "marks", "read_labels", "read_tags"]

@@ -1,1 +1,6 @@
-__all__: list[str] = []
+"""The joint linear solver and its estimators."""
+
+from skmlx.linear._classifier import LinearClassifier
+from skmlx.linear._path import LinearClassifierCV
+
+__all__ = ["LinearClassifier", "LinearClassifierCV"]

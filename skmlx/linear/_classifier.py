@@ -1,0 +1,208 @@
+"""The linear classifier that fits all labels at once."""
+
+import warnings
+from copy import copy
+from typing import Any, Literal, Self
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+
+from skmlx._labels import Labels, LabelSpace, class_weights
+from skmlx._memory import check_memory
+from skmlx._validation import Matrix, Seed, check_integer, check_option, check_real, make_rng
+from skmlx.base import MultilabelClassifier
+from skmlx.linear._binary import solve_binary
+from skmlx.linear._design import Design, Links
+from skmlx.linear._problem import Problem, Solution
+from skmlx.linear._product import affine
+from skmlx.linear._softmax import softmax_path
+from skmlx.linear._strength import automatic_C
+
+
+class LinearModel(MultilabelClassifier):
+    """What `LinearClassifier` and `LinearClassifierCV` share: everything but the choice of C."""
+
+    loss: str
+    fit_intercept: bool
+    class_weight: Any
+    tol: float
+    max_iter: int
+    n_jobs: int | None
+    random_state: Seed
+
+    _takes_missing_labels = True
+    _takes_cell_weights = True
+
+    def _design(self, X: Matrix, sample_weight: np.ndarray | None) -> Design:
+        check_option("loss", self.loss, ["log", "squared_hinge"])
+        check_option("fit_intercept", self.fit_intercept, [True, False])
+        check_real("tol", self.tol)
+        check_integer("max_iter", self.max_iter)
+        row_weight = None if sample_weight is None else sample_weight.reshape(X.shape[0], -1).sum(1)
+        return Design(X, self.fit_intercept and self.loss == "log", row_weight)
+
+    def _problem(
+        self,
+        design: Design,
+        labels: Labels,
+        sample_weight: np.ndarray | None,
+        links: Links | None = None,
+    ) -> Problem:
+        seed = 0 if self.random_state is None else int(make_rng(self.random_state).integers(2**32))
+        return Problem(
+            design,
+            labels,
+            sample_weight,
+            class_weights(self.class_weight, labels, sample_weight),
+            links,
+            hinge=self.loss == "squared_hinge",
+            fit_intercept=self.fit_intercept,
+            tol=self.tol,
+            max_iter=self.max_iter,
+            seed=seed,
+        )
+
+    def _choose_C(self, problem: Problem) -> float:
+        raise NotImplementedError
+
+    def _fit(self, X: Matrix, labels: Labels, sample_weight: np.ndarray | None) -> None:
+        self._fit_linked(X, labels, sample_weight, None)
+
+    def _fit_linked(
+        self, X: Matrix, labels: Labels, sample_weight: np.ndarray | None, links: Links | None
+    ) -> None:
+        """Fit on checked data. The weights of `links` follow those of `X` in ``coef_``."""
+        self._remember_labels(labels.space)
+        self.n_features_in_ = X.shape[1]
+        problem = self._problem(self._design(X, sample_weight), labels, sample_weight, links)
+        check_memory(
+            problem.n_weights * labels.shape[1] * np.dtype(problem.dtype).itemsize,
+            f"A weight for each of {problem.n_weights:,} features and {labels.shape[1]:,} labels",
+            "Use LabelTreeClassifier, which keeps few weights per label, or fewer features.",
+        )
+        self.C_ = self._choose_C(problem)
+        solution = self._solve(problem, self.C_)
+        self.coef_, self.intercept_ = solution.weights.T, solution.intercept
+        self.n_iter_ = solution.n_iter
+
+    def _solve(self, problem: Problem, C: float) -> Solution:
+        if problem.softmax:
+            solution = next(softmax_path(problem, [C]))
+        else:
+            solution = solve_binary(problem, C, self.n_jobs)
+        if not solution.converged:
+            warnings.warn(
+                f"The solver stopped after {solution.n_iter} iterations without converging to "
+                f"tol={self.tol}. Raise max_iter, lower C, or scale the features.",
+                ConvergenceWarning,
+                stacklevel=2,
+            )
+        return solution
+
+    def _of_column(self, column: int) -> Self:
+        """A binary classifier that shares one column's weights."""
+        single = copy(self)
+        single._remember_labels(LabelSpace(np.array([0, 1]), "classes"))
+        single.coef_ = self.coef_[column : column + 1]
+        single.intercept_ = self.intercept_[column : column + 1]
+        single.n_features_in_ = self.coef_.shape[1]
+        return single
+
+    def _has_probabilities(self) -> bool:
+        return self.loss == "log"
+
+    def _has_margins(self) -> bool:
+        return True
+
+    def _margins(self, X: Matrix) -> np.ndarray:
+        return affine(X, self.coef_.T, self.intercept_)
+
+    def _sets(self, X: Matrix) -> np.ndarray:
+        return self._margins(X) > 0
+
+
+class LinearClassifier(LinearModel):
+    """Logistic regression or a linear SVM for every label, fitted together.
+
+    For each label, with ``y = +1`` where it is on and ``-1`` where it is off, it minimises::
+
+        |w|^2 / 2 + C * sum_i weight_i * log(1 + exp(-y_i (w.x_i + b)))             "log"
+        |w|^2 / 2 + b^2 / 2 + C * sum_i weight_i * max(0, 1 - y_i (w.x_i + b))^2    "squared_hinge"
+
+    These are the objectives of ``LogisticRegression`` and ``LinearSVC``. On a vector of three or
+    more classes, "log" is softmax regression and "squared_hinge" is one against the rest.
+
+    Parameters
+    ----------
+    loss : {"log", "squared_hinge"}, default="log"
+        Only "log" gives probabilities.
+    C : float or "auto", default="auto"
+        Inverse strength of the penalty. "auto" derives it from the variances of the features:
+        about 10 for rows of unit length, and ``10 / n_features`` for standardised features;
+        an eighth of that for "squared_hinge".
+    fit_intercept : bool, default=True
+        Whether to fit ``b``.
+    class_weight : "balanced", dict or list of dicts, default=None
+        "balanced" gives the rows where a label is on and those where it is off the same total
+        weight, label by label. A dict maps 0 and 1, or the classes of a class vector, to
+        weights; a list holds one such dict per label.
+    tol : float, default=5e-4
+        Stop when each objective is estimated to be within this fraction of its minimum.
+    max_iter : int, default=1000
+        Most sweeps and Newton steps. A ``ConvergenceWarning`` says if they did not suffice.
+    n_jobs : int, default=None
+        Threads, each working on sixteen labels at a time. Softmax regression uses one.
+    random_state : int, default=None
+        Seed for the order in which rows are visited. Fits repeat exactly with None too.
+    sparse_output : bool, default=False
+        Whether `predict` returns a CSR matrix.
+
+    Attributes
+    ----------
+    coef_ : ndarray of shape (n_labels, n_features)
+        Weights; one row for two classes.
+    intercept_ : ndarray of shape (n_labels,)
+        Intercepts. A label that never varied has no weights and an intercept of +20 or -20.
+    C_ : float
+        The value of `C` that was used.
+    n_iter_ : int
+        Iterations taken by the slowest label.
+
+    Examples
+    --------
+    >>> from skmlx import LinearClassifier
+    >>> X = [[2, 0], [0, 2], [2, 2], [0, 0]]
+    >>> model = LinearClassifier().fit(X, [["wide"], ["tall"], ["tall", "wide"], []])
+    >>> model.label_names_.tolist(), model.predict([[3, 0]]).tolist()
+    (['tall', 'wide'], [[0, 1]])
+    """
+
+    def __init__(
+        self,
+        loss: Literal["log", "squared_hinge"] = "log",
+        *,
+        C: float | Literal["auto"] = "auto",
+        fit_intercept: bool = True,
+        class_weight: Any = None,
+        tol: float = 5e-4,
+        max_iter: int = 1000,
+        n_jobs: int | None = None,
+        random_state: Seed = None,
+        sparse_output: bool = False,
+    ) -> None:
+        self.loss = loss
+        self.C = C
+        self.fit_intercept = fit_intercept
+        self.class_weight = class_weight
+        self.tol = tol
+        self.max_iter = max_iter
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.sparse_output = sparse_output
+
+    def _choose_C(self, problem: Problem) -> float:
+        if isinstance(self.C, str):
+            check_option("C", self.C, ["auto"])
+            return automatic_C(problem.design.variances, problem.hinge)
+        check_real("C", self.C)
+        return float(self.C)

@@ -1,0 +1,119 @@
+"""Features in the form that the kernels walk."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from skmlx._jit import kernel
+from skmlx._validation import Matrix
+
+
+class Rows(NamedTuple):
+    """A float32 CSR matrix. Unsigned indices spare numba its test for negative ones.
+
+    If `dense`, every row has all columns, and `columns` lists them just once.
+    """
+
+    starts: np.ndarray
+    columns: np.ndarray
+    values: np.ndarray
+    dense: bool
+
+    @classmethod
+    def of(cls, X: Matrix) -> "Rows":
+        with np.errstate(over="ignore"):  # such features go to Newton's method, in float64
+            if sparse.issparse(X):
+                values = np.array(X.data, dtype=np.float32)
+                return cls(X.indptr.astype(np.uint64), X.indices.astype(np.uint32), values, False)
+            n_rows, width = X.shape
+            starts = np.arange(n_rows + 1, dtype=np.uint64) * np.uint64(width)
+            values = np.require(X, np.float32, "CW").ravel()
+            return cls(starts, np.arange(width, dtype=np.uint32), values, True)
+
+
+@dataclass(frozen=True)
+class Links:
+    """Extra features of which each column of the target sees its own subset, as in a chain."""
+
+    values: sparse.csr_array  # (n_rows, n_links)
+    visible: np.ndarray  # (n_links, n_columns), boolean
+    names: np.ndarray  # (n_links,), for models that are given a frame
+
+
+class Design:
+    """Checked features with their statistics, prepared once for any number of targets.
+
+    With `centre`, dense features are shifted by `shift`, their mean. That leaves a problem with
+    a free intercept unchanged, and conditions it far better.
+    """
+
+    def __init__(self, X: Matrix, centre: bool, row_weight: np.ndarray | None = None) -> None:
+        self.X = X
+        n_rows, self.n_features = X.shape
+        share = np.ones(n_rows) if row_weight is None else row_weight
+        share = share / share.sum()
+        self.shift = np.zeros(self.n_features)
+        if sparse.issparse(X):
+            self.rows = Rows.of(X)
+        else:
+            if centre:
+                self.shift = np.einsum("i,ij->j", share, X)
+            with np.errstate(over="ignore"):
+                shifted = np.subtract(X, self.shift, out=np.empty(X.shape, np.float32))
+            self.rows = Rows.of(shifted)
+        self.squared_norms = np.zeros(n_rows, np.float32)
+        moments = np.zeros((3, self.n_features))
+        _measure(self.rows, share, self.squared_norms, *moments)
+        mean, mean_square, _ = moments
+        with np.errstate(invalid="ignore"):
+            spread = np.nan_to_num(mean_square - mean**2, nan=np.inf)
+        # What is left of a constant feature is rounding error.
+        self.variances = np.where(spread >= 1e-12 * mean_square, spread, 0.0)
+        self.mean_squared_norm = float(mean_square.sum())
+        self.squared_norm_of_mean = float(np.square(mean).sum())
+
+    def unshift(self, weights: np.ndarray, intercept: np.ndarray) -> np.ndarray:
+        """Turn an intercept for the shifted features into one for the features as given."""
+        if not self.rows.dense:
+            return intercept.astype(np.float64)
+        return intercept - self.shift @ weights[: self.n_features]
+
+    def intercept_step(self, curvature: np.ndarray) -> np.ndarray:
+        """How far to move an intercept per unit of slope, given the loss's `curvature` in it.
+
+        The weights can mimic an intercept through the mean row, which flattens the objective.
+        """
+        return self.squared_norm_of_mean + 0.02 * self.mean_squared_norm + 4 / curvature
+
+
+@kernel
+def _measure(
+    rows: Rows,
+    share: np.ndarray,
+    squared_norms: np.ndarray,
+    mean: np.ndarray,
+    mean_square: np.ndarray,
+    cells: np.ndarray,
+) -> None:
+    for row in range(len(share)):
+        start, stop = rows.starts[row], rows.starts[row + 1]
+        values, weight, norm = rows.values[start:stop], share[row], 0.0
+        if rows.dense:
+            for column in range(len(values)):
+                value = np.float64(values[column])
+                norm += value * value
+                mean[column] += weight * value
+                mean_square[column] += weight * value * value
+        else:
+            # A CSR row may list a column twice; `cells` adds those up without sorting the row.
+            columns = rows.columns[start:stop]
+            for at in range(len(values)):
+                cells[columns[at]] += values[at]
+            for column in columns:
+                value, cells[column] = cells[column], 0.0
+                norm += value * value
+                mean[column] += weight * value
+                mean_square[column] += weight * value * value
+        squared_norms[row] = norm

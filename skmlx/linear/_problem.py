@@ -1,0 +1,59 @@
+"""What the solvers are asked, and what they answer."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from skmlx._labels import Labels
+from skmlx.linear._design import Design, Links
+
+# The margin of a column that never varied: sure, yet safe to exponentiate and to sum.
+CONSTANT_MARGIN = 20.0
+
+
+@dataclass(frozen=True)
+class Problem:
+    """One linear model per column of `labels`, for any ``C``."""
+
+    design: Design
+    labels: Labels
+    sample_weight: np.ndarray | None
+    class_weight: np.ndarray  # (2, n_columns): the weight of rows that are on, and off
+    links: Links | None
+    hinge: bool
+    fit_intercept: bool
+    tol: float
+    max_iter: int
+    seed: int
+
+    @cached_property
+    def totals(self) -> np.ndarray:
+        """The whole weight of each column's rows that are on, and off."""
+        return self.class_weight * self.labels.counts(self.sample_weight)
+
+    @property
+    def softmax(self) -> bool:
+        return self.labels.space.exclusive and not self.hinge
+
+    @property
+    def n_weights(self) -> int:
+        return self.design.n_features + (0 if self.links is None else len(self.links.visible))
+
+    @property
+    def dtype(self) -> type:
+        """Sparse features are often many, and dense ones often unscaled."""
+        return np.float64 if self.design.rows.dense else np.float32
+
+    def suits_ascent(self, C: float) -> bool:
+        """Coordinate ascent needs sweeps in proportion to the cost of a row times its size."""
+        mean_weight = self.totals.sum(axis=0).mean() / len(self.labels)
+        return C * mean_weight * self.design.mean_squared_norm < (500 if self.hinge else 4000)
+
+
+class Solution(NamedTuple):
+    weights: np.ndarray  # (n_features + n_links, n_columns)
+    intercept: np.ndarray
+    n_iter: int
+    converged: bool

@@ -1,0 +1,77 @@
+"""Solve softmax regression."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+import numpy as np
+
+from skmlx._memory import check_memory
+from skmlx.linear._lanes import WIDTH, aligned_zeros
+from skmlx.linear._newton import Newton, softmax_loss
+from skmlx.linear._problem import CONSTANT_MARGIN, Problem, Solution
+from skmlx.linear._schedule import Schedule
+from skmlx.linear._softmax_sweep import Classes, ascend_softmax
+
+_REMEDY = "Use fewer classes; in LabelPowerset, raise min_count or lower max_sets."
+
+
+def softmax_path(problem: Problem, Cs: Sequence[float]) -> Iterator[Solution]:
+    """Solve at ascending `Cs`, each run starting where the last one ended."""
+    design, n_rows = problem.design, len(problem.labels)
+    present = np.flatnonzero(problem.totals[0])
+    totals, used = problem.totals[0, present], slice(len(present))
+    row_weight = problem.class_weight[0, problem.labels.on.indices]
+    if problem.sample_weight is not None:
+        row_weight = row_weight * problem.sample_weight
+    # A row of an absent class has no weight, so any class will do for it.
+    classes = np.searchsorted(present, problem.labels.on.indices).clip(max=len(present) - 1)
+    width = -(-len(present) // WIDTH) * WIDTH
+    what = f"Softmax regression with {len(present):,} classes on {n_rows:,} rows"
+    check_memory(4 * width * (n_rows + 2 * design.n_features), what, _REMEDY)
+
+    state = Classes(
+        aligned_zeros(n_rows, width),
+        aligned_zeros(design.n_features, width),
+        *aligned_zeros(3, width),
+        aligned_zeros(4, width),
+    )
+    truth = np.arange(n_rows), classes
+    state.believed[truth] = 1
+    state.intercept[:] = -1e30  # lanes that only pad
+    state.intercept[used] = problem.fit_intercept * np.log(totals / totals.max())
+    solution = Solution(state.weights[:, used], state.intercept[used], 0, False)
+    ascending, previous_C = True, 0.0
+    for C in Cs:
+        costs = C * row_weight
+        solution = solution._replace(n_iter=0, converged=False)
+        if ascending := ascending and problem.suits_ascent(C):
+            if previous_C:
+                # Keep the alphas, C * (truth - believed), and so the weights.
+                state.believed[:] *= previous_C / C
+                state.believed[truth] += 1 - previous_C / C
+            state.step[used] = problem.fit_intercept * design.intercept_step(4 * C * totals)
+            schedule = Schedule.new(n_rows, problem.seed, problem.tol, problem.max_iter)
+            for _ in schedule.stretches(len(design.rows.values) * width // WIDTH):
+                ascend_softmax(design.rows, design.squared_norms, classes, costs, state, schedule)
+            weights, ascending, previous_C = state.weights[:, used], schedule.converged, C
+            intercept = design.unshift(weights, state.intercept[used])
+            solution = Solution(weights, intercept, schedule.n_sweeps, schedule.converged)
+        if not solution.converged:
+            check_memory(80 * width * (n_rows + design.n_features), what, _REMEDY)
+            free = np.append(np.ones(design.n_features), problem.fit_intercept)[:, None]
+            loss = partial(softmax_loss, classes=classes, costs=costs)
+            solution = Newton(design.X, loss, free, 0.0).improve(solution, problem)
+        yield _with_absent_classes(solution, present, problem)
+
+
+def _with_absent_classes(solution: Solution, present: np.ndarray, problem: Problem) -> Solution:
+    """Give every class a column, and intercepts that sum to 0 as scikit-learn's do."""
+    n_classes = problem.labels.shape[1]
+    weights = np.array(solution.weights, problem.dtype, order="C")
+    centred = solution.intercept - solution.intercept.mean()
+    intercept = np.full(n_classes, centred.min() - CONSTANT_MARGIN)
+    intercept[present] = centred
+    if len(present) < n_classes:
+        weights = np.zeros((len(weights), n_classes), problem.dtype)
+        weights[:, present] = solution.weights
+    return solution._replace(weights=weights, intercept=intercept)

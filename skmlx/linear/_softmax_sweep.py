@@ -1,0 +1,143 @@
+"""Dual coordinate ascent for softmax regression: the method of `_sweep`, with classes as lanes.
+
+The dual variables of a row are a distribution over the classes, which starts on the true class
+and ends at the model's probabilities.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from skmlx._jit import kernel
+from skmlx.linear._design import Rows
+from skmlx.linear._lanes import (
+    WIDTH,
+    absolute,
+    any_greater,
+    exp,
+    if_greater,
+    largest,
+    load,
+    maximum,
+    minimum,
+    splat,
+    store,
+    total,
+)
+from skmlx.linear._product import add_row_product
+from skmlx.linear._schedule import Schedule, next_sweep, record_gap
+
+
+class Classes(NamedTuple):
+    """The state of the problem. Every array is float32, with the classes padded to whole lanes."""
+
+    believed: np.ndarray  # (n_rows, width)
+    weights: np.ndarray  # (n_features, width)
+    intercept: np.ndarray
+    step: np.ndarray
+    balance: np.ndarray
+    scratch: np.ndarray  # (4, width)
+
+
+@kernel
+def ascend_softmax(
+    rows: Rows,
+    squared_norms: np.ndarray,
+    classes: np.ndarray,
+    costs: np.ndarray,
+    state: Classes,
+    schedule: Schedule,
+) -> None:
+    """Sweep for as long as the schedule says."""
+    believed, weights, intercept, step, balance, scratch = state
+    margins, change = scratch[0], scratch[1]
+    n_blocks = len(margins) // WIDTH
+    while next_sweep(schedule):
+        gap = objective = 0.0
+        for row in schedule.order:
+            if costs[row] == 0:
+                continue
+            start, stop = rows.starts[row], rows.starts[row + 1]
+            values = rows.values[start:stop]
+            columns = rows.columns if rows.dense else rows.columns[start:stop]
+            for block in range(n_blocks):
+                store(margins, block, load(intercept, block))
+            add_row_product(columns, values, weights, margins)
+            true_margin = margins[classes[row]]
+            log_sum, row_gap = _step(believed[row], costs[row], squared_norms[row], step, scratch)
+            gap += costs[row] * row_gap
+            objective += costs[row] * (log_sum - true_margin)
+            for block in range(n_blocks):
+                moved = load(change, block)
+                store(balance, block, load(balance, block) + moved)
+                store(intercept, block, load(intercept, block) + load(step, block) * moved)
+            for at in range(len(values)):
+                first, value = np.int64(columns[at]) * n_blocks, values[at]
+                for block in range(n_blocks):
+                    moved = load(weights, first + block) + value * load(change, block)
+                    store(weights, first + block, moved)
+
+        for column in range(len(weights)):
+            squares = splat(0)
+            for block in range(column * n_blocks, (column + 1) * n_blocks):
+                squares += load(weights, block) * load(weights, block)
+            objective += 0.5 * total(squares)
+        for block in range(n_blocks):
+            moved = load(step, block) * load(balance, block)
+            store(intercept, block, load(intercept, block) + moved)
+            gap += total(moved * load(balance, block))
+        record_gap(schedule, gap / max(objective, 1e-30))
+
+
+@kernel
+def _step(
+    believed: np.ndarray, cost: float, squared_norm: float, step: np.ndarray, scratch: np.ndarray
+) -> tuple[float, float]:
+    """Move one row's distribution, leaving the change of its alphas in ``scratch[1]``.
+
+    Returns the log of the softmax's denominator and the row's gap, both from before the move.
+    """
+    margins, change, odds, damping = scratch[0], scratch[1], scratch[2], scratch[3]
+    n_blocks = len(margins) // WIDTH
+    log_sum, gap = 0.0, splat(0)
+    for block in range(n_blocks):
+        store(change, block, splat(0))
+    # One step moves a margin by about 1 at most, and is cheap beside the walk over the weights.
+    for repeat in range(8):
+        highest, summed = splat(-1e30), splat(0)
+        for block in range(n_blocks):
+            highest = maximum(highest, load(margins, block))
+        top = largest(highest)
+        for block in range(n_blocks):
+            store(odds, block, exp(load(margins, block) - top))
+            summed += load(odds, block)
+        scale = 1 / total(summed)
+        if repeat == 0:
+            log_sum = top - np.log(scale)
+
+        # Each class moves towards its probability, damped by its curvature. The probabilities
+        # are rescaled so that the distribution still sums to 1.
+        have, want = splat(0), splat(0)
+        for block in range(n_blocks):
+            old, new = load(believed, block), scale * load(odds, block)
+            damped = 1 / (1 + cost * (load(step, block) + squared_norm) * maximum(old, new))
+            store(damping, block, damped)
+            have += damped * old
+            want += damped * new
+            if repeat == 0:
+                apart, surprise = absolute(new - old), log_sum + 1 - load(margins, block)
+                gap += minimum(apart * apart / (2 * new), apart * minimum(surprise, 40))
+        scale *= total(have) / total(want)
+        longest = splat(0)
+        for block in range(n_blocks):
+            old = load(believed, block)
+            moved = load(damping, block) * (scale * load(odds, block) - old)
+            moved = if_greater(absolute(moved), 1e-15, moved, 0)
+            store(believed, block, old + moved)
+            store(change, block, load(change, block) - cost * moved)
+            shift = cost * (load(step, block) + squared_norm) * moved
+            store(margins, block, load(margins, block) - shift)
+            longest = maximum(longest, absolute(shift))
+        if not any_greater(longest, 0.3):
+            break
+    return log_sum, total(gap)

@@ -1,0 +1,185 @@
+"""Dual coordinate ascent on sixteen binary problems at once.
+
+The weights are kept equal to ``sum_i sign_i alpha_i x_i``. Visiting row i moves its alpha
+towards the value that its margin calls for, and the weights with it, so one walk over a row
+serves all lanes (Hsieh et al. 2008; Shalev-Shwartz and Zhang 2013). Each visit also yields the
+row's share of the duality gap, whose sum bounds the distance to the optimal objective.
+
+The intercept is a feature of squared size `step`, whose penalty is centred afresh after every
+sweep. That is the method of multipliers: it converges to the intercept with the true penalty,
+which may be none.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from skmlx._jit import kernel
+from skmlx.linear._design import Rows
+from skmlx.linear._lanes import (
+    absolute,
+    any_greater,
+    exp,
+    if_greater,
+    largest,
+    load,
+    maximum,
+    minimum,
+    prefetch,
+    splat,
+    store,
+)
+from skmlx.linear._schedule import Schedule, next_sweep, record_gap
+
+# The lines of `Block.summary`.
+INTERCEPT, STEP, BALANCE, GAP, OBJECTIVE = range(5)
+_LOOKAHEAD = 4
+
+
+class Block(NamedTuple):
+    """The state of sixteen problems. Every array is float32 with a last axis of sixteen."""
+
+    cells: np.ndarray  # (n_rows, 2): the cost of an error, negative if the label is off; alpha
+    weights: np.ndarray  # (n_features + n_links)
+    visible: np.ndarray  # (n_links): 1 where a lane sees a link
+    summary: np.ndarray  # (5)
+
+
+@kernel
+def ascend(
+    rows: Rows,
+    squared_norms: np.ndarray,
+    links: Rows,
+    block: Block,
+    hinge: bool,
+    intercept_penalty: float,
+    schedule: Schedule,
+) -> None:
+    """Sweep for as long as the schedule says."""
+    while next_sweep(schedule):
+        _sweep(rows, squared_norms, links, block, hinge, schedule.order)
+        record_gap(schedule, _finish_sweep(block, intercept_penalty))
+
+
+@kernel
+def _sweep(
+    rows: Rows,
+    squared_norms: np.ndarray,
+    links: Rows,
+    block: Block,
+    hinge: bool,
+    order: np.ndarray,
+) -> None:
+    cells, weights, visible, summary = block
+    starts, columns, values, dense = rows
+    first_link = len(weights) - len(visible)
+    intercept, step, balance = load(summary, INTERCEPT), load(summary, STEP), load(summary, BALANCE)
+    gap, objective, zero = splat(0), splat(0), splat(0)
+    one, two, three, four = np.uint64(1), np.uint64(2), np.uint64(3), np.uint64(4)
+    for position in range(len(order)):
+        if position + 2 * _LOOKAHEAD < len(order):
+            # Rows come in random order, which the processor cannot foresee.
+            far, near = order[position + 2 * _LOOKAHEAD], order[position + _LOOKAHEAD]
+            prefetch(starts, far // 8)
+            prefetch(squared_norms, far // 16)
+            prefetch(cells, 2 * near)
+            prefetch(cells, 2 * near + 1)
+            line = np.int64(starts[near]) // 16
+            for ahead in range(3):
+                prefetch(values, line + ahead)
+                prefetch(columns, line + ahead)
+        row = order[position]
+        start, stop = starts[row], starts[row + 1]
+        offset = start if dense else np.uint64(0)
+
+        # Four sums, because each multiply-add must wait for the one before it.
+        a, b, c, d = zero, zero, zero, zero
+        at = start
+        while at + four <= stop:
+            a += values[at] * load(weights, columns[at - offset])
+            b += values[at + one] * load(weights, columns[at - offset + one])
+            c += values[at + two] * load(weights, columns[at - offset + two])
+            d += values[at + three] * load(weights, columns[at - offset + three])
+            at += four
+        while at < stop:
+            a += values[at] * load(weights, columns[at - offset])
+            at += one
+        norm = step + squared_norms[row]
+        link_start = link_stop = np.uint64(0)
+        if len(visible):
+            link_start, link_stop = links.starts[row], links.starts[row + 1]
+        for at in range(link_start, link_stop):
+            link, value = links.columns[at], links.values[at]
+            b += value * load(weights, first_link + link)
+            norm += value * value * load(visible, link)
+
+        signed_cost, alpha = load(cells, 2 * row), load(cells, 2 * row + 1)
+        sign, cost = if_greater(signed_cost, 0, 1, -1), absolute(signed_cost)
+        margin = sign * ((a + b) + (c + d) + intercept)
+        if hinge:
+            new_alpha, loss, row_gap = _hinge_step(margin, cost, alpha, norm)
+        else:
+            new_alpha, loss, row_gap = _log_step(margin, cost, alpha, norm)
+        gap += row_gap
+        objective += loss
+
+        change = sign * (new_alpha - alpha)
+        if any_greater(absolute(change), 0):
+            store(cells, 2 * row + 1, new_alpha)
+            balance += change
+            intercept += step * change
+            for at in range(start, stop):
+                column = columns[at - offset]
+                store(weights, column, load(weights, column) + values[at] * change)
+            for at in range(link_start, link_stop):
+                link = links.columns[at]
+                moved = links.values[at] * change * load(visible, link)
+                store(weights, first_link + link, load(weights, first_link + link) + moved)
+
+    store(summary, INTERCEPT, intercept)
+    store(summary, BALANCE, balance)
+    store(summary, GAP, gap)
+    store(summary, OBJECTIVE, objective)
+
+
+@kernel
+def _hinge_step(margin: Any, cost: Any, alpha: Any, norm: Any) -> tuple[Any, Any, Any]:
+    shortfall = maximum(1 - margin, 0)
+    new_alpha = maximum(2 * cost * (1 - margin + norm * alpha) / (1 + 2 * cost * norm), 0)
+    residual = 2 * cost * shortfall - alpha
+    gap = residual * residual / maximum(4 * cost, 1e-30) + alpha * maximum(margin - 1, 0)
+    return new_alpha, cost * shortfall * shortfall, gap
+
+
+@kernel
+def _log_step(margin: Any, cost: Any, alpha: Any, norm: Any) -> tuple[Any, Any, Any]:
+    # At the optimum, alpha / cost equals the probability of the wrong answer.
+    odds = exp(0 - absolute(margin))
+    likelier = 1 / (1 + odds)
+    wrong = if_greater(margin, 0, odds * likelier, likelier)
+    believed = alpha / maximum(cost, 1e-30)
+    difference = wrong - believed
+    # A Newton step with the largest curvature between the two, so that it cannot overshoot.
+    middle = minimum(maximum(minimum(wrong, believed), 0.5), maximum(wrong, believed))
+    new_alpha = alpha + cost * difference / (1 + cost * norm * middle * (1 - middle))
+    # These two only decide when to stop, so they do without logarithms: the gap is a
+    # Kullback-Leibler divergence to second order, and a parabola is within 4% of log(1 + x).
+    second_order = difference * difference / (2 * odds * likelier * likelier)
+    gap = minimum(second_order, absolute(difference) * (absolute(margin) + 1))
+    loss = maximum(0 - margin, 0) + odds * (1 - 0.307 * odds)
+    return new_alpha, cost * loss, cost * gap
+
+
+@kernel
+def _finish_sweep(block: Block, intercept_penalty: float) -> float:
+    """Recentre the intercept, and return the largest of the lanes' relative gaps."""
+    _, weights, _, summary = block
+    squares = splat(0)
+    for column in range(len(weights)):
+        squares += load(weights, column) * load(weights, column)
+    intercept, step = load(summary, INTERCEPT), load(summary, STEP)
+    slope = load(summary, BALANCE) - intercept_penalty * intercept
+    store(summary, INTERCEPT, intercept + step * slope)
+    gap = load(summary, GAP) + step * slope * slope
+    penalty = 0.5 * (squares + intercept_penalty * intercept * intercept)
+    return largest(gap / maximum(load(summary, OBJECTIVE) + penalty, 1e-30))
