@@ -1,1 +1,8 @@
-__all__: list[str] = []
+"""Ways to turn a multilabel problem into ordinary ones."""
+
+from skmlx.strategies._chain import ClassifierChain
+from skmlx.strategies._codes import OutputCodeClassifier
+from skmlx.strategies._powerset import LabelPowerset
+from skmlx.strategies._relevance import BinaryRelevance
+
+__all__ = ["BinaryRelevance", "ClassifierChain", "LabelPowerset", "OutputCodeClassifier"]

@@ -1,0 +1,70 @@
+"""The order of a chain's labels, and what each link may see."""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from skmlx._labels import Labels
+from skmlx._memory import check_memory
+from skmlx._validation import Features, check_option, is_text
+
+
+def check_chainable(X: Features, n_labels: int, n_chains: int = 1) -> None:
+    if is_text(X):
+        raise ValueError(
+            "X is raw text, to which a chain cannot append label columns. Vectorise before the "
+            "chain, as in make_pipeline(TfidfVectorizer(), ClassifierChain())."
+        )
+    check_memory(
+        16 * n_chains * n_labels**2,
+        f"Linking each of {n_labels:,} labels to all before it",
+        "Use LabelTreeClassifier, or chains within groups of labels (LabelPartitionClassifier).",
+    )
+
+
+def chain_order(order: Any, labels: Labels, rng: np.random.Generator) -> np.ndarray:
+    """Return the columns of `labels` in the order in which they are predicted."""
+    n_columns = labels.shape[1]
+    if order is None or labels.space.is_classes:
+        return np.arange(n_columns)
+    if isinstance(order, str):
+        check_option("order", order, ["random", "frequency", "dependence"])
+        if order == "random":
+            return rng.permutation(n_columns)
+        if order == "frequency":
+            return np.argsort(-labels.prior(), kind="stable")
+        return _by_dependence(labels)
+    position = {name: at for at, name in enumerate(labels.space.names.tolist())}
+    listed = list(order) if np.ndim(order) == 1 else []
+    columns = [position.get(item, -1) if isinstance(item, str) else item for item in listed]
+    if sorted(columns) != list(range(n_columns)):
+        raise ValueError(
+            f"order must list each of the {n_columns} labels once, by position or by name, "
+            f"but it is {order!r}."
+        )
+    return np.array(columns, dtype=np.intp)
+
+
+def _by_dependence(labels: Labels) -> np.ndarray:
+    """Start with the label that says most about the rest; go on with the best explained one."""
+    on = labels.on.astype(np.float64)
+    share = np.ravel(on.mean(axis=0))
+    covariance = (on.T @ on).toarray() / len(labels) - np.outer(share, share)
+    variance = np.maximum(share * (1 - share), 1e-12)
+    dependence = covariance**2 / np.outer(variance, variance)
+    np.fill_diagonal(dependence, 0)
+    order, explained = [int(dependence.sum(axis=1).argmax())], np.zeros(len(share))
+    while len(order) < len(share):
+        explained += dependence[order[-1]]
+        explained[order[-1]] = -np.inf
+        order.append(int(explained.argmax()))
+    return np.array(order)
+
+
+def link_values(labels: Labels, sample_weight: np.ndarray | None) -> sparse.csr_array:
+    """The labels as features, with its prior wherever a label is not annotated."""
+    values = labels.on.astype(np.float64)
+    if labels.missing is None:
+        return values
+    return sparse.csr_array(values + labels.missing.multiply(labels.prior(sample_weight)))

@@ -1,0 +1,69 @@
+"""From scores of whole label sets to scores of single labels."""
+
+from collections.abc import Iterable
+
+import numpy as np
+from scipy import sparse
+
+from skmlx._jit import kernel
+from skmlx._labels import Labels
+from skmlx.linear._problem import CONSTANT_MARGIN
+
+_NEGLIGIBLE = 1e-6
+
+
+def marginals(proba: np.ndarray, sets: sparse.csr_array) -> np.ndarray:
+    """P(label on): the total probability of the sets that hold it."""
+    return np.ascontiguousarray(proba @ sets.astype(proba.dtype))
+
+
+def label_margins(scores: np.ndarray, sets: sparse.csr_array) -> np.ndarray:
+    """The score of the best set with each label, less that of the best set without it."""
+    holders = sets.tocsc()
+    margins = np.empty((len(scores), sets.shape[1]))
+    scores = np.ascontiguousarray(scores, dtype=np.float64)
+    _label_margins(scores, holders.indptr.astype(np.intp), holders.indices.astype(np.intp), margins)
+    # Infinite where every set has the label, or none.
+    return np.nan_to_num(margins, copy=False, posinf=CONSTANT_MARGIN, neginf=-CONSTANT_MARGIN)
+
+
+@kernel
+def _label_margins(
+    scores: np.ndarray, starts: np.ndarray, holders: np.ndarray, margins: np.ndarray
+) -> None:
+    for row in range(len(scores)):
+        own = scores[row]
+        best = own.max()
+        for label in range(margins.shape[1]):
+            holding = holders[starts[label] : starts[label + 1]]
+            with_label, without = -np.inf, best
+            for at in holding:
+                with_label = max(with_label, own[at])
+            if with_label == best:
+                others = own.copy()
+                for at in holding:
+                    others[at] = -np.inf
+                without = others.max()
+            margins[row, label] = with_label - without
+
+
+def likely(proba: np.ndarray) -> sparse.csr_array:
+    """Drop the negligible probabilities of each row, and rescale the rest to sum to 1."""
+    kept = np.where(proba >= _NEGLIGIBLE * proba.max(axis=1, keepdims=True), proba, 0)
+    return sparse.csr_array(kept / kept.sum(axis=1, keepdims=True, dtype=np.float64))
+
+
+def class_sets(proba: np.ndarray) -> tuple[sparse.csr_array, sparse.csr_array]:
+    """Class probabilities as ``(sets, probabilities)``: each class is a set of one."""
+    return sparse.eye_array(proba.shape[1], dtype=bool, format="csr"), likely(proba)
+
+
+def merge_sets(
+    parts: Iterable[tuple[sparse.csr_array, sparse.csr_array]],
+) -> tuple[sparse.csr_array, sparse.csr_array]:
+    """Join the ``(sets, probabilities)`` of several batches of rows, listing each set once."""
+    sets, proba = zip(*parts, strict=True)
+    distinct, place = Labels.unnamed(sparse.vstack(sets, format="csr")).distinct()
+    joined = sparse.coo_array(sparse.block_diag(proba))
+    shape = joined.shape[0], distinct.shape[0]
+    return distinct, sparse.csr_array((joined.data, (joined.row, place[joined.col])), shape)

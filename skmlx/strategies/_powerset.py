@@ -1,0 +1,158 @@
+"""Label powerset, with the pruning of Read, Pfahringer and Holmes (2008)."""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.utils.metaestimators import available_if
+
+from skmlx._labels import Labels, read_labels
+from skmlx._memory import check_memory
+from skmlx._models import acceptable_features, fit_model, label_scores, take_params
+from skmlx._validation import Features, Seed, check_integer, count_rows, make_rng, take_rows
+from skmlx._wrapper import Wrapper
+from skmlx.base import BATCH_CELLS
+from skmlx.strategies._label_sets import class_sets, label_margins, likely, marginals
+
+_SUBSETS_PER_ROW = 2
+
+
+class LabelPowerset(Wrapper):
+    """One multiclass model whose classes are the label sets seen in training.
+
+    `predict` gives the likeliest set and `predict_proba` the exact marginals, so a predicted
+    label may have a probability below one half. Time and memory grow with rows times sets.
+
+    Parameters
+    ----------
+    estimator : classifier or pipeline, default=None
+        The multiclass model; None means `LinearClassifier`, that is, softmax regression.
+    min_count : int, default=1
+        Sets seen in fewer rows are not classes. Such a row counts instead for the two largest
+        classes that are subsets of its set, and is left out if there is none.
+    max_sets : int, default=None
+        Keep at most this many of the commonest sets, and prune the rest likewise.
+    n_jobs : int, default=None
+        Threads for prediction, and for a skmlx base model.
+    random_state : int, default=None
+        Seed for a base model whose own seed is unset.
+    sparse_output : bool, default=False
+        Whether `predict` returns a CSR matrix.
+
+    Attributes
+    ----------
+    label_sets_ : sparse boolean array of shape (n_sets, n_labels)
+        The set that each class stands for.
+    estimator_ : classifier or None
+        The fitted model, whose classes number those sets; None if there is only one set.
+
+    Examples
+    --------
+    >>> from skmlx import LabelPowerset
+    >>> X, Y = [[0], [1], [4], [5]], [["a"], ["a"], ["b", "c"], ["b", "c"]]
+    >>> LabelPowerset().fit(X, Y).predict([[0], [6]]).tolist()
+    [[1, 0, 0], [0, 1, 1]]
+    """
+
+    def __init__(
+        self,
+        estimator: Any = None,
+        *,
+        min_count: int = 1,
+        max_sets: int | None = None,
+        n_jobs: int | None = None,
+        random_state: Seed = None,
+        sparse_output: bool = False,
+    ) -> None:
+        self.estimator = estimator
+        self.min_count = min_count
+        self.max_sets = max_sets
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.sparse_output = sparse_output
+
+    @available_if(lambda self: self._has_probabilities())
+    def predict_set_proba(self, X: Features) -> tuple[sparse.csr_array, sparse.csr_array]:
+        """Return label sets, (n_sets, n_labels), and their probabilities, (n_rows, n_sets).
+
+        Both are sparse. Each row holds its likeliest sets, and sums to 1.
+        """
+        X = self._check_prediction_data(X)
+        if self.label_space_.is_classes:
+            return class_sets(self.predict_proba(X))
+        parts = self._batches(X, lambda rows: likely(self._set_scores(rows)))
+        return self.label_sets_, sparse.vstack(list(parts), format="csr")
+
+    def _fit(
+        self, X: Features, labels: Labels, sample_weight: np.ndarray | None, **params: Any
+    ) -> None:
+        check_integer("min_count", self.min_count)
+        if self.max_sets is not None:
+            check_integer("max_sets", self.max_sets)
+        sets, classes = labels.distinct()
+        counts = np.bincount(classes, None if sample_weight is None else sample_weight > 0)
+        commonest = np.argsort(-counts, kind="stable")[: self.max_sets]
+        kept = np.sort(commonest[counts[commonest] >= self.min_count])
+        if len(kept) == 0:
+            raise ValueError(
+                f"No label set occurs in min_count={self.min_count} rows; the commonest occurs "
+                f"in {counts.max():.0f}. Lower min_count."
+            )
+        check_memory(
+            4 * len(labels) * len(kept),
+            f"A label powerset of {len(kept):,} sets on {len(labels):,} rows",
+            "Prune rare sets with min_count or max_sets, or use OutputCodeClassifier.",
+        )
+        if len(kept) < len(counts):
+            rows, classes = _stand_ins(sets, counts, kept)[classes].nonzero()
+            X, params = take_rows(X, rows), take_params(params, rows, len(labels))
+            sample_weight = None if sample_weight is None else sample_weight[rows]
+        self.label_sets_, self.estimator_ = sets[kept], None
+        if len(kept) > 1:
+            base = self._new_base(make_rng(self.random_state))
+            self.estimator_ = fit_model(base, X, read_labels(classes), sample_weight, **params)
+
+    def _set_scores(self, X: Features) -> np.ndarray:
+        if self.estimator_ is None:
+            return np.ones((count_rows(X), 1))
+        return label_scores(self.estimator_, X)
+
+    def _has_probabilities(self) -> bool:
+        return hasattr(self._base(), "predict_proba")
+
+    def _has_margins(self) -> bool:
+        return not self._has_probabilities()
+
+    def _probabilities(self, X: Features) -> np.ndarray:
+        return marginals(self._set_scores(X), self.label_sets_)
+
+    def _margins(self, X: Features) -> np.ndarray:
+        return label_margins(self._set_scores(X), self.label_sets_)
+
+    def _sets(self, X: Features) -> sparse.csr_array:
+        if self.estimator_ is None:
+            return self.label_sets_[np.zeros(count_rows(X), np.intp)]
+        return self.label_sets_[self.estimator_.predict(acceptable_features(self.estimator_, X))]
+
+    def _batch_rows(self) -> int:
+        return BATCH_CELLS // max(self.label_sets_.shape)
+
+
+def _stand_ins(sets: sparse.csr_array, counts: np.ndarray, kept: np.ndarray) -> sparse.csr_array:
+    """Mark for each set the kept sets that stand in for it: itself, or its largest subsets."""
+    sizes = np.diff(sets.indptr)
+    pruned = np.setdiff1d(np.arange(len(counts)), kept)
+    whole, part = [kept], [np.arange(len(kept))]
+    members = sets.astype(np.int32)
+    candidates = members[kept].T.tocsr()
+    for some in np.array_split(pruned, 1 + len(pruned) * len(kept) // BATCH_CELLS):
+        shared = (members[some] @ candidates).tocoo()
+        is_subset = shared.data == sizes[kept][shared.col]
+        row, column = shared.row[is_subset], shared.col[is_subset]
+        order = np.lexsort((column, -counts[kept][column], -sizes[kept][column], row))
+        row, column = row[order], column[order]
+        best = np.arange(len(row)) - np.searchsorted(row, row) < _SUBSETS_PER_ROW
+        whole.append(some[row[best]])
+        part.append(column[best])
+    cells = np.concatenate(whole), np.concatenate(part)
+    return sparse.csr_array((np.ones(len(cells[0]), bool), cells), (len(counts), len(kept)))

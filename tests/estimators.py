@@ -1,0 +1,42 @@
+"""Every estimator with its defaults, and data that all of them can learn."""
+
+import importlib.util
+
+import numpy as np
+import pytest
+
+from skmlx import all_estimators
+
+HAS_TENSORFLOW = importlib.util.find_spec("tensorflow") is not None
+
+
+def default(cls):
+    model = cls()
+    return model.set_params(random_state=0) if "random_state" in model.get_params() else model
+
+
+def estimator_classes():
+    no_extra = pytest.mark.skipif(not HAS_TENSORFLOW, reason="needs the neural extra")
+    return [
+        pytest.param(cls, id=name, marks=[no_extra] if name.startswith("Neural") else [])
+        for name, cls in all_estimators()
+    ]
+
+
+def takes_text(model):
+    return type(model).__name__ == "NeuralTextClassifier"
+
+
+def learnable(model, n_labels=4, n_rows=120, seed=0):
+    """Each label shows plainly in two features of its own, or in a word of its own."""
+    rng = np.random.default_rng(seed)
+    Y = (rng.random((n_rows, n_labels)) < 0.35).astype(np.int64)
+    return features_for(model, Y, seed), Y
+
+
+def features_for(model, Y, seed=0):
+    if takes_text(model):
+        words = [" ".join(f"word{at}" for at in np.flatnonzero(row)) + " text" for row in Y]
+        return np.array(words, dtype=object)
+    noise = np.random.default_rng(seed).normal(scale=0.15, size=(len(Y), 2 * Y.shape[1]))
+    return np.hstack([Y, Y]) + noise
