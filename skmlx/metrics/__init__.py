@@ -1,14 +1,58 @@
 """Multilabel metrics, scorers and error analysis."""
 
+from skmlx.metrics._analysis import label_confusion_matrix, label_report, worst_errors
 from skmlx.metrics._comparison import UnseenLabelsWarning
-from skmlx.metrics._functions import ranking_average_precision
+from skmlx.metrics._functions import (
+    average_precision_score,
+    brier_score,
+    calibration_error,
+    coverage_error,
+    f1_score,
+    fbeta_score,
+    hamming_loss,
+    jaccard_score,
+    label_propensity,
+    log_loss,
+    ndcg_at_k,
+    one_error,
+    precision_at_k,
+    precision_score,
+    ranking_average_precision,
+    ranking_loss,
+    recall_at_k,
+    recall_score,
+    roc_auc_score,
+    subset_accuracy,
+)
 from skmlx.metrics._names import evaluate, get_scorer_names
 from skmlx.metrics._scorers import get_scorer
 
 __all__ = [
     "UnseenLabelsWarning",
+    "average_precision_score",
+    "brier_score",
+    "calibration_error",
+    "coverage_error",
     "evaluate",
+    "f1_score",
+    "fbeta_score",
     "get_scorer",
     "get_scorer_names",
+    "hamming_loss",
+    "jaccard_score",
+    "label_confusion_matrix",
+    "label_propensity",
+    "label_report",
+    "log_loss",
+    "ndcg_at_k",
+    "one_error",
+    "precision_at_k",
+    "precision_score",
     "ranking_average_precision",
+    "ranking_loss",
+    "recall_at_k",
+    "recall_score",
+    "roc_auc_score",
+    "subset_accuracy",
+    "worst_errors",
 ]

@@ -29,8 +29,8 @@ class Metric(NamedTuple):
 
 
 _PLAIN = {
-    "subset_accuracy": Metric(formulas.subset_accuracy, "sets"),
-    "hamming_loss": Metric(formulas.hamming_loss, "sets", False),
+    "subset_accuracy": Metric(formulas.subset_accuracy, "sets", average="samples"),
+    "hamming_loss": Metric(formulas.hamming_loss, "sets", False, average="micro"),
     "ranking_average_precision": Metric(formulas.ranking_average_precision, "scores"),
     "ranking_loss": Metric(formulas.ranking_loss, "scores", False),
     "coverage_error": Metric(formulas.coverage_error, "scores", False),
