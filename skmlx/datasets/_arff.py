@@ -131,7 +131,9 @@ class _Parser:
         block = Tokens.of_lines(rows, lines, self.source)
         is_sparse = mask(pc.starts_with(block.text, "{"))
         if len(wrong := np.flatnonzero(is_sparse != mask(pc.ends_with(block.text, "}")))):
-            raise block.error(wrong[0], "the braces of the row do not match.")
+            raise block.error(
+                wrong[0], "the row is cut short, or has a weight, which cannot be read."
+            )
         shape = (len(rows), len(self.attributes))
         dense = self._dense_values(block[~is_sparse], quoted)
         if not is_sparse.any():
@@ -181,7 +183,9 @@ class _Parser:
 
     def _dense_values(self, rows: Tokens, quoted: list[str]) -> np.ndarray:
         width = len(self.attributes)
-        tokens = rows.with_text(pc.ascii_rtrim(rows.text, ",")).split(",")
+        # Weka also takes white space between values.
+        mark = "," if width == 1 or pc.match_substring(rows.text, ",").true_count else None
+        tokens = rows.with_text(pc.ascii_rtrim(rows.text, ",")).split(mark)
         counts = np.bincount(tokens.rows, minlength=len(rows.lines))[rows.rows]
         if len(wrong := np.flatnonzero(counts != width)):
             cause = f"the row has {counts[wrong[0]]:,} values, but there are {width:,} attributes."

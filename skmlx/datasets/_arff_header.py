@@ -84,8 +84,8 @@ def read_nominal(text: str) -> tuple[tuple[str, ...], tuple[float, ...] | None]:
 
 def label_columns(request: Request, relation: str, attributes: list[Attribute]) -> Columns:
     """The labels that the caller names, or else a MULAN XML file, or else MEKA's ``-C``."""
-    source, labels = request.source, request.label_columns()
     names = [each.name for each in attributes]
+    source, labels = request.source, request.label_columns(names)
     if str(labels).lower().endswith(".xml"):
         return read_xml(Path(str(labels)), source, names)
     if labels is not None:

@@ -40,14 +40,17 @@ def tidy(cells: pa.Array) -> pa.Array:
 class NumberReader:
     """Reads the columns of one file, and remembers which decimal mark that file uses."""
 
-    def __init__(self, decimal: str | None) -> None:
+    def __init__(self, decimal: str | None, is_delimited: bool) -> None:
         self._chosen = decimal
+        self._is_delimited = is_delimited
         self._seen: set[str] = set()
 
     def learn(self, cells: pa.Array) -> None:
         """Note a column's decimal mark, if its first cells leave no doubt of it."""
-        if self._chosen is None and len(self._seen) < 2:
-            head = _bare(tidy(cells[:200]))
+        head = cells[:200]
+        unseen = (mark for mark in _NUMBERS if mark not in self._seen)
+        if not self._chosen and any(pc.match_substring(head, mark).true_count for mark in unseen):
+            head = _bare(tidy(head))
             fitting = [mark for mark in _NUMBERS if _fits(head, mark).all()]
             self._seen.update(fitting if len(fitting) == 1 else [])
 
@@ -55,7 +58,8 @@ class NumberReader:
         self, cells: pa.Array, required: bool, error: Callable[[str, int], Exception]
     ) -> np.ndarray | None:
         """Return a column as float64, or None if it holds words and numbers are not `required`."""
-        plain = "," not in (self._chosen or self._seen)
+        # Workbooks and JSON hand over their own numbers with a point, whatever their text uses.
+        plain = not self._is_delimited or "," not in (self._chosen or self._seen)
         if plain and (numbers := _quick_cast(cells)) is not None:
             return numbers
         cells = tidy(cells)

@@ -184,12 +184,12 @@ def _datasets(request: Request, format: str) -> Iterator[Dataset]:
         case "fasttext":
             return read_fasttext(request)
         case "jsonl":
-            return read_tables(read_json(request), request)
+            return read_tables(read_json(request), request, format)
         case "parquet":
-            return read_tables(read_parquet(request), request, unit="row")
+            return read_tables(read_parquet(request), request, format)
         case "xlsx":
-            return read_tables(read_workbook(request), request, unit="row")
-    return read_tables(read_delimited(request, "\t" if format == "tsv" else ","), request)
+            return read_tables(read_workbook(request), request, format)
+    return read_tables(read_delimited(request, "\t" if format == "tsv" else ","), request, format)
 
 
 def _find_format(source: Source, like: Layout | None) -> str:

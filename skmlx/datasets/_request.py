@@ -1,6 +1,7 @@
 """What the caller asks of a file: which columns play which part, and the form of the result."""
 
 import re
+import unicodedata
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -59,11 +60,15 @@ class Request:
         elif everything := list(parts):
             yield everything
 
-    def label_columns(self) -> Columns:
-        """The label columns that the caller or the training file names, if either does."""
-        if self.labels is None and self.like is not None:
-            return self.like.label_columns or None
-        return self.labels
+    def label_columns(self, names: list[str]) -> Columns:
+        """The label columns that the caller or the training data names, if either does."""
+        if self.labels is not None or self.like is None:
+            return self.labels
+        # Tags that were joined in the training file may have a column each in this one.
+        for columns in self.like.label_columns, list(map(str, self.like.label_names)):
+            if columns and len(_find(names, columns)) == len(columns):
+                return columns
+        return self.like.label_columns or None
 
     def roles(self, names: list[str], labels: Columns, unnamed: Sequence[int] = ()) -> Roles:
         """Give each column its part. `unnamed` ones, such as a frame's index, are no features."""
@@ -98,7 +103,7 @@ class Request:
         for item in items:
             if item in found:
                 picked[item.strip()] = found[item]
-            elif isinstance(wanted, str | int) and re.fullmatch(r"-?\d+", item):
+            elif isinstance(wanted, str | int) and re.fullmatch(r"-?[1-9]\d*", item):
                 if abs(count := int(item)) > len(names):
                     raise self.source.error(
                         f"{option} asks for {abs(count):,} columns, but it has {len(names):,}."
@@ -124,10 +129,10 @@ class Request:
 
     def expected_names(self) -> list[str]:
         """Names and globs that the header should hold, by which it can be told from a title."""
-        items = _items(self.label_columns()) + _items(self.ignore)
+        items = _items(self.labels) + _items(self.ignore)
         items += [part for item in items for part in item.split(",")]
-        items += self.like.features[:20] if self.like else []
-        return [key(item) for item in items[:50] if re.search(r"[^\W\d]", item)]
+        items += self.like.label_columns[:20] + self.like.features[:20] if self.like else []
+        return [key(item) for item in items[:100] if re.search(r"[^\W\d]", item)]
 
     def dataset(
         self,
@@ -182,7 +187,7 @@ def no_target(n_rows: int) -> Target:
 
 def key(name: str) -> str:
     """What two spellings of a column's name have in common."""
-    return " ".join(name.casefold().split())
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
 def as_columns(wanted: Columns) -> Columns:

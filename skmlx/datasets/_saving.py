@@ -68,9 +68,9 @@ def save_file(dataset: Dataset, path: str | PathLike, *, format: str | None = No
     if format in ("libsvm", "xmc"):
         pieces = _libsvm(X, labels, features, with_sizes=format == "xmc")
     elif format == "arff":
-        pieces = _arff(X, labels, _column_names(features, labels), dataset.name, target)
+        pieces = _arff(X, labels, _column_names(dataset, labels), dataset.name, target)
     else:
-        pieces = _csv(X, labels, _column_names(features, labels), "," if format == "csv" else "\t")
+        pieces = _csv(X, labels, _column_names(dataset, labels), "," if format == "csv" else "\t")
     opener = OPENERS.get(target.path.suffix.lower())
     with atomic_write(path) as raw, opener(raw, "wb") if opener else nullcontext(raw) as file:
         for piece in pieces:
@@ -86,11 +86,11 @@ def _features(dataset: Dataset) -> Any:
     return pd.DataFrame({"text": list(X)} if is_text(X) else X).infer_objects()
 
 
-def _column_names(features: list[str], labels: Labels) -> list[str]:
-    names = [
-        *features,
-        *([CLASS_COLUMN] if labels.space.is_classes else map(str, labels.space.names)),
-    ]
+def _column_names(dataset: Dataset, labels: Labels) -> list[str]:
+    targets = labels.space.names.tolist()
+    if labels.space.is_classes:
+        targets = (dataset.layout and dataset.layout.label_columns[:1]) or [CLASS_COLUMN]
+    names = list(map(str, [*dataset.feature_names, *targets]))
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
         raise ValueError(
             f"Features and labels are columns of one table here, but {listed(repeated)} would "

@@ -25,13 +25,14 @@ _UNNAMED = re.compile(r"Unnamed: \d+|__index_level_\d+__")
 _LABEL_LIKE = re.compile(r"tag|label|class|target|categor|topic|genre|keyword|^y$", re.IGNORECASE)
 
 
-def read_tables(tables: Iterable[Table], request: Request, unit: str = "line") -> Iterator[Dataset]:
-    numbers = NumberReader(request.decimal)
+def read_tables(tables: Iterable[Table], request: Request, format: str) -> Iterator[Dataset]:
+    numbers = NumberReader(request.decimal, is_delimited=format in ("csv", "tsv"))
+    unit = "row" if format in ("parquet", "xlsx") else "line"
     for batch in request.batches(tables):
         lines = np.concatenate([table.lines for table in batch])
         columns = _named_columns(batch, request)
         names = list(columns)
-        if (labels := request.label_columns()) is None:
+        if (labels := request.label_columns(names)) is None:
             raise _no_labels_error(columns, request)
         unnamed = [at for at, name in enumerate(names) if _UNNAMED.fullmatch(name)]
         roles = request.roles(names, labels, unnamed)
@@ -45,6 +46,8 @@ def read_tables(tables: Iterable[Table], request: Request, unit: str = "line") -
         words = {names[at] for at in request.pick(names, request.text, "text").values()}
         words = {name for name, at in roles.features.items() if names[at] in words}
         X = _features(feature_cells, words, numbers, request, error)
+        if request.like is None and _ends_in_totals(next(iter(columns.values())), X):
+            raise error("the last row holds the totals of the rows above. Delete it.", -1)
         label_cells = {name: _strings(cells) for name, cells in label_cells.items()}
         target = read_target(label_cells, len(lines), request, error)
         ignored = {name: _strings(cells).to_pandas() for name, cells in ignored_cells.items()}
@@ -131,6 +134,14 @@ def _features(
             values = None if name in words else cells.to_numpy(False).astype(np.float64)
         frame[name] = _strings(cells).to_pandas() if values is None else values
     return pd.DataFrame(frame)
+
+
+def _ends_in_totals(first_column: pa.Array, X: pd.DataFrame) -> bool:
+    if not re.fullmatch(r"(grand )?(totals?|sum):?", key(str(first_column[-1].as_py()))):
+        return False
+    numbers = X.select_dtypes("number")
+    is_sum = np.isclose(numbers[:-1].sum(), numbers.iloc[-1]) & (numbers.iloc[-1] != 0)
+    return len(X) > 3 and bool(is_sum.any())
 
 
 def _no_labels_error(columns: dict[str, pa.Array], request: Request) -> FileFormatError:

@@ -1,6 +1,7 @@
 """Read label columns: yes/no flags, joined tags or classes."""
 
 import re
+import unicodedata
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
@@ -36,26 +37,30 @@ def read_target(
     if not columns:
         return no_target(n_rows)
     like = request.like if request.like and request.like.label_form else None
-    as_trained = like and like.label_form == "flags" and len(like.label_names) == 1
-    must_be_flags = len(columns) > 1 or as_trained
-    if must_be_flags or not (like or request.sep):
-        codes = np.column_stack([flag_codes(cells) for cells in columns.values()])
-        if not (codes == _INVALID).any():
-            return _read_flags(codes, list(columns))
-        if must_be_flags:
-            row, column = np.argwhere(codes == _INVALID)[0]
-            name = list(columns)[column]
-            raise error(
-                f"the label column {shown(name)} holds {shown(columns[name][row].as_py())}. "
-                "Label columns hold 0/1, true/false or yes/no, and nothing where a label is not "
-                "known. Tags and classes must stand in one column.",
-                row,
+    name, cells = next(iter(columns.items()))
+    if len(columns) == 1:
+        if like is None:
+            is_flag = request.sep is None and is_flags(cells)
+        else:
+            is_flag = len(like.label_names) == 1 and (
+                like.label_form == "flags" or like.label_columns != [name] == like.label_names
             )
-    [(name, cells)] = columns.items()
-    return _read_column(name, cells, like, request.sep, error)
+        if not is_flag:
+            return _read_column(name, cells, like, request.sep, error)
+    codes = np.column_stack([_flag_codes(cells) for cells in columns.values()])
+    if (codes == _INVALID).any():
+        row, column = np.argwhere(codes == _INVALID)[0]
+        name = list(columns)[column]
+        raise error(
+            f"the label column {shown(name)} holds {shown(columns[name][row].as_py())}. "
+            "Label columns hold 0/1, true/false or yes/no, and nothing where a label is not "
+            "known. Tags and classes must stand in one column.",
+            row,
+        )
+    return _read_flags(codes, list(columns))
 
 
-def flag_codes(cells: pa.Array) -> np.ndarray:
+def _flag_codes(cells: pa.Array) -> np.ndarray:
     """Return 0 for off and 1 for on; larger codes are blank, unknown and invalid cells."""
     encoded = pc.dictionary_encode(cells, null_encoding="encode")
     codes = np.fromiter(map(_flag_code, encoded.dictionary.to_pylist()), np.int8)
@@ -63,8 +68,11 @@ def flag_codes(cells: pa.Array) -> np.ndarray:
 
 
 def is_flags(cells: pa.Array) -> bool:
-    codes = flag_codes(cells)
-    return bool(codes.max() < _INVALID and codes.min() <= 1)
+    """Whether one column is a yes/no label. With "x" and "y" it is two classes, not twice "on"."""
+    words = pc.utf8_lower(cells.unique()).unique().to_pylist()
+    codes = list(map(_flag_code, words[:20]))
+    letters = [code for word, code in zip(words, codes, strict=False) if word and len(word) == 1]
+    return max(codes) < _INVALID and min(codes) <= 1 and len(letters) == len(set(letters))
 
 
 def flag_target(on: Any, missing: Any, names: list[Any]) -> Target:
@@ -104,6 +112,7 @@ def _read_column(
 ) -> Target:
     encoded = pc.dictionary_encode(cells, null_encoding="encode")
     distinct, rows = encoded.dictionary.to_pylist(), encoded.indices.to_numpy()
+    distinct = [cell and unicodedata.normalize("NFC", cell) for cell in distinct]
     is_tags = sep is not None or (like is not None and like.label_form != "classes")
     if is_tags or like is None:
         sep = sep or _separator(distinct, like)
@@ -117,7 +126,7 @@ def _read_column(
     if numbered and all(map(_WHOLE.fullmatch, distinct)):
         classes = np.array([int(cell.split(".")[0]) for cell in distinct])[rows]
         return Target(read_labels(classes), "classes")
-    return Target(read_labels(pd.Categorical.from_codes(rows, distinct)), "classes")
+    return Target(read_labels(pd.Categorical(distinct)[rows]), "classes")
 
 
 def _separator(cells: list[str | None], like: Layout | None) -> str | None:

@@ -5,6 +5,7 @@ import json
 import re
 import warnings
 from collections.abc import Collection, Iterable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from skmlx._labels import Labels, LabelSpace, read_tags
 
 MAX_DENSE_CELLS = 2**28
 
-_LITERAL = re.compile(r"\[.*\]|\{.*\}|\((\s*['\"].*)?\)|set\(\)", re.DOTALL)
+_LITERAL = re.compile(r"\[.*\]|\{.*\}|\((\s*['\"].*)?\)|set\(\)|<.*>", re.DOTALL)
 _ITEM = re.compile(r"""('(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*")|([^,\s][^,]*)""")
 
 
@@ -27,7 +28,7 @@ def encode_labels(
     ----------
     tags : list, array or Series of length n_rows
         Each row is a collection of tags, a string of joined tags, or a list written as a string
-        (``"['a', 'b']"``). None, NaN and ``""`` mean no tag.
+        (``"['a', 'b']"``, ``"<a><b>"``). None, NaN and ``""`` mean no tag.
     sep : str, default=None
         What joins the tags in a string; ``" "`` is any white space. By default it is the one of
         comma, semicolon and bar that most rows hold, or else a space if the words turn up in
@@ -85,11 +86,11 @@ def find_separator(cells: Collection[Any]) -> str | None:
     # A stray comma in one of many space-joined rows is part of a tag.
     if rows_with[mark] and rows_with[mark] * 20 >= len(phrases):
         return mark
-    # Names of classes share words too ("very good", "very bad"), but a tag also stands alone
-    # or changes place.
+    # Names of classes share words too ("very good", "good"), but a tag that comes first also
+    # stands alone or comes later.
     leading = {words[0] for words in phrases}
-    free = strings | (leading & {word for words in phrases for word in words[1:]})
-    loose = sum(sum(word in free for word in words) >= 2 for words in phrases)
+    moving = leading & {word for words in phrases for word in words[1:]}
+    loose = sum(words[0] in strings or not moving.isdisjoint(words) for words in phrases)
     if phrases and 3 * loose >= len(phrases):
         return " "
     return mark if rows_with[mark] else None
@@ -113,8 +114,9 @@ def _tags_of(cell: Any, sep: str | None) -> Collection[Any]:
     if not isinstance(cell, str):
         return cell if is_list(cell) else [] if pd.isna(cell) else [cell]
     cell = cell.strip()
-    if cell[-1:] in ")]}" and _LITERAL.fullmatch(cell):
-        return _listed_tags(cell.removeprefix("set")[1:-1])
+    if cell[-1:] in ")]}>" and _LITERAL.fullmatch(cell):
+        inside = cell.removeprefix("set")[1:-1]
+        return inside.split("><") if cell[0] == "<" else _listed_tags(inside)
     parts = [cell] if sep is None else cell.split(None if sep == " " else sep)
     return [tag for tag in map(str.strip, parts) if tag]
 
@@ -123,10 +125,15 @@ def _listed_tags(inside: str) -> list[str]:
     # Not literal_eval on the whole: NumPy prints ['a' 'b'], which Python reads as ['ab'].
     tags = []
     for quoted, bare in _ITEM.findall(inside):
-        if "\\" in quoted:
-            tags.append(json.loads(quoted) if quoted[0] == '"' else ast.literal_eval(quoted))
-        elif quoted:
-            tags.append(quoted[1:-1])
+        if quoted:
+            tags.append(_unquote(quoted))
         else:
             tags += bare.split() if re.fullmatch(r"[\d\s]+", bare) else [bare.strip()]
-    return [tag for tag in tags if tag]
+    return [tag for tag in map(str.strip, tags) if tag]
+
+
+def _unquote(quoted: str) -> str:
+    if "\\" in quoted:
+        with suppress(ValueError, SyntaxError):
+            return json.loads(quoted) if quoted[0] == '"' else ast.literal_eval(quoted)
+    return quoted[1:-1]

@@ -8,6 +8,7 @@ sorted arrays, which are also far quicker to store than dictionaries.
 import re
 from collections.abc import Iterable, Sequence
 from itertools import chain
+from unicodedata import normalize
 
 import numpy as np
 from scipy import sparse
@@ -120,7 +121,10 @@ class _Words:
 
     def __init__(self, texts: Sequence[str]) -> None:
         position = _Numbering()
-        pieces = [list(map(position.__getitem__, text.lower().split())) for text in texts]
+        pieces = [
+            list(map(position.__getitem__, normalize("NFKC", text).lower().split()))
+            for text in texts
+        ]
         self.distinct = list(position)
         self.sequence = np.fromiter(chain.from_iterable(pieces), np.int32)
         self.starts = np.cumsum([0, *map(len, pieces)])
