@@ -50,7 +50,7 @@ def predict_labels(
     >>> from skmlx import LinearClassifier
     >>> model = LinearClassifier(C=10).fit([[1, 0], [0, 1]], [["python"], ["sql"]])
     >>> predict_labels(model, [[0, 1]])
-    [{'sql': 0.7...}]
+    [{'sql': 0.8...}]
     """
     if k is not None:
         check_integer("k", k)

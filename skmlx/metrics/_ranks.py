@@ -5,6 +5,7 @@ cells. So scores are sorted by value, several times faster than by index, and on
 are looked up.
 """
 
+from collections.abc import Iterator
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -104,24 +105,27 @@ def _stored_scores(scores: Any, truth: Labels, row: np.ndarray) -> tuple[np.ndar
     return values, padded
 
 
+def label_columns(scores: np.ndarray, truth: Labels) -> Iterator[tuple[np.ndarray, ...]]:
+    """Yield each label's scores, its true rows, and the rows where it is not annotated."""
+    on = _rows_by_label(truth.on)
+    missing = [np.arange(0)] * len(on) if truth.missing is None else _rows_by_label(truth.missing)
+    for start in range(0, len(on), 32):
+        # A few columns at a time, so that each cache line of the scores is fetched once.
+        labels = slice(start, start + 32)
+        block = np.ascontiguousarray(np.ascontiguousarray(scores[:, labels]).T)
+        yield from zip(block, on[labels], missing[labels], strict=True)
+
+
 def label_curves(scores: np.ndarray, truth: Labels, weight: np.ndarray | None) -> list[Curve]:
     """Return the curve of each label."""
-    on = _rows_by_label(truth.on)
-    missing = None if truth.missing is None else _rows_by_label(truth.missing)
-    curves = []
-    for start in range(0, truth.shape[1], 32):
-        # A few columns at a time, so that each cache line of the scores is fetched once.
-        block = np.ascontiguousarray(np.ascontiguousarray(scores[:, start : start + 32]).T)
-        for label, column in enumerate(block, start):
-            curves.append(_curve(column, on[label], missing and missing[label], weight))
-    return curves
+    return [_curve(s, true, missing, weight) for s, true, missing in label_columns(scores, truth)]
 
 
 def pooled_curve(scores: np.ndarray, truth: Labels, weight: np.ndarray | None) -> Curve:
     """Return the curve of all cells together."""
     n_labels = truth.shape[1]
     true, missing = (
-        None if cells is None else rows_of(cells) * n_labels + cells.indices
+        np.arange(0) if cells is None else rows_of(cells) * n_labels + cells.indices
         for cells in (truth.on, truth.missing)
     )
     return _curve(
@@ -135,7 +139,7 @@ def _rows_by_label(cells: sparse.csr_array) -> list[np.ndarray]:
 
 
 def _curve(scores: np.ndarray, true: Any, missing: Any, weight: np.ndarray | None) -> Curve:
-    annotated = scores if missing is None else np.delete(scores, missing)
+    annotated = np.delete(scores, missing) if len(missing) else scores
     if weight is None:
         ordered, own = np.sort(annotated), np.sort(scores[true])
         own_weight = np.ones(len(own))
@@ -149,7 +153,7 @@ def _curve(scores: np.ndarray, true: Any, missing: Any, weight: np.ndarray | Non
     hits = len(own) - own.searchsorted(own, "left")[::-1]
     own, own_weight, n_cells = own[::-1], own_weight[::-1], len(ordered)
     if weight is not None:
-        weight = weight if missing is None else np.delete(weight, missing)
+        weight = np.delete(weight, missing)
         total = np.concatenate([[0], np.cumsum(weight[order[::-1]])])
         at_least, above, n_cells = total[at_least], total[above], total[-1]
         hits = np.cumsum(own_weight)[hits - 1]

@@ -1,0 +1,112 @@
+"""The label set with the best expected overlap with the truth, row by row.
+
+An overlap is ``hits / (a * true + b * predicted + c * hits)``, and 1 if both sets are empty.
+"""
+
+import numpy as np
+from scipy import sparse
+
+from skmlx._jit import kernel
+from skmlx._ranking import top_k
+from skmlx.metrics._comparison import Counts
+from skmlx.metrics._formulas import Overlap, overlap_of
+from skmlx.metrics._ranks import rows_of
+
+_NEGLIGIBLE = 1e-13
+_STEPS_PER_CALL = 2**28
+
+
+def decode_marginals(proba: np.ndarray, overlap: Overlap) -> np.ndarray:
+    """Return the best sets if labels are independent (Ye et al. 2012).
+
+    The best set of each size holds the likeliest labels, so only the size is searched.
+    """
+    n_rows, n_labels = proba.shape
+    falling = np.ascontiguousarray(np.sort(proba, axis=1)[:, ::-1], dtype=np.float64)
+    mean = falling.sum(axis=1)
+    # More labels than this are on with negligible probability, by Bernstein's inequality.
+    most = np.minimum(n_labels, mean + 8 * np.sqrt(mean) + 12).astype(np.int64)
+    step = max(1, _STEPS_PER_CALL // int(most.max() * (n_labels + most.max() ** 2)))
+    parts = (slice(start, start + step) for start in range(0, n_rows, step))
+    a, b, c = map(float, overlap)
+    size = np.concatenate([_best_sizes(falling[rows], most[rows], a, b, c) for rows in parts])
+    sets = proba >= np.where(size > 0, falling[np.arange(n_rows), size - 1], np.inf)[:, None]
+    for row in np.flatnonzero(sets.sum(axis=1) > size):  # ties at the edge
+        sets[row, np.argsort(-proba[row], kind="stable")[size[row] :]] = False
+    return sets
+
+
+@kernel
+def _best_sizes(falling: np.ndarray, most: np.ndarray, a: float, b: float, c: float) -> np.ndarray:
+    n_rows, n_labels = falling.shape
+    best_size = np.zeros(n_rows, np.int64)
+    # hits[1 + h] = P(h of the first k labels are on); misses[k, 1 + m] = P(m of the rest are on).
+    hits = np.zeros(most.max() + 2)
+    misses = np.zeros((n_labels + 1, most.max() + 2))
+    misses[n_labels, 1] = 1.0
+    for row in range(n_rows):
+        p, n_counts, mean = falling[row], most[row] + 1, 0.0
+        for k in range(n_labels - 1, -1, -1):
+            on, later, here = p[k], misses[k + 1], misses[k]
+            mean += on
+            for m in range(n_counts):
+                value = later[m + 1] * (1 - on) + later[m] * on
+                here[m + 1] = value if value > 1e-100 else 0.0  # subnormal numbers are slow
+        best = misses[0, 1]
+        hits[:] = 0.0
+        hits[1] = 1.0
+        for k in range(1, n_labels + 1):
+            # Even if every true label were a hit, no larger set could do better (Jensen).
+            if mean / ((a + c) * mean + b * k) <= best:
+                break
+            expected, rest = 0.0, misses[k]
+            for h in range(min(k, n_counts - 1), -1, -1):
+                hits[h + 1] = hits[h + 1] * (1 - p[k - 1]) + hits[h] * p[k - 1]
+                if h > 0 and hits[h + 1] > _NEGLIGIBLE:
+                    total, base = 0.0, (a + c) * h + b * k
+                    for m in range(n_counts - h):
+                        total += rest[m + 1] / (base + a * m)
+                    expected += hits[h + 1] * h * total
+            if expected > best:
+                best, best_size[row] = expected, k
+    return best_size
+
+
+def decode_joint(sets: sparse.csr_array, proba: sparse.csr_array, overlap: Overlap) -> np.ndarray:
+    """Return the best sets, given each row's probabilities `proba` of the candidate `sets`.
+
+    For an F-measure this is the exact maximiser of Waegeman et al. (2014): among predictions of
+    size k, a label adds the sum of P(set) / (a * size + b * k) over the sets that hold it. No
+    such rule is known for Jaccard, which takes the best of the same predictions.
+    """
+    a, b, c = overlap
+    members, size = sets.astype(np.float64), np.diff(sets.indptr)
+    best = proba @ (size == 0).astype(np.float64)
+    result = np.zeros((len(best), sets.shape[1]), bool)
+    for k in range(1, sets.shape[1] + 1):
+        most_hits = np.minimum(size, k)
+        rows = np.flatnonzero(proba @ (most_hits / (a * size + b * k + c * most_hits)) > best)
+        if len(rows) == 0:
+            if k >= size.max():  # from here on that bound only falls
+                break
+            continue
+        likely = proba[rows]
+        shares = likely.data / (a * size[likely.indices] + b * k)
+        gains = sparse.csr_array((shares, likely.indices, likely.indptr), likely.shape) @ members
+        columns, values = top_k(gains.toarray(), k)
+        chosen = np.zeros((len(rows), sets.shape[1]), bool)
+        np.put_along_axis(chosen, columns, True, axis=1)
+        expected = _expected(chosen, sets, likely, overlap) if c else values.sum(axis=1)
+        better = expected > best[rows] + 1e-12
+        best[rows[better]], result[rows[better]] = expected[better], chosen[better]
+    return result
+
+
+def _expected(
+    chosen: np.ndarray, sets: sparse.csr_array, proba: sparse.csr_array, overlap: Overlap
+) -> np.ndarray:
+    row, truths = rows_of(proba), sets[proba.indices]
+    pair = rows_of(truths)
+    hits = np.bincount(pair, chosen[row[pair], truths.indices], len(row))
+    values = overlap_of(Counts(hits, np.diff(truths.indptr), chosen.sum(axis=1)[row]), overlap)
+    return np.bincount(row, proba.data * values, len(chosen))

@@ -1,0 +1,279 @@
+"""Classifiers that cut a model's scores at given or tuned thresholds."""
+
+import warnings
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from skmlx._labels import Labels
+from skmlx._models import is_ours, layers, unwrap
+from skmlx._validation import Features, Seed, check_integer, check_option, check_real
+from skmlx.decision._base import Decider, HeldOutDecider, set_metric
+from skmlx.decision._sets import apply_thresholds
+from skmlx.decision._tuning import STRATEGIES, precision_thresholds, tune_thresholds
+from skmlx.metrics._comparison import compare
+
+
+class _Thresholded(Decider):
+    min_labels: int
+    max_labels: int | None
+    thresholds_: np.ndarray
+
+    def _limits(self) -> tuple[int, int | None]:
+        """Check the limits on a row's size. They do not apply to classes."""
+        check_integer("min_labels", self.min_labels, 0)
+        if self.max_labels is not None:
+            check_integer("max_labels", self.max_labels, max(1, self.min_labels))
+        if self.min_labels > self.n_labels_:
+            raise ValueError(
+                f"min_labels is {self.min_labels}, but there are only {self.n_labels_} labels."
+            )
+        return (0, None) if self.label_space_.is_classes else (self.min_labels, self.max_labels)
+
+    def _neutral_threshold(self) -> float:
+        return 0.0 if self._base_gives_margins() else 0.5
+
+    def _sets(self, X: Features) -> Any:
+        (fewest, most), cut = self._limits(), self.thresholds_
+        if most is None or most >= self.n_labels_ or (cut != cut[0]).any():
+            return apply_thresholds(self._scores(X), cut, fewest, most)
+        columns, scores = self._top_k(X, most)
+        row, place = np.nonzero((scores > cut[0]) | (np.arange(most) < fewest))
+        cells = np.ones(len(row), bool), (row, columns[row, place])
+        return sparse.csr_array(cells, (len(scores), self.n_labels_))
+
+    def _top_k(self, X: Features, k: int) -> tuple[np.ndarray, np.ndarray]:
+        if not is_ours(layers(self.estimator_)[-1]):
+            return super()._top_k(X, k)
+        # A label tree finds its best labels without scoring them all.
+        model, X = unwrap(self.estimator_, X)
+        return model.predict_top_k(X, k)
+
+
+class ThresholdClassifier(_Thresholded):
+    """Predict the labels that score above a threshold, within limits on their number.
+
+    Top-k prediction is ``min_labels=max_labels=k``. With two classes the threshold applies to the
+    second; with more, the best-scored class is predicted.
+
+    Parameters
+    ----------
+    estimator : estimator, default=None
+        Any multilabel classifier, which may be a ``FrozenEstimator``; None means
+        `LinearClassifier`.
+    threshold : float, array of shape (n_labels,), dict or "auto", default="auto"
+        A probability, or a margin if the model has no probabilities. "auto" is 0.5, or 0 for
+        margins. A dict or Series goes by label name, and other labels keep that default.
+    min_labels : int, default=0
+        Rows with fewer labels get their next best.
+    max_labels : int, default=None
+        Rows with more labels keep their best.
+    sparse_output : bool, default=False
+        Whether `predict` returns a CSR matrix.
+
+    Attributes
+    ----------
+    estimator_ : estimator
+        The fitted base model.
+    thresholds_ : ndarray of shape (n_labels,)
+        The threshold of each label; one entry for two classes.
+
+    Examples
+    --------
+    >>> X, tags = [[2, 0], [0, 2], [0, 0], [0, 0]], [["wide"], ["tall"], [], []]
+    >>> ThresholdClassifier(min_labels=1).fit(X, tags).predict([[0.1, 0]]).tolist()
+    [[0, 1]]
+    """
+
+    def __init__(
+        self,
+        estimator: Any = None,
+        *,
+        threshold: Any = "auto",
+        min_labels: int = 0,
+        max_labels: int | None = None,
+        sparse_output: bool = False,
+    ) -> None:
+        self.estimator = estimator
+        self.threshold = threshold
+        self.min_labels = min_labels
+        self.max_labels = max_labels
+        self.sparse_output = sparse_output
+
+    def _fit(
+        self, X: Features, labels: Labels, sample_weight: np.ndarray | None, **params: Any
+    ) -> None:
+        self._limits()
+        self.thresholds_ = self._read_thresholds(self.label_names_[-labels.shape[1] :].tolist())
+        self._fit_base(self._new_base(), X, labels, params | {"sample_weight": sample_weight})
+
+    def _read_thresholds(self, names: list[Any]) -> np.ndarray:
+        given, default = self.threshold, self._neutral_threshold()
+        if isinstance(given, str):
+            check_option("threshold", given, ["auto"])
+            given = default
+        elif isinstance(given, Mapping | pd.Series):
+            given = dict(given)
+            for name in given.keys() - set(names):
+                raise ValueError(f"threshold names {name!r}, but the labels begin {names[:5]}.")
+            given = [given.get(name, default) for name in names]
+        values = np.array(given, dtype=np.float64)
+        if values.shape not in ((), (len(names),)) or np.isnan(values).any():
+            raise ValueError(
+                f"threshold must be a number, or one for each of the {len(names)} labels, "
+                f"not {self.threshold!r}."
+            )
+        outside = values[np.isfinite(values) & ((values < -1e-12) | (values > 1))]
+        if self._has_probabilities() and outside.size:
+            raise ValueError(
+                f"threshold holds {outside[0]}, but it is compared with the base model's "
+                "probabilities. Give a number from 0 to 1."
+            )
+        return np.full(len(names), values)
+
+
+class TunedThresholdClassifier(_Thresholded, HeldOutDecider):
+    """Choose the thresholds that are best for a metric, from out-of-fold scores.
+
+    The base model is then fitted on all rows, and its scores pass through unchanged. With two
+    classes the metric is that of the second; with more, the best-scored class is predicted.
+
+    Parameters
+    ----------
+    estimator : estimator, default=None
+        Any multilabel classifier; None means `LinearClassifier`. A ``FrozenEstimator`` is not
+        fitted again, and is tuned on all the rows given.
+    scoring : str, default="f1_micro"
+        Any set metric of `skmlx.metrics.get_scorer_names`.
+    cv : int, splitter or list of (train, test), default=3
+        An integer means shuffled, stratified folds.
+    strategy : {"auto", "global", "per_label", "cardinality"}, default="auto"
+        One threshold, one per label, or the one that predicts as many labels per row as are
+        true. "auto" is "per_label", but "global" with `min_labels`, `max_labels` or
+        `min_precision`.
+    shrinkage : float, default=10
+        A label with this many true rows has its threshold moved halfway to the global one; rarer
+        labels move further. With 0 each label gets its exact, and overfitted, best.
+    min_precision : float, default=None
+        Instead of `scoring`, get the best recall at this precision: that of all predictions
+        ("global") or that of each label ("per_label").
+    confidence : float, default=0.95
+        Level of the lower confidence bound that must reach `min_precision`.
+    min_labels, max_labels : int, default=0 and None
+        Limits on the number of labels in a row, as in `ThresholdClassifier`.
+    n_jobs : int, default=None
+        Number of folds fitted at once; also lent to a skmlx base model.
+    random_state : int, Generator or RandomState, default=None
+        Seed of the folds and of an unseeded base model. With None the folds are always the same.
+    sparse_output : bool, default=False
+        Whether `predict` returns a CSR matrix.
+
+    Attributes
+    ----------
+    estimator_ : estimator
+        The fitted base model.
+    thresholds_ : ndarray of shape (n_labels,)
+        A label is on above its threshold: a probability, or a margin if the model has no
+        probabilities. It is infinite for a label that is never predicted.
+    best_score_ : float
+        The metric on the held-out scores, as a scorer gives it; under `min_precision`, the
+        recall. It is a little optimistic, since the thresholds were chosen on the same scores.
+    unreachable_labels_ : ndarray
+        Names of the labels that cannot reach `min_precision`, and so are never predicted.
+
+    Examples
+    --------
+    >>> from skmlx.datasets import make_multilabel
+    >>> X, Y = make_multilabel(500, random_state=0)
+    >>> TunedThresholdClassifier(scoring="f1_macro").fit(X, Y).thresholds_.shape
+    (12,)
+    """
+
+    def __init__(
+        self,
+        estimator: Any = None,
+        *,
+        scoring: str = "f1_micro",
+        cv: Any = 3,
+        strategy: str = "auto",
+        shrinkage: float = 10.0,
+        min_precision: float | None = None,
+        confidence: float = 0.95,
+        min_labels: int = 0,
+        max_labels: int | None = None,
+        n_jobs: int | None = None,
+        random_state: Seed = None,
+        sparse_output: bool = False,
+    ) -> None:
+        self.estimator = estimator
+        self.scoring = scoring
+        self.cv = cv
+        self.strategy = strategy
+        self.shrinkage = shrinkage
+        self.min_precision = min_precision
+        self.confidence = confidence
+        self.min_labels = min_labels
+        self.max_labels = max_labels
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.sparse_output = sparse_output
+
+    def _fit(
+        self, X: Features, labels: Labels, sample_weight: np.ndarray | None, **params: Any
+    ) -> None:
+        metric, (fewest, most) = set_metric(self.scoring), self._limits()
+        self._check_parameters()
+        scores, truth, weight = self._fit_and_hold_out(X, labels, sample_weight, **params)
+        names = self.label_names_[-labels.shape[1] :]
+        self.unreachable_labels_ = names[:0]
+        if self.label_space_.exclusive:
+            self.thresholds_ = np.full(len(names), self._neutral_threshold())
+            fewest = most = 1
+        elif self.min_precision is None:
+            self.thresholds_ = tune_thresholds(
+                scores, truth, metric, weight,
+                from_margins=self._base_gives_margins(), strategy=self.strategy,
+                shrinkage=self.shrinkage, min_labels=fewest, max_labels=most,
+            )  # fmt: skip
+        else:
+            per_label = self.strategy == "per_label"
+            self.thresholds_ = precision_thresholds(
+                scores, truth, weight, self.min_precision, self.confidence, per_label
+            )
+            self.unreachable_labels_ = names[self.thresholds_ == np.inf]
+            self._report_unreachable()
+            metric = set_metric("recall_macro" if per_label else "recall_micro")
+        never_on, always_on = self._constant_labels(labels)
+        self.thresholds_[never_on] = np.inf
+        if self.min_precision is None:
+            self.thresholds_[always_on] = -np.inf
+        sets = apply_thresholds(scores, self.thresholds_, fewest, most)
+        value = metric.compute(compare(Labels.unnamed(truth.on, truth.missing), sets, None, weight))
+        self.best_score_ = value if metric.greater_is_better else -value
+
+    def _check_parameters(self) -> None:
+        check_option("strategy", self.strategy, STRATEGIES)
+        check_real("shrinkage", self.shrinkage, ends="[)")
+        check_real("confidence", self.confidence, 0.5, 1, ends="[)")
+        if self.min_precision is None:
+            return
+        check_real("min_precision", self.min_precision, 0, 1)
+        for cause, applies in {
+            "with min_labels, which forces doubtful labels": self.min_labels > 0,
+            "with strategy='cardinality'": self.strategy == "cardinality",
+            "for three or more classes; give each row a set of one": self.label_space_.exclusive,
+        }.items():
+            if applies:
+                raise ValueError(f"min_precision cannot be promised {cause}.")
+
+    def _report_unreachable(self) -> None:
+        if names := self.unreachable_labels_.tolist():
+            warnings.warn(
+                f"{len(names)} label(s) cannot be shown to reach a precision of "
+                f"{self.min_precision}, and will not be predicted: {names[:5]}"
+                f"{'...' * (len(names) > 5)}. They are listed in unreachable_labels_.",
+                stacklevel=5,
+            )

@@ -1,0 +1,69 @@
+"""Thresholds from held-out scores."""
+
+import numpy as np
+
+from skmlx._labels import Labels
+from skmlx._ranking import top_k
+from skmlx.decision._evidence import as_row_counts, precision_threshold
+from skmlx.decision._per_label import label_thresholds
+from skmlx.decision._sweep import best_threshold, cardinality_threshold
+from skmlx.metrics._names import Metric
+from skmlx.metrics._ranks import label_curves, pooled_curve
+
+STRATEGIES = ("auto", "global", "per_label", "cardinality")
+
+
+def tune_thresholds(
+    scores: np.ndarray,
+    truth: Labels,
+    metric: Metric,
+    weight: np.ndarray | None = None,
+    *,
+    from_margins: bool,
+    strategy: str = "auto",
+    shrinkage: float = 10.0,
+    min_labels: int = 0,
+    max_labels: int | None = None,
+) -> np.ndarray:
+    """Return a threshold for each label, to be used with `apply_thresholds`."""
+    n_labels = truth.shape[1]
+    limited = _with_limits(scores, min_labels, max_labels)
+    if strategy == "cardinality":
+        return np.full(n_labels, cardinality_threshold(limited, truth, weight))
+    shared = best_threshold(limited, truth, metric, weight)
+    if strategy == "auto":
+        # Only the global sweep knows of the limits on a row's size.
+        strategy = "per_label" if limited is scores and n_labels > 1 else "global"
+    if strategy == "global":
+        return np.full(n_labels, shared)
+    weight = np.ones(len(truth)) if weight is None else as_row_counts(weight)
+    return label_thresholds(scores, truth, metric, weight, shared, shrinkage, from_margins)
+
+
+def precision_thresholds(
+    scores: np.ndarray,
+    truth: Labels,
+    weight: np.ndarray | None,
+    min_precision: float,
+    confidence: float,
+    per_label: bool,
+) -> np.ndarray:
+    """Return the thresholds of best recall at a required precision; infinite where none is."""
+    curves = (
+        label_curves(scores, truth, weight) if per_label else [pooled_curve(scores, truth, weight)]
+    )
+    # Kish's effective number of rows: heavy weights add no evidence.
+    rows_per_weight = 1.0 if weight is None else weight.sum() / (weight @ weight)
+    found = [precision_threshold(c, min_precision, confidence, rows_per_weight) for c in curves]
+    return np.broadcast_to(found, truth.shape[1]).copy()
+
+
+def _with_limits(scores: np.ndarray, min_labels: int, max_labels: int | None) -> np.ndarray:
+    """Give infinite scores to the cells that the limits on a row's size force on or off."""
+    if min_labels == 0 and max_labels is None:
+        return scores
+    columns, values = top_k(scores, min(max_labels or min_labels, scores.shape[1]))
+    values[:, :min_labels] = np.inf
+    limited = scores.copy() if max_labels is None else np.full_like(scores, -np.inf)
+    np.put_along_axis(limited, columns, values, axis=1)
+    return limited
