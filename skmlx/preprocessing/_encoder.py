@@ -34,16 +34,17 @@ class FeatureEncoder(TransformerMixin, BaseEstimator):
     - Rows of sparse input are scaled to unit length.
     - Categories are one-hot. Unknown ones are all zeros; in a column with more than 30, those
       seen once are left out, so a column of ids yields nothing.
-    - Text becomes tf-idf of words, word pairs and character n-grams. Symbols are kept, so
-      ``c++``, ``c#`` and ``c`` differ.
+    - Text becomes tf-idf of words, character n-grams and, if it is short, word pairs. Symbols
+      are kept, so ``c++``, ``c#`` and ``c`` differ.
 
     The result is a CSR matrix if there is text, sparse input or over 500 categories.
 
     Parameters
     ----------
     char_ngrams : bool or "auto", default="auto"
-        Whether text gets character n-grams. "auto" adds them to short texts (300 characters or
-        fewer on average), where they pay for their cost.
+        Whether text gets character n-grams. "auto" adds them where they pay for their cost:
+        up to 50 million characters of short texts (300 or fewer on average), and up to 3 million
+        of long ones.
     text : list of str, default=None
         Columns to treat as text whatever they hold. To make a column categories, give it a
         categorical dtype.

@@ -11,6 +11,7 @@ from itertools import chain
 from unicodedata import normalize
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 from sklearn.utils.extmath import row_norms
 
@@ -21,14 +22,17 @@ _LETTERS = rf"(?:[^\W{_UNSPACED}]|[\u0300-\u036f\u0900-\u0963\u0980-\u0eff])+"
 TOKEN = re.compile(rf"(?:(?<![\w.])\.)?{_LETTERS}(?:[.'\u2019]{_LETTERS})*(?:\+\+|#)?|[^\s,.]")
 
 _TOKEN_DTYPE = "U24"
-_GRAM_SIZES = (2, 3, 4, 5)
-# A character is a 12-bit digit, so that an n-gram is one integer.
-_BITS = 12
-_MAX_TERMS = 2**17
+_GRAM_SIZES = (3, 4)
+# A character is a 15-bit digit, so that an n-gram is one integer.
+_BITS = 15
+# For words, word pairs and character n-grams. Shares were chosen on held-out training rows.
+_MAX_TERMS = (100_000, 50_000, 50_000)
+_SHARES = (1.0, 0.5, 1.25)
+# Above this many rows, a term must occur in two.
 _FEW_ROWS = 200
-_LONG_TEXT = 300
-_PAIR_WEIGHT = 1.0
-_GRAM_WEIGHT = 1.0
+# In characters. N-grams cost about one stored value a character, and gain most on short texts.
+_SHORT_TEXT = 300
+_GRAM_BUDGET_SHORT, _GRAM_BUDGET_LONG = 50_000_000, 3_000_000
 
 
 class TextEncoder:
@@ -40,17 +44,19 @@ class TextEncoder:
     def fit_transform(self, texts: Sequence[str]) -> sparse.csr_matrix:
         words = _Words(texts)
         self.tokens_ = np.unique(words.tokens)
-        is_short = sum(map(len, texts)) <= _LONG_TEXT * len(texts)
-        with_grams = is_short if self.char_ngrams == "auto" else self.char_ngrams
+        size = sum(map(len, texts))
+        self.is_short_ = size <= _SHORT_TEXT * len(texts)
+        pays = size <= (_GRAM_BUDGET_SHORT if self.is_short_ else _GRAM_BUDGET_LONG)
+        with_grams = pays if self.char_ngrams == "auto" else self.char_ngrams
         characters, counts = np.unique(words.characters() if with_grams else [], return_counts=True)
         commonest = np.argsort(-counts, kind="stable")[: 2**_BITS - 1]
         self.alphabet_ = np.sort(characters[commonest]).astype(np.uint32)
         self.terms_, self.weights_, blocks = [], [], []
-        for rows, keys, spread in self._occurrences(words):
-            terms, columns = np.unique(keys, return_inverse=True)
+        for (rows, keys, spread), most in zip(self._occurrences(words), _MAX_TERMS, strict=True):
+            columns, terms = pd.factorize(keys, sort=True)
             counts = _count(rows, columns, len(terms), spread, len(texts))
             frequency = np.bincount(counts.indices, minlength=len(terms))
-            ranked = np.argsort(-frequency, kind="stable")[:_MAX_TERMS]
+            ranked = np.argsort(-frequency, kind="stable")[:most]
             kept = np.sort(ranked[frequency[ranked] >= 1 + (len(texts) > _FEW_ROWS)])
             self.terms_.append(terms[kept])
             idf = np.log((1 + len(texts)) / (1 + frequency[kept])) + 1
@@ -91,7 +97,7 @@ class TextEncoder:
         ids = _positions(self.tokens_, words.tokens)[words.token_sequence]
         rows, known = words.token_rows, ids >= 0
         yield rows[known], ids[known], None
-        adjacent = (rows[1:] == rows[:-1]) & known[1:] & known[:-1]
+        adjacent = (rows[1:] == rows[:-1]) & known[1:] & known[:-1] & self.is_short_
         yield rows[1:][adjacent], (ids[:-1] * len(self.tokens_) + ids[1:])[adjacent], None
         if not len(self.alphabet_):
             yield rows[:0], ids[:0], None
@@ -108,8 +114,7 @@ class TextEncoder:
         yield *map(np.concatenate, zip(*found, strict=True)), words.counts()
 
     def _weigh(self, blocks: list[sparse.csr_matrix]) -> sparse.csr_matrix:
-        shares = [1.0, _PAIR_WEIGHT, _GRAM_WEIGHT]
-        for block, idf, share in zip(blocks, self.weights_, shares, strict=True):
+        for block, idf, share in zip(blocks, self.weights_, _SHARES, strict=True):
             block.sort_indices()
             block.data = (np.log(block.data) + 1) * idf[block.indices]
             scale_rows(block, share)

@@ -24,7 +24,8 @@ def datasets(draw, with_words, with_gaps=True):
     def column(values):
         return draw(st.lists(values, min_size=n_rows, max_size=n_rows))
 
-    names = draw(st.lists(WORDS, min_size=5, max_size=5, unique_by=lambda w: tuple(w.split())))
+    words = WORDS.filter(lambda word: "a" in word) | WORDS.map("b{}".format)
+    names = draw(st.lists(words, min_size=5, max_size=5, unique_by=lambda w: tuple(w.split())))
     X = pd.DataFrame({name: column(NUMBERS) for name in names[:3]})
     if with_words:
         X[names[1]] = pd.Series(column(WORDS | st.none()), dtype=object)
