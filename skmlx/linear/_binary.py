@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -162,5 +161,5 @@ def _finish_by_newton(blocks: _Blocks, columns: np.ndarray, C: float, start: Sol
     if (links := problem.links) is not None:
         free[X.shape[1] : -1] = links.visible[:, columns]
         X = append_columns(X, links.values)
-    loss = partial(squared_hinge_loss if problem.hinge else log_loss, signed_costs=costs)
-    return Newton(X, loss, free, float(problem.hinge)).improve(start, problem)
+    loss = squared_hinge_loss if problem.hinge else log_loss
+    return Newton(X, loss, costs, free, float(problem.hinge)).improve(start, problem)

@@ -85,7 +85,7 @@ class Design:
 
         The weights can mimic an intercept through the mean row, which flattens the objective.
         """
-        return self.squared_norm_of_mean + 0.02 * self.mean_squared_norm + 4 / curvature
+        return self.squared_norm_of_mean + 0.1 * self.mean_squared_norm + 4 / curvature
 
 
 @kernel

@@ -47,9 +47,9 @@ class Problem:
         return np.float64 if self.design.rows.dense else np.float32
 
     def suits_ascent(self, C: float) -> bool:
-        """Coordinate ascent needs sweeps in proportion to the cost of a row times its size."""
+        """Beyond this cost of a row times its size, coordinate ascent is not worth a try."""
         mean_weight = self.totals.sum(axis=0).mean() / len(self.labels)
-        return C * mean_weight * self.design.mean_squared_norm < (500 if self.hinge else 4000)
+        return C * mean_weight * self.design.mean_squared_norm < 1e5
 
 
 class Solution(NamedTuple):

@@ -8,7 +8,7 @@ import numpy as np
 from skmlx._jit import kernel
 
 # Beyond this many sweeps, Newton's method is the quicker way to the optimum.
-_PATIENCE = 400
+_PATIENCE = 800
 # Multiply-adds of whole lanes between two returns to Python, where Ctrl-C is heard.
 _WORK_PER_CALL = 50_000_000
 _DONE, _PAUSE_AT, _LIMIT = range(3)

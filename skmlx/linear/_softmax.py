@@ -1,7 +1,6 @@
 """Solve softmax regression."""
 
 from collections.abc import Iterator, Sequence
-from functools import partial
 
 import numpy as np
 
@@ -59,8 +58,8 @@ def softmax_path(problem: Problem, Cs: Sequence[float]) -> Iterator[Solution]:
         if not solution.converged:
             check_memory(80 * width * (n_rows + design.n_features), what, _REMEDY)
             free = np.append(np.ones(design.n_features), problem.fit_intercept)[:, None]
-            loss = partial(softmax_loss, classes=classes, costs=costs)
-            solution = Newton(design.X, loss, free, 0.0).improve(solution, problem)
+            newton = Newton(design.X, softmax_loss, (classes, costs), free, 0.0, coupled=True)
+            solution = newton.improve(solution, problem)
         yield _with_absent_classes(solution, present, problem)
 
 
