@@ -1,1 +1,8 @@
-__all__: list[str] = []
+"""Models built from several multilabel models."""
+
+from skmlx.ensemble._partition import LabelPartitionClassifier
+from skmlx.ensemble._rakel import RAkEL
+from skmlx.ensemble._stacking import StackingClassifier
+from skmlx.ensemble._voting import VotingClassifier
+
+__all__ = ["LabelPartitionClassifier", "RAkEL", "StackingClassifier", "VotingClassifier"]

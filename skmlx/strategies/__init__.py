@@ -2,7 +2,14 @@
 
 from skmlx.strategies._chain import ClassifierChain
 from skmlx.strategies._codes import OutputCodeClassifier
+from skmlx.strategies._embedding import LabelEmbeddingClassifier
 from skmlx.strategies._powerset import LabelPowerset
 from skmlx.strategies._relevance import BinaryRelevance
 
-__all__ = ["BinaryRelevance", "ClassifierChain", "LabelPowerset", "OutputCodeClassifier"]
+__all__ = [
+    "BinaryRelevance",
+    "ClassifierChain",
+    "LabelEmbeddingClassifier",
+    "LabelPowerset",
+    "OutputCodeClassifier",
+]

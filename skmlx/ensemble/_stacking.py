@@ -1,0 +1,179 @@
+"""A second model that learns from the out-of-fold scores of the first."""
+
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.utils.metadata_routing import MetadataRouter
+
+from skmlx._labels import Labels
+from skmlx._memory import check_memory
+from skmlx._models import fit_model, take_params
+from skmlx._validation import (
+    Features,
+    Seed,
+    append_columns,
+    check_option,
+    is_text,
+    make_rng,
+    take_rows,
+)
+from skmlx.base import BATCH_CELLS
+from skmlx.ensemble._committee import Committee, Members
+from skmlx.linear import LinearClassifier
+from skmlx.model_selection._folds import make_folds
+from skmlx.model_selection._out_of_fold import out_of_fold
+
+
+class StackingClassifier(Committee):
+    """Predict each label from a first level's scores for all labels.
+
+    The second level is trained on out-of-fold scores, so it sees the first level as it will be on
+    new rows. The default is stacked binary relevance: a linear model at both levels, of which the
+    second learns which labels go together. ``fit(X, Y, groups=...)`` keeps groups in one fold.
+
+    Parameters
+    ----------
+    estimator : classifier, pipeline or list of (name, model), default=None
+        The first level: one model, or several as in `VotingClassifier`. None means
+        `LinearClassifier`. Each gives its probabilities, or else its margins, or else its
+        predictions. A ``FrozenEstimator`` must have been fitted on other rows.
+    final_estimator : classifier or pipeline, default=None
+        The second level; None means `LinearClassifier`. At either level, a classifier for a
+        single target is wrapped in `BinaryRelevance`.
+    passthrough : bool, default=False
+        Whether the second level gets the features too, before the scores. A frame gains columns
+        named ``<member>_<label>``.
+    cv : int, splitter or list of (train, test), default=5
+        An integer means shuffled, stratified folds. The second level learns from the tested rows.
+    n_jobs : int, default=None
+        Folds fitted at once, and threads of a skmlx model.
+    random_state : int, Generator, RandomState or None, default=None
+        Seeds the folds, which are fixed under None too, and fills the models' unset seeds.
+    sparse_output : bool, default=False
+        Whether `predict` returns a CSR matrix.
+
+    Attributes
+    ----------
+    estimators_ : list
+        The first level, refitted on all rows; also in the dict `named_estimators_`.
+    final_estimator_ : classifier
+        The second level.
+
+    Examples
+    --------
+    >>> from skmlx.datasets import make_multilabel
+    >>> X, Y = make_multilabel(200, n_labels=6, random_state=0)
+    >>> StackingClassifier().fit(X, Y).final_estimator_.coef_.shape
+    (6, 6)
+    """
+
+    _members_parameter = "estimator"
+
+    __metadata_request__fit: ClassVar = {"sample_weight": True, "groups": True}
+
+    def __init__(
+        self,
+        estimator: Any = None,
+        *,
+        final_estimator: Any = None,
+        passthrough: bool = False,
+        cv: Any = 5,
+        n_jobs: int | None = None,
+        random_state: Seed = None,
+        sparse_output: bool = False,
+    ) -> None:
+        self.estimator = estimator
+        self.final_estimator = final_estimator
+        self.passthrough = passthrough
+        self.cv = cv
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.sparse_output = sparse_output
+
+    def set_params(self, **params: Any) -> Self:
+        """Set parameters; a nested one such as ``final_estimator__C`` creates the default."""
+        nested = any(name.startswith("final_estimator__") for name in params)
+        if nested and params.get("final_estimator", self.final_estimator) is None:
+            params["final_estimator"] = LinearClassifier()
+        return super().set_params(**params)
+
+    def get_metadata_routing(self) -> MetadataRouter:
+        """Describe how metadata reaches both levels."""
+        return self._router([*self._members(), ("final_estimator", self._final())])
+
+    def _default_members(self) -> Any:
+        return LinearClassifier()
+
+    def _pairs(self) -> Members:
+        given = self._base()
+        return [("estimator", given)] if hasattr(given, "fit") else given
+
+    def _final(self) -> Any:
+        return LinearClassifier() if self.final_estimator is None else self.final_estimator
+
+    def _fit(
+        self,
+        X: Features,
+        labels: Labels,
+        sample_weight: np.ndarray | None,
+        groups: Any = None,
+        **params: Any,
+    ) -> None:
+        check_option("passthrough", self.passthrough, [True, False])
+        if self.passthrough and is_text(X):
+            raise ValueError(
+                "passthrough=True appends scores to X, which is raw text. Put the vectoriser "
+                "before this model in a pipeline, or use passthrough=False."
+            )
+        rng = make_rng(self.random_state)
+        members = self._new_members(labels, rng)
+        final = self._new_model(self._final(), labels, rng, self.n_jobs)
+        width = labels.shape[1]
+        check_memory(
+            32 * len(members) * width * max(len(labels), width),
+            f"Stacking {len(members) * width:,} scores for each of {len(labels):,} rows",
+            "With so many labels, use LabelTreeClassifier.",
+        )
+        routed = self._route(
+            [*members, ("final_estimator", final)], sample_weight=sample_weight, **params
+        )
+        folds = make_folds(self.cv, X, labels, groups, 0 if self.random_state is None else rng)
+        scores = []
+        for name, model in members:
+            rows, [part] = out_of_fold(model, X, labels, folds, None, self.n_jobs, routed[name])
+            scores.append(part[:, -width:])
+        self._fit_members(members, X, labels, routed)
+        inputs = self._join(take_rows(X, rows) if self.passthrough else X, scores)
+        final_params = take_params(routed["final_estimator"], rows, len(labels))
+        self.final_estimator_ = fit_model(final, inputs, labels[rows], **final_params)
+
+    def _join(self, X: Features, scores: list[np.ndarray]) -> Features:
+        if not self.passthrough:
+            return np.hstack(scores)
+        labels = self.label_names_[-scores[0].shape[1] :].tolist()
+        names = [f"{member}_{label}" for member in self.member_names_ for label in labels]
+        return append_columns(X, np.hstack(scores), names)
+
+    def _second_level(self, X: Features, method: str) -> np.ndarray:
+        inputs = self._join(X, [self._member_scores(model, X) for model in self.estimators_])
+        return self._member_scores(self.final_estimator_, inputs, method)
+
+    def _has_probabilities(self) -> bool:
+        return hasattr(self._final(), "predict_proba")
+
+    def _has_margins(self) -> bool:
+        return hasattr(self._final(), "decision_function") or not self._has_probabilities()
+
+    def _probabilities(self, X: Features) -> np.ndarray:
+        return self._second_level(X, "predict_proba")
+
+    def _margins(self, X: Features) -> np.ndarray:
+        if hasattr(self.final_estimator_, "decision_function"):
+            return self._second_level(X, "decision_function")
+        return self._second_level(X, "predict") - 0.5
+
+    def _sets(self, X: Features) -> np.ndarray:
+        return self._second_level(X, "predict") > 0.5
+
+    def _batch_rows(self) -> int:
+        return BATCH_CELLS // (self.n_labels_ * len(self.estimators_))
