@@ -27,7 +27,8 @@ N_SPLITS = 10
 class PrunedTree(ClassifierMixin, BaseEstimator):
     """scikit-learn's tree, cut back as C4.5 does, to show what the lack of that pruning costs.
 
-    A subtree becomes a leaf if that does not raise the upper confidence limit of its errors.
+    A subtree becomes a leaf if that does not raise the upper confidence limit of its errors,
+    or if its split of a continuous feature gains fewer bits than naming the threshold costs.
     """
 
     def __init__(self, random_state=None):
@@ -39,12 +40,15 @@ class PrunedTree(ClassifierMixin, BaseEstimator):
         left, right, size = nodes.children_left, nodes.children_right, nodes.n_node_samples
         wrong = np.rint(size * (1 - nodes.value[:, 0].max(axis=1)))
         errors = size * stats.beta.ppf(0.75, wrong + 1, size - wrong)
+        bits, continuous = size * nodes.impurity, not sparse.issparse(X)
         is_leaf = left < 0
         inner = np.flatnonzero(~is_leaf)  # parents come before their children
         for node in inner[::-1]:
             below = errors[left[node]] + errors[right[node]]
-            is_leaf[node] = errors[node] <= below
-            errors[node] = min(errors[node], below)
+            gain = bits[node] - bits[left[node]] - bits[right[node]]
+            unpaid = continuous and gain <= np.log2(size[node] - 1)
+            is_leaf[node] = unpaid or errors[node] <= below
+            errors[node] = errors[node] if is_leaf[node] else below
         self.stand_in_ = np.arange(nodes.node_count)
         for node in inner:
             if is_leaf[self.stand_in_[node]]:

@@ -90,10 +90,10 @@ class RAkEL(SubsetEnsemble):
             check_integer("n_estimators", self.n_estimators)
             count = self.n_estimators
         if count < fewest or (count > fewest and not self.overlap):
+            needed = f"at least {fewest}" if self.overlap else f"exactly {fewest} disjoint"
             raise ValueError(
-                f"n_estimators is {count}, but it takes {'at least' if self.overlap else 'exactly'} "
-                f"{fewest} subsets of {size} to cover {n_labels} labels"
-                f"{'' if self.overlap else ' without overlap'}. Leave n_estimators at None."
+                f"n_estimators is {count}, but it takes {needed} subsets of {size} to cover "
+                f"{n_labels} labels. Leave n_estimators at None."
             )
         if self.overlap:
             return _overlapping(n_labels, size, min(count, comb(n_labels, size)), rng)

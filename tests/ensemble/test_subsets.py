@@ -156,7 +156,7 @@ def test_a_forest_copes_with_constant_labels_alone_or_in_a_group():
     "model, message",
     [
         (RAkEL(n_estimators=2), "at least 3 subsets of 3 to cover 7 labels"),
-        (RAkEL(n_estimators=4, overlap=False), "exactly 3 subsets"),
+        (RAkEL(n_estimators=4, overlap=False), "exactly 3 disjoint subsets"),
         (RAkEL(labelset_size=0), "labelset_size must be an integer"),
         (LabelPartitionClassifier(groups=[[0, 7]]), "groups holds 7, which is not one of the 7"),
         (LabelPartitionClassifier(groups=[0, 1]), "list of lists of labels"),

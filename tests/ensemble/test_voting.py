@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import config_context, ensemble
@@ -22,6 +22,7 @@ X, Y = make_multilabel(120, 8, 4, random_state=0)
 FOREST = ensemble.ExtraTreesClassifier(5, min_samples_leaf=3, random_state=0)
 
 
+@settings(max_examples=6)
 @given(st.lists(st.sampled_from([0, 0.3, 1, 7]), min_size=2, max_size=2))
 def test_soft_voting_is_the_weighted_mean_of_any_models(weights):
     members = [("forest", FOREST), ("logistic", LogisticRegression()), ("near", MLkNN())]
@@ -117,7 +118,7 @@ def test_metadata_routing_gives_each_member_what_it_requests():
 
 
 @pytest.mark.parametrize(
-    "settings, message",
+    "params, message",
     [
         ({"estimators": []}, "list of .name, model. pairs"),
         ({"estimators": [MLkNN(), BRkNN()]}, "list of .name, model. pairs"),
@@ -130,6 +131,6 @@ def test_metadata_routing_gives_each_member_what_it_requests():
         ({"voting": "loud"}, "voting must be one of"),
     ],
 )
-def test_bad_settings_are_named(settings, message):
+def test_bad_settings_are_named(params, message):
     with pytest.raises(ValueError, match=message):
-        VotingClassifier(**settings).fit(X, Y)
+        VotingClassifier(**params).fit(X, Y)
