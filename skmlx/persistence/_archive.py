@@ -85,7 +85,7 @@ def load(path: str | PathLike, *, trusted: Iterable[Any] | None = None) -> Any:
     if isinstance(trusted, bool):
         raise TypeError("trusted lists types or their names. The error for a file gives them.")
     allowed = set(map(type_name, [trusted] if isinstance(trusted, str | type) else trusted or []))
-    with _opened(path) as (file, archive, _):
+    with _opened(path) as (file, _):
         names = skops.io.get_untrusted_types(file=file)
         if refused := [name for name in names if name not in allowed and not is_trusted(name)]:
             raise ModelFileError(
@@ -99,12 +99,12 @@ def load(path: str | PathLike, *, trusted: Iterable[Any] | None = None) -> Any:
 
 def read_metadata(path: str | PathLike) -> dict[str, Any]:
     """Return the `metadata` that was saved with a model, without loading the model."""
-    with _opened(path) as (_, _, header):
+    with _opened(path) as (_, header):
         return dict(header["metadata"])
 
 
 @contextmanager
-def _opened(path: str | PathLike) -> Iterator[tuple[Any, ZipFile, dict[str, Any]]]:
+def _opened(path: str | PathLike) -> Iterator[tuple[Any, dict[str, Any]]]:
     """Check the header, and report whatever goes wrong in the block as a fault of the file."""
     with Path(path).expanduser().open("rb") as file:
         foreign = ModelFileError(
@@ -128,7 +128,7 @@ def _opened(path: str | PathLike) -> Iterator[tuple[Any, ZipFile, dict[str, Any]
                 )
             versions = ", ".join(f"{name} {number}" for name, number in header["versions"].items())
             written_by = f" It was written with {versions}."
-            yield file, archive, header
+            yield file, header
         except (ModelFileError, TooLargeError):
             raise
         except ImportError as error:
@@ -144,9 +144,5 @@ def _opened(path: str | PathLike) -> Iterator[tuple[Any, ZipFile, dict[str, Any]
 
 def _compression(content: bytes) -> int:
     """Trees and names shrink severalfold; weights hardly do, and would take seconds."""
-    sample = (
-        content[len(content) // 2 :][: 2**16]
-        if len(content) < 2**17
-        else memoryview(content)[len(content) // 2 :][: 2**16]
-    )
+    sample = memoryview(content)[max(0, len(content) // 2 - 2**15) :][: 2**16]
     return ZIP_DEFLATED if len(zlib.compress(sample, 1)) < 0.7 * len(sample) else ZIP_STORED

@@ -46,7 +46,9 @@ _LISTED = {
     "skmlx._columns": ["Columns", "ConstantClassifier"],
     "skmlx._labels._canonical": ["Labels"],
     "skmlx._labels._space": ["LabelSpace"],
+    "skmlx.decision._calibration": ["Isotonic", "Sigmoid"],
     "skmlx.metrics._scorers": ["Scorer"],
+    "skmlx.model_selection._fitted": ["FittedModel"],
     "skmlx.model_selection._splitters": [
         *["MultilabelStratifiedGroupKFold", "MultilabelStratifiedKFold"],
         *["MultilabelStratifiedShuffleSplit", "RepeatedMultilabelStratifiedKFold"],

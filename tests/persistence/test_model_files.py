@@ -91,6 +91,36 @@ def test_every_estimator_survives(cls, target, path):
     assert repr(clone(loaded)) == repr(model)
 
 
+def smooth_network(inputs):
+    import keras
+
+    return keras.layers.Dense(3, activation="tanh")(inputs)
+
+
+def test_a_custom_network_needs_trust_but_keras_objects_and_callbacks_do_not(path):
+    keras = pytest.importorskip("keras")
+    callback = keras.callbacks.LambdaCallback(on_epoch_end=lambda *_: None)
+    options = {"optimizer": keras.optimizers.SGD(), "callbacks": [callback], "epochs": 1}
+    model = skmlx.NeuralClassifier(network=smooth_network, **options).fit(X, Y)
+    assert_survives(model, X, path, trusted=[smooth_network])
+    with pytest.raises(ModelFileError, match=rf"trusted=\['{__name__}.smooth_network'\]"):
+        skmlx.load(path)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        skmlx.CalibratedClassifier(method="isotonic", cv=MultilabelStratifiedKFold(2)),
+        skmlx.ClassifierChain(order="random", random_state=np.random.RandomState(0)),
+        skmlx.LinearClassifier(random_state=np.random.default_rng(0)),
+        skmlx.TunedThresholdClassifier(ensemble.RandomForestClassifier(2), cv=2),
+    ],
+    ids=lambda model: type(model).__name__,
+)
+def test_other_settings_survive(model, path):
+    assert_survives(model.fit(X, Y), X, path)
+
+
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
 @pytest.mark.parametrize("stored", sorted(FOLDER.glob("*.skmlx")), ids=lambda path: path.stem)
 def test_stored_files_still_give_their_scores(stored):
