@@ -1,1 +1,9 @@
-__all__: list[str] = []
+"""Run, store, test and report comparisons of multilabel strategies."""
+
+from skmlx.benchmark._baseline import BaselineClassifier
+from skmlx.benchmark._compare import compare
+from skmlx.benchmark._results import Results
+from skmlx.benchmark._strategies import strategies
+from skmlx.benchmark._verdict import Verdict
+
+__all__ = ["BaselineClassifier", "Results", "Verdict", "compare", "strategies"]

@@ -1,1 +1,5 @@
-__all__: list[str] = []
+"""The command line: arguments in, output out."""
+
+from skmlx.cli._main import main
+
+__all__ = ["main"]

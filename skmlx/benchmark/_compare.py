@@ -1,0 +1,183 @@
+"""Compare strategies on the same folds."""
+
+import platform
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from importlib import metadata
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import skmlx
+from skmlx._validation import check_integer, check_real
+from skmlx.benchmark._baseline import BaselineClassifier
+from skmlx.benchmark._cell import Job, takes_raw_features
+from skmlx.benchmark._data import View, make_problems
+from skmlx.benchmark._records import BASELINE, Cell, Settings
+from skmlx.benchmark._results import Results
+from skmlx.benchmark._run import Run
+from skmlx.benchmark._strategies import Strategy, strategies
+from skmlx.metrics._names import SET_METRICS, find_metric
+from skmlx.preprocessing import FeatureEncoder
+
+METRICS = (*SET_METRICS, "ranking_average_precision")
+_LIBRARIES = ("scikit-learn", "numpy", "scipy", "pandas", "numba")
+_OPTIONAL_LIBRARIES = ("tensorflow", "keras", "scikit-multilearn", "lightgbm", "xgboost")
+
+
+def compare(
+    estimators: Mapping[str, Any] | Iterable[str] | None,
+    X: Any,
+    Y: Any = None,
+    *,
+    cv: Any = 5,
+    test: Any = None,
+    groups: Any = None,
+    scoring: str = "f1_micro",
+    metrics: Iterable[str] = METRICS,
+    preprocessor: Any = "auto",
+    tune_thresholds: bool = False,
+    timeout: float | None = None,
+    n_jobs: int | None = None,
+    out: str | PathLike[str] | None = None,
+    overwrite: bool = False,
+    random_state: int = 0,
+    verbose: bool = False,
+) -> Results:
+    """Score estimators on the same folds, beside a baseline, and test whether they differ.
+
+    Everything is learnt inside each training fold. An estimator that fails gets a row that says
+    why, and the others go on.
+
+    Parameters
+    ----------
+    estimators : dict of name to estimator, list of str, or None
+        Any multilabel classifiers, searches and pipelines; they are cloned. Names, or None,
+        are passed to `strategies`.
+    X : features, Dataset, or dict of name to Dataset or (X, Y)
+        Arrays, sparse matrices, frames or texts. A dict holds several data sets.
+    Y : 0/1 matrix of shape (n_rows, n_labels), tag collections, or class vector, default=None
+        The target, unless `X` holds it.
+    cv : int, splitter or list of (train, test), default=5
+        An integer means shuffled, stratified folds.
+    test : Dataset or (X, Y), default=None
+        A test set to use in place of folds. With several data sets, a dict by name.
+    groups : array of shape (n_rows,), default=None
+        Rows of one group stay in one fold. With several data sets, a dict by name.
+    scoring : str, default="f1_micro"
+        The metric that decides the verdict; see `skmlx.metrics.get_scorer_names`.
+    metrics : list of str
+        The other metrics to report.
+    preprocessor : "auto", transformer or None, default="auto"
+        Fitted once per fold for all estimators. "auto" is a ``FeatureEncoder``, except that
+        estimators that are or hold a pipeline get the features as they came.
+    tune_thresholds : bool, default=False
+        Wrap every estimator in a ``TunedThresholdClassifier`` for `scoring`.
+    timeout : float, default=None
+        Seconds that an estimator may take to fit and predict one fold.
+    n_jobs : int, default=None
+        Number of cells, each an estimator on a fold, that run at once.
+    out : path, default=None
+        A folder for ``results.json``, ``results.csv`` and ``report.html``. Each cell is stored
+        there when it finishes, and the same call resumes an interrupted run.
+    overwrite : bool, default=False
+        Whether to replace the output of a different run in `out`.
+    random_state : int, default=0
+        Seeds the folds, and the estimators that have no seed.
+    verbose : bool, default=False
+        Show a progress bar.
+
+    Returns
+    -------
+    Results
+
+    Examples
+    --------
+    >>> from skmlx import BinaryRelevance
+    >>> from skmlx.datasets import make_multilabel
+    >>> X, Y = make_multilabel(300, random_state=0)
+    >>> compare({"relevance": BinaryRelevance()}, X, Y).verdict().winner
+    'relevance'
+    """
+    check_integer("random_state", random_state, 0)
+    if timeout is not None:
+        check_real("timeout", timeout)
+    metrics = _check_metrics(scoring, metrics, tune_thresholds)
+    entrants = _check_entrants(estimators) | {BASELINE: BaselineClassifier(scoring)}
+    automatic = isinstance(preprocessor, str) and preprocessor == "auto"
+    if not (automatic or preprocessor is None or hasattr(preprocessor, "fit_transform")):
+        raise TypeError(f"preprocessor must be 'auto', a transformer or None: {preprocessor!r}.")
+    own = [name for name, model in entrants.items() if automatic and takes_raw_features(model)]
+    settings = Settings(
+        scoring=scoring,
+        metrics=metrics,
+        lower_is_better=[name for name in metrics if not find_metric(name).greater_is_better],
+        tune_thresholds=bool(tune_thresholds),
+        timeout=timeout and float(timeout),
+        random_state=int(random_state),
+        notes=[f"{name} prepares its own features, which its times include." for name in own],
+    )
+    problems = make_problems(X, Y, test, groups, cv, random_state)
+    preprocessor = FeatureEncoder() if automatic else preprocessor
+
+    def view(name: str) -> View:
+        if name == BASELINE:
+            return "blind"
+        return "raw" if name in own or preprocessor is None else "prepared"
+
+    jobs = [
+        Job(
+            Cell(data.name, name, fold), model, view(name), preprocessor, settings, data.n_folds < 2
+        )
+        for data in (problem.summary for problem in problems)
+        for fold in range(data.n_folds)
+        for name, model in entrants.items()
+    ]
+    versions = _versions()
+    run = Run(problems, jobs)
+    if out is not None:
+        settings = replace(settings, fingerprint=run.store_in(Path(out), versions, overwrite))
+    cells = run.finish(n_jobs, verbose)
+    datasets = {problem.summary.name: problem.summary for problem in problems}
+    results = Results(cells, datasets, settings, versions, run.n_reused)
+    if out is not None:
+        results.save(out, overwrite)
+    return results
+
+
+def _check_entrants(estimators: Any) -> dict[str, Any]:
+    if hasattr(estimators, "fit"):
+        raise TypeError("estimators must be a dict, such as {'mine': model}, not one estimator.")
+    if not isinstance(estimators, Mapping):
+        estimators = strategies(estimators)
+    if not estimators:
+        raise ValueError("There is nothing to compare: name at least one estimator.")
+    for name, model in estimators.items():
+        if not isinstance(name, str) or name == BASELINE:
+            raise ValueError(f"Names must be strings, and not {BASELINE!r}. Rename {name!r}.")
+        usable = hasattr(model, "fit") and hasattr(model, "get_params")
+        if isinstance(model, type) or not (usable or isinstance(model, Strategy)):
+            raise TypeError(f"{name!r} must be an instance of an estimator, not {model!r}.")
+    return dict(estimators)
+
+
+def _check_metrics(scoring: str, metrics: Iterable[str], tune_thresholds: bool) -> list[str]:
+    names = [scoring, *([metrics] if isinstance(metrics, str) else metrics)]
+    for name in names:
+        if find_metric(name).needs_propensity:
+            raise ValueError(f"{name} needs label propensities. Use {name.removeprefix('ps_')}.")
+    if tune_thresholds and find_metric(scoring).needs != "sets":
+        raise ValueError(
+            f"Thresholds cannot be tuned for {scoring}, which reads scores and not label sets. "
+            "Decide by a metric such as f1_micro, or tune no thresholds."
+        )
+    return list(dict.fromkeys(names))
+
+
+def _versions() -> dict[str, str]:
+    versions = {"Python": platform.python_version(), "skmlx": skmlx.__version__}
+    for name in (*_LIBRARIES, *_OPTIONAL_LIBRARIES):
+        with suppress(metadata.PackageNotFoundError):
+            versions[name] = metadata.version(name)
+    return versions

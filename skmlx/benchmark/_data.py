@@ -1,0 +1,157 @@
+"""A data set, its folds, and the features of each fold."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any, Literal
+
+import joblib
+import numpy as np
+from scipy import sparse
+
+from skmlx._labels import Labels, LabelSpace, read_labels
+from skmlx._validation import Features, as_rows, count_rows, take_rows
+from skmlx._wrapper import fresh_copy
+from skmlx.benchmark._records import DataSummary
+from skmlx.datasets import Dataset
+from skmlx.datasets._source import listed
+from skmlx.model_selection._folds import make_folds
+from skmlx.plot._labels import shared_rows
+from skmlx.preprocessing import FeatureEncoder
+
+# What an entrant is shown: the preprocessor's output, the features as they came, or nothing.
+View = Literal["prepared", "raw", "blind"]
+
+
+@dataclass(frozen=True, eq=False)
+class Fold:
+    X_train: Features
+    train: Labels
+    X_test: Features
+    test: Labels
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """The second half of each split indexes `X_test` and `test`; they may be `X` and `labels`."""
+
+    X: Features
+    labels: Labels
+    X_test: Features
+    test: Labels
+    splits: list[tuple[Any, Any]]
+    summary: DataSummary
+
+    def digest(self) -> str:
+        parts = [self.X, self.X_test, self.labels, self.test]
+        return joblib.hash([self.splits, *map(_content, parts)], "sha1", coerce_mmap=True)
+
+    def prepare(self, index: int, views: Collection[View], preprocessor: Any) -> dict[View, Fold]:
+        """Return one fold in each of `views`; the preprocessor learns from its training rows."""
+        train_rows, test_rows = self.splits[index]
+        train, test = self.labels[train_rows], self.test[test_rows]
+        raw = take_rows(self.X, train_rows), take_rows(self.X_test, test_rows)
+        features = {"raw": raw, "blind": (np.zeros((len(train), 1)), np.zeros((len(test), 1)))}
+        if "prepared" in views:
+            copy = fresh_copy(preprocessor)
+            target = None if isinstance(copy, FeatureEncoder) else train.plain()
+            features["prepared"] = copy.fit_transform(raw[0], target), copy.transform(raw[1])
+        return {view: Fold(features[view][0], train, features[view][1], test) for view in views}
+
+
+def make_problems(X: Any, Y: Any, test: Any, groups: Any, cv: Any, seed: int) -> list[Problem]:
+    """Read the arguments of `compare` that describe one data set or several."""
+    if not isinstance(X, Mapping):
+        data = X if Y is None and isinstance(X, Dataset) else (X, Y)
+        return [_problem(getattr(data, "name", "data"), data, test, groups, cv, seed)]
+    if not X or Y is not None:
+        raise ValueError("For several data sets, pass X={'name': (X, Y), ...} and no Y.")
+    for name, value in {"test": test, "groups": groups}.items():
+        if value is not None and not (isinstance(value, Mapping) and set(value) <= set(X)):
+            raise ValueError(f"With several data sets, {name} must be a dict with keys {list(X)}.")
+    # A list of splits serves every data set, but a generator would be spent on the first.
+    cv = list(cv) if hasattr(cv, "__next__") else cv
+    return [
+        _problem(str(name), data, (test or {}).get(name), (groups or {}).get(name), cv, seed)
+        for name, data in X.items()
+    ]
+
+
+def _problem(name: str, data: Any, held_out: Any, groups: Any, cv: Any, seed: int) -> Problem:
+    X, labels = _read(data, name)
+    if held_out is None:
+        splits: list[tuple[Any, Any]] = make_folds(cv, X, labels, groups, seed, strict=True)
+        X_test, test, counted, notes = X, labels, labels.on, []
+        splitting = f"{len(splits)} {'stratified ' * isinstance(cv, Integral)}fold"
+        splitting += "s" * (len(splits) > 1) + ", by group" * (groups is not None)
+        ratio = float(np.mean([len(rows) / max(len(train), 1) for train, rows in splits]))
+    else:
+        if groups is not None:
+            raise ValueError("groups shape the folds, and with test there are none. Pass one.")
+        X_test, test = _read(held_out, f"The test set of {name}")
+        labels, test, notes = _in_one_space(labels, test)
+        splits, counted = [(slice(None), slice(None))], sparse.vstack([labels.on, test.on], "csr")
+        splitting, ratio = f"tested on {len(test):,} of them", len(test) / len(labels)
+    counts = np.bincount(counted.indices, minlength=labels.shape[1])
+    common, shared = shared_rows(counted, 25)
+    summary = DataSummary(
+        name=name,
+        n_rows=counted.shape[0],
+        n_features=int(np.prod(getattr(X, "shape", (0, *np.shape(X[0])))[1:])),
+        n_folds=len(splits),
+        test_ratio=ratio,
+        splitting=splitting,
+        label_names=list(map(str, labels.space.names.tolist())),
+        label_counts=counts.tolist(),
+        common_labels=common.tolist(),
+        shared_rows=shared.tolist(),
+        notes=notes,
+    )
+    return Problem(X, labels, X_test, test, splits, summary)
+
+
+def _read(data: Any, name: str) -> tuple[Features, Labels]:
+    if not isinstance(data, Dataset) and not (isinstance(data, tuple | list) and len(data) == 2):
+        raise ValueError(f"{name} must be a Dataset or a pair (X, Y), not {type(data).__name__}.")
+    X, Y = (data.X, data.labels) if isinstance(data, Dataset) else data
+    X, labels = as_rows(X), read_labels(Y)
+    if count_rows(X) != len(labels):
+        raise ValueError(f"{name} has {count_rows(X)} rows of X, but {len(labels)} rows of Y.")
+    if labels.on.nnz == 0:
+        raise ValueError(f"{name} has no row with a label, so there is nothing to compare on.")
+    return X, labels
+
+
+def _in_one_space(train: Labels, test: Labels) -> tuple[Labels, Labels, list[str]]:
+    """Give both sides the labels of either, so that a label new in the test rows is a miss."""
+    if train.space.is_classes != test.space.is_classes:
+        raise ValueError("One of the training and test targets holds classes and the other labels.")
+    known, new = test.align(train.space)
+    if new.shape[1] == 0:
+        return train, known, []
+    if new.shape[1] == test.shape[1]:
+        raise ValueError(
+            f"The test labels ({new.space.names[0]!r}, ...) share no name with the training "
+            f"labels ({train.space.names[0]!r}, ...). Give both the same names."
+        )
+    names = np.concatenate([train.space.names, new.space.names])
+    space = LabelSpace(np.sort(names) if train.space.is_classes else names, train.space.form)
+    note = f"test labels that training lacks count as misses: {listed(new.space.names)}."
+    return train.align(space)[0], test.align(space)[0], [note]
+
+
+def _content(part: Any) -> Any:
+    """Reduce data to arrays and lists, whose pickles do not hold caches or buffer padding."""
+    if isinstance(part, Labels):
+        return [part.space.form, part.space.names.tolist(), *map(_content, (part.on, part.missing))]
+    if sparse.issparse(part):
+        return [part.shape, part.data, part.indices, part.indptr]
+    if hasattr(part, "columns"):
+        return [list(part.columns), *(_content(part[name]) for name in part.columns)]
+    if hasattr(part, "to_numpy"):
+        return [str(part.dtype), _content(part.to_numpy())]
+    if isinstance(part, list | tuple) or getattr(part, "dtype", None) == object:  # noqa: E721
+        # One string is hashed far faster than many.
+        plain = part.tolist() if isinstance(part, np.ndarray) else part
+        return repr(plain) if all(isinstance(v, str | float | None) for v in plain) else plain
+    return part

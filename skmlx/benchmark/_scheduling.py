@@ -1,0 +1,80 @@
+"""Run cells here, in worker processes or on a Dask cluster."""
+
+import math
+import uuid
+import warnings
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import replace
+from functools import partial
+from typing import Any, Self
+
+from joblib import Parallel, delayed, effective_n_jobs
+from joblib.parallel import get_active_backend
+
+from skmlx.benchmark._cell import Job, run_cell
+from skmlx.benchmark._clock import Clock
+from skmlx.benchmark._data import Fold
+from skmlx.benchmark._records import Cell
+from skmlx.benchmark._worker import WorkerError, end_workers, run_in_worker
+
+
+class Scheduler:
+    """A context in which cells run under the user's joblib backend.
+
+    One job with no timeout runs in this process. Otherwise each joblib task hands its cell to a
+    worker process, so that cells share no interpreter lock and a crash costs only that cell.
+    """
+
+    def __init__(self, n_jobs: int | None) -> None:
+        self._n_jobs = n_jobs
+        self._client = getattr(get_active_backend()[0], "client", None)
+        self._run = uuid.uuid4().hex
+        self.n_workers = effective_n_jobs(n_jobs)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: Any) -> None:
+        end_workers(self._run)
+
+    def folds_at_once(self, n_entrants: int) -> int:
+        """How many prepared folds must be in memory to keep every worker busy."""
+        return 1 if self.n_workers == 1 else math.ceil(4 * self.n_workers / n_entrants)
+
+    def run(self, tasks: list[tuple[Job, Fold]]) -> Iterator[Cell]:
+        """Yield each task's cell as soon as it is finished."""
+        if self.n_workers == 1 and not self._client:
+            for job, fold in tasks:
+                apart = job.settings.timeout is not None
+                yield _run_apart(job, fold, self._run) if apart else run_cell(job, fold, Clock())
+            return
+        sent = {fold: send_once(fold) for fold in {fold for _, fold in tasks}}
+        parallel = Parallel(
+            self._n_jobs, prefer="threads", batch_size=1, return_as="generator_unordered"
+        )
+        calls = (delayed(_run_apart)(job, sent[fold], self._run) for job, fold in tasks)
+        with closing(parallel(calls)) as cells:
+            yield from cells
+
+
+def send_once(value: Any) -> Any:
+    """Under Dask, upload `value` and return what stands for it in a task's arguments."""
+    client = getattr(get_active_backend()[0], "client", None)
+    if client is None:
+        return value
+    # Scattered data dies with its worker; the scheduler can run a task again.
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Sending large graph")
+        return client.submit(partial(_itself, value), pure=False)
+
+
+def _itself(value: Any) -> Any:
+    return value
+
+
+def _run_apart(job: Job, fold: Fold, run: str) -> Cell:
+    try:
+        return run_in_worker(run, job.settings.timeout, run_cell, job, fold)
+    except WorkerError as error:
+        return replace(job.cell, error=str(error))

@@ -1,0 +1,32 @@
+"""skmlx describe"""
+
+from argparse import Namespace
+
+from skmlx.cli._output import say, show_figures, show_frame
+from skmlx.cli._reading import read_data
+from skmlx.datasets import describe
+
+_WORDS = {
+    "n_rows": "rows",
+    "n_features": "features",
+    "n_labels": "labels",
+    "cardinality": "cardinality (labels per row)",
+    "distinct_sets": "distinct label sets",
+    "unique_sets": "sets seen only once",
+    "empty_rows": "rows with no label",
+    "missing_cells": "cells not annotated",
+    "unused_labels": "labels that no row has",
+    "mean_imbalance": "mean imbalance ratio",
+    "max_imbalance": "largest imbalance ratio",
+}
+
+
+def run(args: Namespace) -> None:
+    for path in args.files:
+        found = describe(read_data(path, args), n_pairs=args.top)
+        say(path, "bold")
+        show_figures({_WORDS.get(name, name): value for name, value in found.summary().items()})
+        counts = found.label_counts.head(args.top).rename_axis("label").reset_index()
+        show_frame("Commonest labels", counts.assign(share=counts["rows"] / found.n_rows))
+        if len(found.dependencies):
+            show_frame("Strongest dependencies", found.dependencies)

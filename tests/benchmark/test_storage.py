@@ -1,0 +1,125 @@
+import json
+import os
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+from sklearn.preprocessing import FunctionTransformer
+
+from skmlx import BinaryRelevance, LinearClassifier
+from skmlx.benchmark import Results, compare
+from skmlx.benchmark._fingerprint import fingerprint
+from tests.benchmark.models import Scripted, logged
+
+
+@pytest.fixture(autouse=True)
+def no_figures(monkeypatch):
+    monkeypatch.setattr(Results, "to_html", lambda self: "page")
+
+
+def test_results_load_again(data, tmp_path):
+    entrants = {"a": BinaryRelevance(), "b": Scripted("raise"), "c": Scripted()}
+    results = compare(entrants, data, cv=2, out=tmp_path, random_state=7)
+    assert Results.load(tmp_path) == Results.load(tmp_path / "results.json") == results
+    stored = json.loads((tmp_path / "results.json").read_text())
+    assert (stored["format_version"], stored["settings"]["random_state"]) == (1, 7)
+    assert stored["versions"]["pandas"] == pd.__version__
+    table = pd.read_csv(tmp_path / "results.csv")
+    pd.testing.assert_series_equal(table["f1_micro"], results.to_frame()["f1_micro"])
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ('{"format": "skmlx-results", "format_version": 99}', "Upgrade"),
+        ('{"format": "skmlx-res', "damaged"),
+        ("[1]", "not a results file"),
+    ],
+)
+def test_other_files_are_refused(tmp_path, content, message):
+    (tmp_path / "results.json").write_text(content)
+    with pytest.raises(ValueError, match=message):
+        Results.load(tmp_path)
+
+
+def test_an_interrupted_run_resumes_and_redoes_a_damaged_cell(data, tmp_path):
+    log, out = tmp_path / "log", tmp_path / "out"
+    entrants = {"a": Scripted("interrupt", log, at=3)}
+    with pytest.raises(KeyboardInterrupt):
+        compare(entrants, data, out=out)
+    resumed = compare(entrants, data, out=out)
+    assert (resumed.n_reused, len(logged(log))) == (4, 6)
+    whole = compare({"a": Scripted()}, data)
+    assert [cell.scores for cell in resumed.cells] == [cell.scores for cell in whole.cells]
+    next((out / "cells").iterdir()).write_text('{"data')
+    assert compare(entrants, data, out=out).n_reused == 9
+
+
+@pytest.mark.parametrize(
+    "change", ["X", "Y", "cv", "random_state", "scoring", "preprocessor", "estimators"]
+)
+def test_a_changed_run_reuses_nothing_stale_and_overwrites_only_if_asked(data, tmp_path, change):
+    first = {"estimators": {"a": LinearClassifier()}, "X": data.X, "Y": data.Y, "cv": 2}
+    compare(**first, out=tmp_path)
+    before = (tmp_path / "results.json").read_bytes()
+    X, Y = data.X.copy(), data.Y.copy()
+    X[100, 3] += 1e-3
+    Y[100, 3] ^= 1
+    changes = {"X": X, "Y": Y, "cv": 3, "random_state": 1, "scoring": "f1_macro"}
+    changes |= {"preprocessor": None, "estimators": {"a": LinearClassifier(C=2)}}
+    second = first | {change: changes[change]}
+    with pytest.raises(FileExistsError, match="--overwrite"):
+        compare(**second, out=tmp_path)
+    assert (tmp_path / "results.json").read_bytes() == before
+    baseline_cells = 2 * (change == "estimators")
+    assert compare(**second, out=tmp_path, overwrite=True).n_reused == baseline_cells
+
+
+def test_a_file_of_the_users_is_not_overwritten(data, tmp_path):
+    (tmp_path / "results.csv").write_text("mine")
+    with pytest.raises(FileExistsError, match=r"results\.csv"):
+        compare({"a": Scripted(path=tmp_path / "log")}, data, out=tmp_path)
+    assert logged(tmp_path / "log") == []
+    with pytest.raises(FileExistsError):
+        compare(["relevance"], data, cv=2).save(tmp_path)
+    assert (tmp_path / "results.csv").read_text() == "mine"
+
+
+def test_fingerprints_follow_the_users_code():
+    def digest(source):
+        namespace = {"__name__": "__main__"}
+        exec(source, namespace)
+        return fingerprint(FunctionTransformer(namespace["f"]))
+
+    sources = [
+        "f = lambda x: x + 1",
+        "f = lambda x: x + 2",
+        "k = 1\nf = lambda x: x + k",
+        "k = 2\nf = lambda x: x + k",
+        "k = [1]\nf = lambda x: [v + k[0] for v in x]",
+        "k = [2]\nf = lambda x: [v + k[0] for v in x]",
+        "f = (lambda k: lambda x: x + k)(1)",
+        "f = (lambda k: lambda x: x + k)(2)",
+        "class A:\n def __call__(self, x): return super().__repr__() + 'a'\nf = A()",
+        "class A:\n def __call__(self, x): return super().__repr__() + 'b'\nf = A()",
+        "class A:\n @staticmethod\n def g(): return 1\nf = A()",
+        "class A:\n @staticmethod\n def g(): return 2\nf = A()",
+    ]
+    digests = list(map(digest, sources))
+    assert len(set(digests)) == len(sources)
+    assert digests == list(map(digest, sources))
+
+
+def test_fingerprints_are_alike_in_every_process():
+    program = """
+from sklearn.feature_extraction.text import CountVectorizer
+from skmlx.benchmark._fingerprint import fingerprint
+print(fingerprint(CountVectorizer(stop_words={"a", "b", "c"}, tokenizer=lambda s: s.split())))
+"""
+
+    def run(seed):
+        environment = os.environ | {"PYTHONHASHSEED": seed}
+        return subprocess.check_output([sys.executable, "-c", program], env=environment)
+
+    assert run("1") == run("2")
