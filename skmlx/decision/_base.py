@@ -7,8 +7,8 @@ from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 
 from skmlx._labels import Labels, read_labels
-from skmlx._models import layers, score_method
-from skmlx._validation import Features, Seed, make_rng
+from skmlx._models import layers, score_method, take_params
+from skmlx._validation import Features, Seed, make_rng, take_rows
 from skmlx._wrapper import Wrapper
 from skmlx.base import MultilabelClassifier
 from skmlx.linear import LinearClassifier
@@ -113,8 +113,12 @@ class HeldOutDecider(Decider):
         weight: np.ndarray | None,
         groups: Any,
         params: dict[str, Any],
+        refit: bool = True,
     ) -> tuple[np.ndarray, Labels, np.ndarray | None]:
-        """Fit the base model; return held-out scores, and the labels and weights of their rows."""
+        """Fit the base model; return held-out scores, and the labels and weights of their rows.
+
+        Without `refit`, the model that is kept learns from the training rows of one fold only.
+        """
         rng = make_rng(0 if self.random_state is None else self.random_state)
         base = self._new_base(rng)
         if isinstance(base, FrozenEstimator):
@@ -126,9 +130,14 @@ class HeldOutDecider(Decider):
         if groups is not None and isinstance(base, HeldOutDecider):
             params = params | {"groups": groups}
         folds = make_folds(self.cv, X, labels, groups, rng)
-        self._fit_base(clone(base), X, labels, params)
+        if refit:
+            self._fit_base(clone(base), X, labels, params)
+        else:
+            train = max((train for train, _ in folds), key=len)
+            own_params = take_params(params, train, len(labels))
+            self._fit_base(clone(base), take_rows(X, train), labels[train], own_params)
         if type(base) is LinearClassifier:
-            # The folds then skip the search for C, and score on the scale of the final model.
+            # With the final model's C, the folds score on its scale.
             base.set_params(C=self.estimator_.C_)
         rows, (scores,) = out_of_fold(base, X, labels, folds, None, self.n_jobs, params)
         scores = scores[:, -labels.shape[1] :]

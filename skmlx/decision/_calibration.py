@@ -181,14 +181,13 @@ def _isotonic_knots(curve: Curve) -> np.ndarray:
     n_off = curve.n_cells - curve.n_true
     if len(curve.score) == 0:
         return np.array([[0.0], [1 / (n_off + 2)]])
-    _, first = np.unique(curve.score, return_index=True)
-    start, end = curve.score[first], np.append(curve.below[first[1:]], curve.score[0])
-    size, hits = (-np.diff(total[first], append=0) for total in (curve.predicted, curve.hits))
-    steps = isotonic_regression(hits / size, weights=size)
+    start, end = curve.score[::-1], np.append(curve.score[0], curve.below[:-1])[::-1]
+    size = np.maximum(np.diff(curve.predicted, prepend=0), curve.gained)[::-1]
+    steps = isotonic_regression(curve.gained[::-1] / size, weights=size)
     begins, ends = steps.blocks[:-1], steps.blocks[1:] - 1
     score = np.column_stack([start[begins], end[ends]]).ravel()
     proba = steps.x[begins].repeat(2)
-    if curve.below[-1] < start[0]:
+    if curve.below[-1] > -np.inf:
         score, proba = np.append(curve.below[-1], score), np.append(0, proba)
     # Platt's targets as limits: a step of 0 would make one miss cost an unbounded log loss.
     low, high = sorted([1 / (n_off + 2), (curve.n_true + 1) / (curve.n_true + 2)])

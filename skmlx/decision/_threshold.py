@@ -159,7 +159,8 @@ class TunedThresholdClassifier(_Thresholded, HeldOutDecider):
         labels move further. With 0 each label gets its exact, and overfitted, best.
     min_precision : float, default=None
         Instead of `scoring`, get the best recall at this precision: that of all predictions
-        ("global") or that of each label ("per_label").
+        ("global") or that of each label ("per_label"). So that the promise holds, the model that
+        is kept learns from the training rows of one fold; a larger `cv` gives it more.
     confidence : float, default=0.95
         Level of the lower confidence bound that must reach `min_precision`.
     min_labels, max_labels : int, default=0 and None
@@ -226,7 +227,11 @@ class TunedThresholdClassifier(_Thresholded, HeldOutDecider):
     ) -> None:
         metric, (fewest, most) = set_metric(self.scoring), self._limits()
         self._check_parameters()
-        scores, truth, weight = self._fit_and_hold_out(X, labels, sample_weight, **params)
+        # A model that has seen more rows is bolder, and would break a promise made for the folds.
+        refit = self.min_precision is None
+        scores, truth, weight = self._fit_and_hold_out(
+            X, labels, sample_weight, refit=refit, **params
+        )
         names = self.label_names_[-labels.shape[1] :]
         self.unreachable_labels_ = names[:0]
         if self.label_space_.exclusive:

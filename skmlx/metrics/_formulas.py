@@ -94,7 +94,7 @@ def ranking_loss(c: Comparison) -> float:
 
 def coverage_error(c: Comparison) -> float:
     worst, tagged = np.zeros(len(c.truth)), _n_true(c) > 0
-    worst[tagged] = c.ranks.rank[c.truth.on.indptr[1:][tagged] - 1]
+    worst[tagged] = np.maximum.reduceat(c.ranks.rank, c.truth.on.indptr[:-1][tagged])
     return c.row_mean(worst)
 
 
@@ -141,14 +141,14 @@ def area_under_roc(curve: Curve) -> float:
     if curve.n_true == 0 or n_false <= 1e-12 * curve.n_cells:
         return np.nan
     # Cells that outrank a true one, ties counting half; the true among them add n_true**2 / 2.
-    outranking = curve.weight @ (curve.predicted - curve.tied / 2) - curve.n_true**2 / 2
+    outranking = curve.gained @ (curve.predicted - curve.tied / 2) - curve.n_true**2 / 2
     return float(1 - outranking / n_false / curve.n_true)
 
 
 def area_under_precision(curve: Curve) -> float:
     if curve.n_true == 0:
         return np.nan
-    return float(curve.weight @ (curve.hits / curve.predicted) / curve.n_true)
+    return float(curve.gained @ (curve.hits / curve.predicted) / curve.n_true)
 
 
 def roc_auc(c: Comparison, average: str | None) -> Any:

@@ -1,8 +1,7 @@
 """Where the true labels stand among the scores, along rows and along labels.
 
 Every ranking metric, and every threshold worth trying, depends only on the places of the true
-cells. So scores are sorted by value, several times faster than by index, and only the true cells
-are looked up.
+cells. So the other scores are counted, and never sorted.
 """
 
 from collections.abc import Iterator
@@ -13,12 +12,13 @@ import numpy as np
 from scipy import sparse
 
 from skmlx._labels import Labels
+from skmlx.metrics._counting import MOST_SCANS, scan_rows, tally
 
-_BLOCK_CELLS = 2**18
+_BLOCK_CELLS = 2**21
 
 
 class RowRanks(NamedTuple):
-    """One entry for each true cell, row by row and best first; counts are of annotated cells."""
+    """One entry for each true cell, row by row; counts are of annotated cells."""
 
     row: np.ndarray
     column: np.ndarray
@@ -28,11 +28,11 @@ class RowRanks(NamedTuple):
 
 
 class Curve(NamedTuple):
-    """One entry for each true cell, best first; counts are total weights."""
+    """One entry for each score that a true cell has, best first; counts are total weights."""
 
     score: np.ndarray
-    below: np.ndarray  # the next lower score of any cell; the same score if there is none
-    weight: np.ndarray
+    below: np.ndarray  # the next lower score of any cell; minus infinity if there is none
+    gained: np.ndarray  # true cells with exactly this score
     hits: np.ndarray  # true cells with at least this score
     predicted: np.ndarray  # cells with at least this score
     tied: np.ndarray  # cells with exactly this score
@@ -54,40 +54,31 @@ def row_ranks(scores: Any, truth: Labels) -> RowRanks:
         missing = None
     else:
         values = scores[row, on.indices]
-    above, rank = np.empty(on.nnz, np.intp), np.empty(on.nnz, np.intp)
-    step = max(1, _BLOCK_CELLS // scores.shape[1])
+    counts, step = [], max(1, _BLOCK_CELLS // scores.shape[1])
     for start in range(0, n_rows, step):
-        # Negated, so that the best come first and NaN, which marks no score, comes last.
-        block = np.negative(scores[start : start + step], order="C")
+        rows = slice(start, start + step)
+        block = np.require(scores[rows], requirements="CW")
         if missing is not None:
-            block[missing[start : start + step].nonzero()] = np.nan
-        block.sort(axis=1)
-        cells = slice(on.indptr[start], on.indptr[start + len(block)])
-        above[cells] = _count_leading(block, row[cells] - start, -values[cells], np.less)
-        rank[cells] = _count_leading(block, row[cells] - start, -values[cells], np.less_equal)
+            block = np.where(missing[rows].toarray(), np.nan, block)
+        starts = on.indptr[start : start + step + 1].astype(np.int64)
+        counts.append(_count_in_rows(block, starts - starts[0], values[starts[0] : starts[-1]]))
+    above, rank, true_rank = np.hstack(counts)
     last = np.flatnonzero(values == -np.inf)
-    rank[last] = n_labels - (
-        0 if truth.missing is None else np.diff(truth.missing.indptr)[row[last]]
-    )
-    key = row * (n_labels + 1) + rank
-    order = np.argsort(key, kind="stable")
-    key = key[order]
-    true_rank = np.searchsorted(key, key, "right") - on.indptr[row]
-    return RowRanks(row, on.indices[order], above[order], rank[order], true_rank)
+    unknown = 0 if truth.missing is None else np.diff(truth.missing.indptr)[row[last]]
+    rank[last] = n_labels - unknown
+    return RowRanks(row, on.indices, above, rank, true_rank)
 
 
-def _count_leading(
-    block: np.ndarray, row: np.ndarray, values: np.ndarray, precedes: np.ufunc
-) -> np.ndarray:
-    """Bisect many sorted rows at once: how many entries of its row precede each value."""
-    flat, length = block.ravel(), block.shape[1]
-    first = row * length
-    at = first.copy()
-    while length > 1:
-        half = length // 2
-        at += half * precedes(flat[half - 1 :][at], values)
-        length -= half
-    return at - first + precedes(flat[at], values)
+def _count_in_rows(scores: np.ndarray, starts: np.ndarray, own: np.ndarray) -> np.ndarray:
+    counts = scan_rows(scores, starts, own)
+    for row in np.flatnonzero(np.diff(starts) > MOST_SCANS):
+        cells = slice(starts[row], starts[row + 1])
+        # Negated, so that the best come first and NaN comes last.
+        line, true = np.sort(-scores[row]), -own[cells]
+        counts[0, cells] = line.searchsorted(true, "left")
+        counts[1, cells] = line.searchsorted(true, "right")
+        counts[2, cells] = np.sort(true).searchsorted(true, "right")
+    return counts
 
 
 def _stored_scores(scores: Any, truth: Labels, row: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -139,23 +130,25 @@ def _rows_by_label(cells: sparse.csr_array) -> list[np.ndarray]:
 
 
 def _curve(scores: np.ndarray, true: Any, missing: Any, weight: np.ndarray | None) -> Curve:
-    annotated = np.delete(scores, missing) if len(missing) else scores
+    if len(missing):
+        scores = scores.copy()
+        scores[missing] = np.nan
     if weight is None:
-        ordered, own = np.sort(annotated), np.sort(scores[true])
-        own_weight = np.ones(len(own))
+        own, gained = np.unique(scores[true], return_counts=True)
+        weight = np.zeros(0)
     else:
         true = true[weight[true] > 0]
-        true, order = true[np.argsort(scores[true])], np.argsort(annotated)
-        ordered, own, own_weight = annotated[order], scores[true], weight[true]
-    n_below = ordered.searchsorted(own, "left")[::-1]
-    at_least, below = len(ordered) - n_below, ordered[np.maximum(n_below - 1, 0)]
-    above = len(ordered) - ordered.searchsorted(own, "right")[::-1]
-    hits = len(own) - own.searchsorted(own, "left")[::-1]
-    own, own_weight, n_cells = own[::-1], own_weight[::-1], len(ordered)
-    if weight is not None:
-        weight = np.delete(weight, missing)
-        total = np.concatenate([[0], np.cumsum(weight[order[::-1]])])
-        at_least, above, n_cells = total[at_least], total[above], total[-1]
-        hits = np.cumsum(own_weight)[hits - 1]
+        own, place = np.unique(scores[true], return_inverse=True)
+        gained, scores = np.bincount(place, weight[true]), np.where(weight > 0, scores, np.nan)
+    edges = np.append(own, own.dtype.type(np.nan))
+    total, top = np.zeros(2 * len(edges)), np.full(2 * len(edges), -np.inf)
+    for start in range(0, len(scores), _BLOCK_CELLS):
+        cells = slice(start, start + _BLOCK_CELLS)
+        tally(scores[cells], weight[cells], edges, total, top)
+    # Falling from here on. The first two bins are beyond the highest true score.
+    total, below, gained = total[::-1], np.maximum.accumulate(top)[::-1][3::2], gained[::-1]
+    predicted, hits = np.cumsum(total), np.cumsum(gained)
     n_true = hits[-1] if len(hits) else 0
-    return Curve(own, below, own_weight, hits, at_least, at_least - above, n_true, n_cells)
+    return Curve(
+        own[::-1], below, gained, hits, predicted[2::2], total[2::2], n_true, predicted[-1]
+    )
