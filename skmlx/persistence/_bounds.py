@@ -9,10 +9,11 @@ from sklearn.neighbors import BallTree, KDTree
 from sklearn.tree import BaseDecisionTree
 
 from skmlx._validation import as_csr
+from skmlx.base import MultilabelClassifier
 
 
 def check_bounds(model: Any) -> None:
-    """Raise ValueError if a sparse matrix or a tree anywhere in `model` points outside itself."""
+    """Raise ValueError if a sparse matrix, tree or chain in `model` points outside itself."""
     pending, seen = [model], set()
     while pending:
         value = pending.pop()
@@ -43,7 +44,7 @@ def _check(value: Any) -> None:
         _require(value.tree_.n_features == value.n_features_in_)
     elif isinstance(value, GradientBoostingClassifier | GradientBoostingRegressor):
         # It checks X against its first tree only.
-        trees = getattr(value, "estimators_", np.empty((0, 0)))
+        trees: Any = getattr(value, "estimators_", np.empty((0, 0)))
         _require(all(tree.tree_.n_features == value.n_features_in_ for tree in trees.flat))
         _require(not trees.size or trees.shape[1] == value.n_trees_per_iteration_)
     elif isinstance(value, KDTree | BallTree):
@@ -52,6 +53,10 @@ def _check(value: Any) -> None:
         _require(_within(order, len(rows)) and _within(children, len(nodes)) and len(nodes) > 0)
         _require(_within(nodes["idx_start"], len(order) + 1))
         _require(_within(nodes["idx_end"], len(order) + 1))
+    elif isinstance(value, MultilabelClassifier):
+        for name in {"order_", "orders_"} & set(vars(value)):
+            orders, n_labels = np.asarray(vars(value)[name]), value.n_labels_
+            _require(_within(orders, n_labels) and orders.shape[-1] <= n_labels)
     elif type(value).__name__.startswith("HistGradientBoosting"):
         for stage in vars(value).get("_predictors", []):
             for tree in stage:
@@ -82,4 +87,4 @@ def _within(indices: np.ndarray, size: int) -> bool:
 
 def _require(holds: bool) -> None:
     if not holds:
-        raise ValueError("a tree has an index that is out of bounds")
+        raise ValueError("a stored index is out of bounds")

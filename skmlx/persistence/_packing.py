@@ -51,8 +51,10 @@ class _Rewriter:
         if type(value) in _PLAIN:
             return value
         if id(value) not in self._done:
-            self._done[id(value)] = value, value
+            self._done[id(value)] = value, None
             self._done[id(value)] = value, self._replacement(value, path)
+        elif self._done[id(value)][1] is None:
+            raise TypeError(f"Cannot save {path}: it refers back to an object that holds it.")
         return self._done[id(value)][1]
 
     def _replacement(self, value: Any, path: str) -> Any:
@@ -77,13 +79,16 @@ class _Rewriter:
         if is_leaf or not hasattr(value, "__dict__"):
             return value
         state, attributes = value.__getstate__(), dict(vars(value))
+        if type(value).__name__.endswith("MetadataRequest") and not isinstance(value.owner, str):
+            # It refers back to its estimator, but only to name it in messages.
+            attributes["owner"] = type(value.owner).__name__
         for name, item in attributes.items():
             # Only what the object itself would store, and not, say, a model's callbacks.
             if isinstance(state, dict) and state.get(name) is item:
                 attributes[name] = self.rewrite(item, f"{path}.{name}")
         if all(attributes[name] is item for name, item in vars(value).items()):
             return value
-        copy = type(value).__new__(type(value))
+        copy = value.__new__(type(value))
         vars(copy).update(attributes)
         return copy
 

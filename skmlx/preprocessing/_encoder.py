@@ -81,8 +81,8 @@ class FeatureEncoder(TransformerMixin, BaseEstimator):
         """Fit, and return `X` encoded; this reads text only once."""
         check_option("char_ngrams", self.char_ngrams, ["auto", True, False])
         X = as_table(X)
-        vars(self).pop("kinds_", None)
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("kinds_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if isinstance(X, pd.DataFrame) and all(isinstance(name, str) for name in X.columns):
             self.feature_names_in_ = np.asarray(X.columns, dtype=object)
         self.n_features_in_ = X.shape[1]

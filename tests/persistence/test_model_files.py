@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 import skops.io
 from scipy import sparse
-from sklearn import ensemble
+from sklearn import config_context, ensemble
 from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import make_column_selector, make_column_transformer
@@ -41,6 +41,8 @@ from tests.persistence.store_models import FOLDER, small
 
 X, Y = learnable(None, n_labels=3, n_rows=40)
 TEXTS = [" ".join(f"word{7 * at + step}" for step in range(9)) for at in range(len(Y))]
+with config_context(enable_metadata_routing=True):
+    WEIGHTED = LogisticRegression().set_fit_request(sample_weight=True)
 
 
 class Doubler(TransformerMixin, BaseEstimator):
@@ -143,6 +145,7 @@ def test_every_estimator_has_a_stored_file():
     [
         CalibratedClassifierCV(LinearSVC(), cv=2),
         GaussianNB(),
+        WEIGHTED,
         KNeighborsClassifier(leaf_size=4),
         MLPClassifier((3,), max_iter=5),
         SGDClassifier(class_weight={0: 1, 1: 2}),
@@ -281,6 +284,14 @@ def test_a_tree_that_points_outside_itself_is_refused(base, field, value, path):
 
     skmlx.save(BinaryRelevance(base).fit(X, Y), path)
     rewrite(path, ".npy", damage)
+    with pytest.raises(ModelFileError, match="out of bounds"):
+        skmlx.load(path)
+
+
+def test_a_chain_that_points_outside_itself_is_refused(path):
+    model = skmlx.ClassifierChain().fit(X, Y)
+    model.order_[0] = 10**6
+    skmlx.save(model, path)
     with pytest.raises(ModelFileError, match="out of bounds"):
         skmlx.load(path)
 
