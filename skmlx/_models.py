@@ -78,6 +78,9 @@ def label_scores(model: Any, X: Features, method: str | None = None) -> np.ndarr
         per_label = zip(scores, model.classes_, strict=True)
         return np.column_stack([part @ (classes == 1) for part, classes in per_label])
     scores = scores.toarray() if sparse.issparse(scores) else np.asarray(scores)
+    if method == "predict_proba" and not is_ours(layers(model)[-1]) and scores.shape[1] == 1:
+        # Given one label that never varied, a scikit-learn model knows only that one class.
+        return np.where(np.array_equal(getattr(model, "classes_", 1), [0]), 0.0, scores)
     if scores.ndim == 2:
         return scores if scores.dtype.kind == "f" else scores.astype(np.float64)
     if method == "predict":

@@ -1,12 +1,14 @@
 """Run independent tasks under joblib, with one BLAS thread each."""
 
 import threading
+import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
-from functools import cache
+from functools import cache, partial
 from typing import Any, Literal, TypeVar
 
 from joblib import effective_n_jobs
+from joblib.parallel import get_active_backend
 from sklearn.utils.parallel import Parallel, delayed
 from threadpoolctl import ThreadpoolController
 
@@ -35,8 +37,25 @@ def run_tasks(
     items = list(items)
     if len(items) < 2 or effective_n_jobs(n_jobs) == 1:
         return (_run(task, item, *shared) for item in items)
+    if on != "local threads":
+        shared = tuple(map(send_once, shared))
     parallel = Parallel(n_jobs=n_jobs, return_as="generator", **_HINTS[on])
     return parallel(delayed(_run)(task, item, *shared) for item in items)
+
+
+def send_once(value: Any) -> Any:
+    """Under Dask, upload `value` and return what stands for it in a task's arguments."""
+    client = getattr(get_active_backend()[0], "client", None)
+    if client is None:
+        return value
+    # Scattered data dies with its worker, whereas the scheduler can run a task again.
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Sending large graph")
+        return client.submit(partial(_itself, value), pure=False)
+
+
+def _itself(value: Any) -> Any:
+    return value
 
 
 def _run(task: Callable[..., Result], *arguments: Any) -> Result:

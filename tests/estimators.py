@@ -11,7 +11,9 @@ HAS_TENSORFLOW = importlib.util.find_spec("tensorflow") is not None
 
 
 def default(cls):
-    model = cls()
+    """The estimator as it comes, but seeded; a small network keeps the many fits quick."""
+    small = {"hidden_layer_sizes": (16,), "epochs": 30, "learning_rate": 0.03}
+    model = cls(**small) if cls.__name__.startswith("Neural") else cls()
     return model.set_params(random_state=0) if "random_state" in model.get_params() else model
 
 

@@ -18,8 +18,11 @@ def expected_failures(model):
     elif name.startswith("Neural"):
         reason = "repeating rows changes the mini-batches"
     else:
-        reason = "the check wants 7 equal digits, and the solver stops at a relative gap of 5e-4"
-    return dict.fromkeys(WEIGHT_EQUIVALENCE, reason)
+        reason = "the check wants 7 equal digits, and the solver stops at a relative gap of 1e-3"
+    failures = dict.fromkeys(WEIGHT_EQUIVALENCE, reason)
+    if name in ("LabelPowerset", "OutputCodeClassifier"):
+        failures["check_classifier_multioutput"] = "the likeliest set is not the rounded marginals"
+    return failures
 
 
 ESTIMATORS = [

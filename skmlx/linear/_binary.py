@@ -9,11 +9,11 @@ from scipy import sparse
 
 from skmlx._parallel import run_tasks
 from skmlx._validation import Matrix, append_columns
-from skmlx.linear._design import Rows
 from skmlx.linear._lanes import WIDTH, aligned_zeros
 from skmlx.linear._newton import Newton, log_loss, squared_hinge_loss
 from skmlx.linear._problem import CONSTANT_MARGIN, Problem, Solution
 from skmlx.linear._product import affine
+from skmlx.linear._rows import Rows
 from skmlx.linear._schedule import Schedule
 from skmlx.linear._sweep import INTERCEPT, STEP, Block, ascend
 

@@ -9,7 +9,16 @@ from sklearn.exceptions import ConvergenceWarning
 
 from skmlx._labels import Labels, LabelSpace, class_weights
 from skmlx._memory import check_memory
-from skmlx._validation import Matrix, Seed, check_integer, check_option, check_real, make_rng
+from skmlx._validation import (
+    Features,
+    Matrix,
+    Seed,
+    check_integer,
+    check_numeric,
+    check_option,
+    check_real,
+    make_rng,
+)
 from skmlx.base import MultilabelClassifier
 from skmlx.linear._binary import solve_binary
 from skmlx.linear._design import Design, Links
@@ -138,15 +147,16 @@ class LinearClassifier(LinearModel):
         Only "log" gives probabilities.
     C : float or "auto", default="auto"
         Inverse strength of the penalty. "auto" derives it from the variances of the features:
-        about 10 for rows of unit length, and ``10 / n_features`` for standardised features;
-        an eighth of that for "squared_hinge".
+        about 10 for rows of unit length and ``10 / n_features`` for standardised features, up
+        to four times more where single features nearly give the labels away, and down to 0.4
+        times where they say little. For "squared_hinge" it is a sixteenth of that.
     fit_intercept : bool, default=True
         Whether to fit ``b``.
     class_weight : "balanced", dict or list of dicts, default=None
         "balanced" gives the rows where a label is on and those where it is off the same total
         weight, label by label. A dict maps 0 and 1, or the classes of a class vector, to
         weights; a list holds one such dict per label.
-    tol : float, default=5e-4
+    tol : float, default=1e-3
         Stop when each objective is estimated to be within this fraction of its minimum.
     max_iter : int, default=1000
         Most sweeps and Newton steps. A ``ConvergenceWarning`` says if they did not suffice.
@@ -184,7 +194,7 @@ class LinearClassifier(LinearModel):
         C: float | Literal["auto"] = "auto",
         fit_intercept: bool = True,
         class_weight: Any = None,
-        tol: float = 5e-4,
+        tol: float = 1e-3,
         max_iter: int = 1000,
         n_jobs: int | None = None,
         random_state: Seed = None,
@@ -203,6 +213,17 @@ class LinearClassifier(LinearModel):
     def _choose_C(self, problem: Problem) -> float:
         if isinstance(self.C, str):
             check_option("C", self.C, ["auto"])
-            return automatic_C(problem.design.variances, problem.hinge)
+            return automatic_C(problem.design, problem.labels, problem.hinge)
         check_real("C", self.C)
         return float(self.C)
+
+
+def settle_C(model: Any, X: Features, labels: Labels, sample_weight: np.ndarray | None) -> Any:
+    """If `model` is an unfitted `LinearClassifier`, replace ``C="auto"`` by its value for `labels`.
+
+    A strategy calls this before it recodes the labels, whose signal the code would blur.
+    """
+    if isinstance(model, LinearClassifier) and isinstance(model.C, str) and model.C == "auto":
+        design = model._design(check_numeric(X), sample_weight)
+        model.C = automatic_C(design, labels, hinge=model.loss == "squared_hinge")
+    return model

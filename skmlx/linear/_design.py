@@ -1,36 +1,13 @@
 """Features in the form that the kernels walk."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
 from skmlx._jit import kernel
 from skmlx._validation import Matrix
-
-
-class Rows(NamedTuple):
-    """A float32 CSR matrix. Unsigned indices spare numba its test for negative ones.
-
-    If `dense`, every row has all columns, and `columns` lists them just once.
-    """
-
-    starts: np.ndarray
-    columns: np.ndarray
-    values: np.ndarray
-    dense: bool
-
-    @classmethod
-    def of(cls, X: Matrix) -> "Rows":
-        with np.errstate(over="ignore"):  # such features go to Newton's method, in float64
-            if sparse.issparse(X):
-                values = np.array(X.data, dtype=np.float32)
-                return cls(X.indptr.astype(np.uint64), X.indices.astype(np.uint32), values, False)
-            n_rows, width = X.shape
-            starts = np.arange(n_rows + 1, dtype=np.uint64) * np.uint64(width)
-            values = np.require(X, np.float32, "CW").ravel()
-            return cls(starts, np.arange(width, dtype=np.uint32), values, True)
+from skmlx.linear._rows import Rows
 
 
 @dataclass(frozen=True)
@@ -53,7 +30,7 @@ class Design:
         self.X = X
         n_rows, self.n_features = X.shape
         share = np.ones(n_rows) if row_weight is None else row_weight
-        share = share / share.sum()
+        self.row_share = share = share / share.sum()
         self.shift = np.zeros(self.n_features)
         if sparse.issparse(X):
             self.rows = Rows.of(X)
@@ -71,6 +48,8 @@ class Design:
             spread = np.nan_to_num(mean_square - mean**2, nan=np.inf)
         # What is left of a constant feature is rounding error.
         self.variances = np.where(spread >= 1e-12 * mean_square, spread, 0.0)
+        self.means = mean + self.shift
+        self.mean_squares = mean_square
         self.mean_squared_norm = float(mean_square.sum())
         self.squared_norm_of_mean = float(np.square(mean).sum())
 

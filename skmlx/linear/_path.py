@@ -62,7 +62,7 @@ class LinearClassifierCV(LinearModel):
         scoring: str = "ranking_average_precision",
         fit_intercept: bool = True,
         class_weight: Any = None,
-        tol: float = 5e-4,
+        tol: float = 1e-3,
         max_iter: int = 1000,
         n_jobs: int | None = None,
         random_state: Seed = None,
@@ -86,7 +86,7 @@ class LinearClassifierCV(LinearModel):
                 f"scoring must rank margins, as 'ranking_average_precision' does, but "
                 f"{self.scoring!r} does not. For that, use GridSearchCV over LinearClassifier."
             )
-        centre = automatic_C(problem.design.variances, problem.hinge)
+        centre = automatic_C(problem.design, problem.labels, problem.hinge)
         self.Cs_ = self._candidates(centre)
         seed = 0 if self.random_state is None else self.random_state
         folds = make_folds(self.cv, problem.design.X, problem.labels, random_state=seed)

@@ -1,4 +1,8 @@
-"""The order of rows in dual coordinate ascent, and when to stop."""
+"""The order of rows in dual coordinate ascent, and when to stop.
+
+The gap that a sweep sums up belongs to weights that changed on the way. So once it promises to
+be small enough, a sweep that moves nothing measures the gap of the weights as they stand.
+"""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -11,7 +15,8 @@ from skmlx._jit import kernel
 _PATIENCE = 800
 # Multiply-adds of whole lanes between two returns to Python, where Ctrl-C is heard.
 _WORK_PER_CALL = 50_000_000
-_DONE, _PAUSE_AT, _LIMIT = range(3)
+_DONE, _PAUSE_AT, _LIMIT, _STATE = range(4)
+_MOVING, _CHECKING, _CONVERGED = range(3)
 
 
 class Schedule(NamedTuple):
@@ -25,7 +30,9 @@ class Schedule(NamedTuple):
     def new(cls, n_rows: int, seed: int, tol: float, max_iter: int) -> "Schedule":
         limit = min(max_iter, _PATIENCE)
         order, state = np.arange(n_rows), np.array([seed], np.uint64)
-        return cls(order, state, np.array([0, 0, limit]), np.full(limit, np.inf), float(tol))
+        return cls(
+            order, state, np.array([0, 0, limit, _MOVING]), np.full(limit, np.inf), float(tol)
+        )
 
     @property
     def n_sweeps(self) -> int:
@@ -33,7 +40,7 @@ class Schedule(NamedTuple):
 
     @property
     def converged(self) -> bool:
-        return bool(self.gaps[self.n_sweeps - 1] <= self.tol)
+        return bool(self.counters[_STATE] == _CONVERGED)
 
     def stretches(self, work_per_sweep: int) -> Iterator[None]:
         """Yield once for each call that the kernel needs."""
@@ -44,10 +51,12 @@ class Schedule(NamedTuple):
 
 @kernel
 def next_sweep(schedule: Schedule) -> bool:
-    """Say whether to sweep now, and if so shuffle the rows."""
+    """Say whether to sweep now, and shuffle the rows for a sweep that moves."""
     order, seed, counters, _, _ = schedule
     if counters[_DONE] >= counters[_PAUSE_AT] or counters[_DONE] >= counters[_LIMIT]:
         return False
+    if counters[_STATE] == _CHECKING:
+        return True
     state = seed[0]
     for last in range(len(order) - 1, 0, -1):
         state = state * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
@@ -58,15 +67,26 @@ def next_sweep(schedule: Schedule) -> bool:
 
 
 @kernel
+def is_moving(schedule: Schedule) -> bool:
+    return schedule.counters[_STATE] == _MOVING
+
+
+@kernel
 def record_gap(schedule: Schedule, gap: float) -> None:
     """End the schedule if the gap is small enough, or is falling too slowly to get there."""
     _, _, counters, gaps, tol = schedule
     done = counters[_DONE]
+    if counters[_STATE] == _CHECKING:
+        counters[_STATE] = _CONVERGED if gap <= tol else _MOVING
+        if gap <= tol:
+            counters[_LIMIT] = done
+        return
     gaps[done] = gap
     counters[_DONE] += 1
-    hopeless = False
-    if done >= 32 and done % 16 == 0:
+    # The sum is half a sweep behind the weights.
+    if done > 0 and gap * np.sqrt(min(gap / max(gaps[done - 1], 1e-30), 1)) <= tol:
+        counters[_STATE] = _CHECKING
+    elif done >= 32 and done % 16 == 0:
         rate = (gap / gaps[done // 2]) ** (2 / done)
-        hopeless = not gap * rate ** (_PATIENCE - done) <= tol
-    if gap <= tol or hopeless:
-        counters[_LIMIT] = counters[_DONE]
+        if not gap * rate ** (_PATIENCE - done) <= tol:
+            counters[_LIMIT] = counters[_DONE]

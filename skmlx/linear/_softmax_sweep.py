@@ -9,7 +9,6 @@ from typing import NamedTuple
 import numpy as np
 
 from skmlx._jit import kernel
-from skmlx.linear._design import Rows
 from skmlx.linear._lanes import (
     WIDTH,
     absolute,
@@ -25,7 +24,8 @@ from skmlx.linear._lanes import (
     total,
 )
 from skmlx.linear._product import add_row_product
-from skmlx.linear._schedule import Schedule, next_sweep, record_gap
+from skmlx.linear._rows import Rows, gather, scatter
+from skmlx.linear._schedule import Schedule, is_moving, next_sweep, record_gap
 
 
 class Classes(NamedTuple):
@@ -54,6 +54,7 @@ def ascend_softmax(
     n_blocks = len(margins) // WIDTH
     while next_sweep(schedule):
         gap = objective = 0.0
+        moving = is_moving(schedule)
         for row in schedule.order:
             if costs[row] == 0:
                 continue
@@ -62,15 +63,25 @@ def ascend_softmax(
             columns = rows.columns if rows.dense else rows.columns[start:stop]
             for block in range(n_blocks):
                 store(margins, block, load(intercept, block))
-            add_row_product(columns, values, weights, margins)
+            if n_blocks == 1:
+                store(margins, 0, load(margins, 0) + gather(rows, row, weights))
+            else:
+                add_row_product(columns, values, weights, margins)
             true_margin = margins[classes[row]]
-            log_sum, row_gap = _step(believed[row], costs[row], squared_norms[row], step, scratch)
+            log_sum, row_gap = _step(
+                believed[row], costs[row], squared_norms[row], step, scratch, moving
+            )
             gap += costs[row] * row_gap
             objective += costs[row] * (log_sum - true_margin)
+            if not moving:
+                continue
             for block in range(n_blocks):
                 moved = load(change, block)
                 store(balance, block, load(balance, block) + moved)
                 store(intercept, block, load(intercept, block) + load(step, block) * moved)
+            if n_blocks == 1:
+                scatter(rows, row, weights, load(change, 0))
+                continue
             for at in range(len(values)):
                 first, value = np.int64(columns[at]) * n_blocks, values[at]
                 for block in range(n_blocks):
@@ -84,14 +95,19 @@ def ascend_softmax(
             objective += 0.5 * total(squares)
         for block in range(n_blocks):
             moved = load(step, block) * load(balance, block)
-            store(intercept, block, load(intercept, block) + moved)
+            store(intercept, block, load(intercept, block) + np.float32(moving) * moved)
             gap += total(moved * load(balance, block))
         record_gap(schedule, gap / max(objective, 1e-30))
 
 
 @kernel
 def _step(
-    believed: np.ndarray, cost: float, squared_norm: float, step: np.ndarray, scratch: np.ndarray
+    believed: np.ndarray,
+    cost: float,
+    squared_norm: float,
+    step: np.ndarray,
+    scratch: np.ndarray,
+    moving: bool,
 ) -> tuple[float, float]:
     """Move one row's distribution, leaving the change of its alphas in ``scratch[1]``.
 
@@ -127,6 +143,8 @@ def _step(
             if repeat == 0:
                 apart, surprise = absolute(new - old), log_sum + 1 - load(margins, block)
                 gap += minimum(apart * apart / (2 * new), apart * minimum(surprise, 40))
+        if not moving:
+            break
         scale *= total(have) / total(want)
         longest = splat(0)
         for block in range(n_blocks):

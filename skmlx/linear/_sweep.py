@@ -15,7 +15,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from skmlx._jit import kernel
-from skmlx.linear._design import Rows
 from skmlx.linear._lanes import (
     absolute,
     any_greater,
@@ -29,7 +28,8 @@ from skmlx.linear._lanes import (
     splat,
     store,
 )
-from skmlx.linear._schedule import Schedule, next_sweep, record_gap
+from skmlx.linear._rows import Rows, gather, scatter
+from skmlx.linear._schedule import Schedule, is_moving, next_sweep, record_gap
 
 # The lines of `Block.summary`.
 INTERCEPT, STEP, BALANCE, GAP, OBJECTIVE = range(5)
@@ -57,8 +57,9 @@ def ascend(
 ) -> None:
     """Sweep for as long as the schedule says."""
     while next_sweep(schedule):
-        _sweep(rows, squared_norms, links, block, hinge, schedule.order)
-        record_gap(schedule, _finish_sweep(block, intercept_penalty))
+        moving = is_moving(schedule)
+        _sweep(rows, squared_norms, links, block, hinge, schedule.order, moving)
+        record_gap(schedule, _finish_sweep(block, intercept_penalty, moving))
 
 
 @kernel
@@ -69,13 +70,13 @@ def _sweep(
     block: Block,
     hinge: bool,
     order: np.ndarray,
+    moving: bool,
 ) -> None:
     cells, weights, visible, summary = block
-    starts, columns, values, dense = rows
+    starts, columns, values, _ = rows
     first_link = len(weights) - len(visible)
     intercept, step, balance = load(summary, INTERCEPT), load(summary, STEP), load(summary, BALANCE)
-    gap, objective, zero = splat(0), splat(0), splat(0)
-    one, two, three, four = np.uint64(1), np.uint64(2), np.uint64(3), np.uint64(4)
+    gap, objective = splat(0), splat(0)
     for position in range(len(order)):
         if position + 2 * _LOOKAHEAD < len(order):
             # Rows come in random order, which the processor cannot foresee.
@@ -89,33 +90,19 @@ def _sweep(
                 prefetch(values, line + ahead)
                 prefetch(columns, line + ahead)
         row = order[position]
-        start, stop = starts[row], starts[row + 1]
-        offset = start if dense else np.uint64(0)
-
-        # Four sums, because each multiply-add must wait for the one before it.
-        a, b, c, d = zero, zero, zero, zero
-        at = start
-        while at + four <= stop:
-            a += values[at] * load(weights, columns[at - offset])
-            b += values[at + one] * load(weights, columns[at - offset + one])
-            c += values[at + two] * load(weights, columns[at - offset + two])
-            d += values[at + three] * load(weights, columns[at - offset + three])
-            at += four
-        while at < stop:
-            a += values[at] * load(weights, columns[at - offset])
-            at += one
+        product = gather(rows, row, weights)
         norm = step + squared_norms[row]
         link_start = link_stop = np.uint64(0)
         if len(visible):
             link_start, link_stop = links.starts[row], links.starts[row + 1]
         for at in range(link_start, link_stop):
             link, value = links.columns[at], links.values[at]
-            b += value * load(weights, first_link + link)
+            product += value * load(weights, first_link + link)
             norm += value * value * load(visible, link)
 
         signed_cost, alpha = load(cells, 2 * row), load(cells, 2 * row + 1)
         sign, cost = if_greater(signed_cost, 0, 1, -1), absolute(signed_cost)
-        margin = sign * ((a + b) + (c + d) + intercept)
+        margin = sign * (product + intercept)
         if hinge:
             new_alpha, loss, row_gap = _hinge_step(margin, cost, alpha, norm)
         else:
@@ -124,13 +111,11 @@ def _sweep(
         objective += loss
 
         change = sign * (new_alpha - alpha)
-        if any_greater(absolute(change), 0):
+        if moving and any_greater(absolute(change), 0):
             store(cells, 2 * row + 1, new_alpha)
             balance += change
             intercept += step * change
-            for at in range(start, stop):
-                column = columns[at - offset]
-                store(weights, column, load(weights, column) + values[at] * change)
+            scatter(rows, row, weights, change)
             for at in range(link_start, link_stop):
                 link = links.columns[at]
                 moved = links.values[at] * change * load(visible, link)
@@ -171,7 +156,7 @@ def _log_step(margin: Any, cost: Any, alpha: Any, norm: Any) -> tuple[Any, Any, 
 
 
 @kernel
-def _finish_sweep(block: Block, intercept_penalty: float) -> float:
+def _finish_sweep(block: Block, intercept_penalty: float, moving: bool) -> float:
     """Recentre the intercept, and return the largest of the lanes' relative gaps."""
     _, weights, _, summary = block
     squares = splat(0)
@@ -179,7 +164,9 @@ def _finish_sweep(block: Block, intercept_penalty: float) -> float:
         squares += load(weights, column) * load(weights, column)
     intercept, step = load(summary, INTERCEPT), load(summary, STEP)
     slope = load(summary, BALANCE) - intercept_penalty * intercept
-    store(summary, INTERCEPT, intercept + step * slope)
-    gap = load(summary, GAP) + step * slope * slope
+    if moving:
+        store(summary, INTERCEPT, intercept + step * slope)
+    # The intercept's share of the gap: exact with a penalty, and estimated without one.
+    gap = load(summary, GAP) + maximum(step, intercept_penalty / 2) * slope * slope
     penalty = 0.5 * (squares + intercept_penalty * intercept * intercept)
     return largest(gap / maximum(load(summary, OBJECTIVE) + penalty, 1e-30))
