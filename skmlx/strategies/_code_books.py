@@ -5,9 +5,9 @@ from scipy import sparse
 
 from skmlx._labels import Labels
 
-# How often an OR bit should be on: near enough to a half to be informative, and low enough that
-# most of its labels are off when it is on.
-_SHARE_ON = 0.3
+# How often an OR bit should at least be on. Rarer bits say little, and larger groups are harder
+# for a linear model to learn.
+_SHARE_ON = 0.2
 _SAMPLE_ROWS = 4000
 
 

@@ -12,6 +12,7 @@ from skmlx._labels import Labels, marks
 from skmlx._memory import check_memory
 from skmlx._validation import Features, Seed, check_option, check_real, make_rng
 from skmlx.base import sigmoid
+from skmlx.linear._classifier import settle_C
 from skmlx.strategies._code_books import class_code, or_groups
 from skmlx.strategies._label_sets import class_sets, label_margins, likely, marginals, merge_sets
 
@@ -20,7 +21,8 @@ _MAX_AUTO_GROUPS = 1000
 _SUREST = 1e-3
 # A margin of 1 from a hinge loss is about as sure as log-odds of 3.
 _LOG_ODDS_PER_MARGIN = 3.0
-_TEMP = [1.0, 1.0, 0.5]
+# A set that was never seen counts as if it had been seen this often.
+_UNSEEN_COUNT = 0.5
 
 
 class _Decoded(NamedTuple):
@@ -129,13 +131,9 @@ class OutputCodeClassifier(ColumnsWrapper):
             self.groups_ = or_groups(counted, n_bits - n_labels, rng)
             self.or_words_ = self._or_bits(self.label_sets_).astype(np.float32)
             bits = sparse.hstack([labels.on, marks(self._or_bits(labels.on))], format="csr")
+        base = settle_C(self._new_base(rng), X, labels, sample_weight)
         self.columns_ = fit_columns(
-            self._new_base(rng),
-            X,
-            Labels.unnamed(bits),
-            sample_weight,
-            n_jobs=self.n_jobs,
-            **params,
+            base, X, Labels.unnamed(bits), sample_weight, n_jobs=self.n_jobs, **params
         )
 
     def _n_bits(self, n_labels: int) -> int:
@@ -174,7 +172,7 @@ class OutputCodeClassifier(ColumnsWrapper):
         """Score sets by ``temper * sum(log-odds of their on bits) + log(count)``."""
         label_bits, or_bits = np.split(self._log_odds(X), [self.label_sets_.shape[1]], axis=1)
         # Bits that share a label repeat its evidence, so their sum overstates it.
-        temper = _TEMP[0] / (1 + self.groups_.nnz / self.label_sets_.shape[1]) ** _TEMP[1]
+        temper = (1 + self.groups_.nnz / self.label_sets_.shape[1]) ** -0.5
         tempered = (temper * label_bits).astype(np.float32), (temper * or_bits).astype(np.float32)
         spelt = marks(label_bits > 0)
         scores = np.empty((len(label_bits), len(self.set_counts_) + 1), np.float32)
@@ -182,7 +180,7 @@ class OutputCodeClassifier(ColumnsWrapper):
         np.matmul(tempered[1], self.or_words_.T, out=known)
         known += tempered[0] @ self.label_sets_.T.astype(np.float32)
         known += np.log(self.set_counts_, dtype=np.float32)
-        scores[:, -1] = np.maximum(tempered[0], 0).sum(axis=1) + np.log(_TEMP[2])
+        scores[:, -1] = np.maximum(tempered[0], 0).sum(axis=1) + np.log(_UNSEEN_COUNT)
         scores[:, -1] += (tempered[1] * self._or_bits(spelt)).sum(axis=1)
         # A spelt set that is also a known one must not be counted twice.
         pooled = Labels.unnamed(sparse.vstack([self.label_sets_, spelt])).distinct()[1]

@@ -12,6 +12,7 @@ from skmlx._models import acceptable_features, fit_model, label_scores, take_par
 from skmlx._validation import Features, Seed, check_integer, count_rows, make_rng, take_rows
 from skmlx._wrapper import Wrapper
 from skmlx.base import BATCH_CELLS
+from skmlx.linear._classifier import settle_C
 from skmlx.strategies._label_sets import class_sets, label_margins, likely, marginals
 
 _SUBSETS_PER_ROW = 2
@@ -103,13 +104,13 @@ class LabelPowerset(Wrapper):
             f"A label powerset of {len(kept):,} sets on {len(labels):,} rows",
             "Prune rare sets with min_count or max_sets, or use OutputCodeClassifier.",
         )
+        base = settle_C(self._new_base(make_rng(self.random_state)), X, labels, sample_weight)
         if len(kept) < len(counts):
             rows, classes = _stand_ins(sets, counts, kept)[classes].nonzero()
             X, params = take_rows(X, rows), take_params(params, rows, len(labels))
             sample_weight = None if sample_weight is None else sample_weight[rows]
         self.label_sets_, self.estimator_ = sets[kept], None
         if len(kept) > 1:
-            base = self._new_base(make_rng(self.random_state))
             self.estimator_ = fit_model(base, X, read_labels(classes), sample_weight, **params)
 
     def _set_scores(self, X: Features) -> np.ndarray:
