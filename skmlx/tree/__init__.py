@@ -1,1 +1,5 @@
-__all__: list[str] = []
+"""Label trees, for very many labels."""
+
+from skmlx.tree._classifier import LabelTreeClassifier
+
+__all__ = ["LabelTreeClassifier"]

@@ -1,0 +1,77 @@
+"""Fit the classifiers of a label tree's nodes."""
+
+from copy import copy
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+from scipy import sparse
+
+from skmlx._labels import Labels
+from skmlx._parallel import run_tasks
+from skmlx.linear import LinearClassifier
+from skmlx.tree._clustering import Layout, take_used
+from skmlx.tree._tree import Tree
+
+
+@dataclass(frozen=True)
+class NodeTrainer:
+    """Fits P(some label under a child | some label under its parent) for all of a node's children.
+
+    They share the parent's rows, so they are one problem for the joint solver.
+    """
+
+    X: sparse.csr_array
+    rows_of_label: sparse.csr_array
+    sample_weight: np.ndarray | None
+    solver: LinearClassifier
+    smallest_weight: np.ndarray  # for each feature
+
+    def fit(self, layout: Layout, n_jobs: int | None) -> Tree:
+        nodes, first_child, level_start = [], [], 1
+        for parents, children in pairwise(layout.levels):
+            firsts = np.searchsorted(children, parents)
+            nodes += [(level_start == 1, children[a : b + 1]) for a, b in pairwise(firsts)]
+            first_child.append(level_start + firsts[:-1])
+            level_start += len(children) - 1
+        rows_of_leaf = self.rows_of_label[layout.leaves]
+        fitted = run_tasks(_fit_node, nodes, self, rows_of_leaf, n_jobs=n_jobs, on="threads")
+        root = np.zeros(1, np.int64), np.zeros(0, np.uint32), np.zeros(0, np.float32), np.zeros(1)
+        counts, features, weights, intercepts = map(np.concatenate, zip(root, *fitted, strict=True))
+        return Tree(
+            first_child=np.concatenate([*first_child, [level_start]]).astype(np.int64),
+            leaves=layout.leaves,
+            weights=sparse.csr_array(
+                (weights, features.view(np.int32), _starts(counts)),
+                shape=(level_start, self.X.shape[1]),
+            ),
+            intercepts=intercepts.astype(np.float32),
+        )
+
+
+def _starts(counts: np.ndarray) -> np.ndarray:
+    starts = np.concatenate([[0], np.cumsum(counts)])
+    return starts.astype(np.int32 if starts[-1] < 2**31 else np.int64)
+
+
+def _fit_node(
+    node: tuple[bool, np.ndarray], trainer: NodeTrainer, rows_of_leaf: sparse.csr_array
+) -> tuple[np.ndarray, ...]:
+    """Return each child's number of weights, all their features and values, and the intercepts."""
+    is_root, leaf_bounds = node
+    bounds = rows_of_leaf.indptr[leaf_bounds]
+    members = rows_of_leaf.indices[bounds[0] : bounds[-1]]
+    # The root also learns from rows with no label. A node of unseen labels learns "never".
+    everything = is_root or len(members) == 0
+    rows = np.arange(trainer.X.shape[0] if is_root else 1) if everything else np.unique(members)
+    on = np.zeros((len(rows), len(bounds) - 1), bool)
+    on[np.searchsorted(rows, members), np.repeat(np.arange(on.shape[1]), np.diff(bounds))] = True
+    X, features = take_used(trainer.X, rows)
+    weight = None if trainer.sample_weight is None else trainer.sample_weight[rows]
+    model = copy(trainer.solver)
+    model._fit_linked(X, Labels.unnamed(on), weight, None)
+    weights = np.ascontiguousarray(model.coef_)
+    kept = np.abs(weights) > trainer.smallest_weight[features]
+    at = np.flatnonzero(kept)
+    kept_features = features.astype(np.uint32).take(at, mode="wrap")
+    return kept.sum(axis=1), kept_features, weights.take(at), model.intercept_

@@ -1,0 +1,152 @@
+"""A fitted label tree, and the search through it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from skmlx._jit import kernel
+from skmlx._validation import as_csr
+from skmlx.linear._lanes import WIDTH, absolute, aligned_zeros, exp, if_greater, load, splat, store
+from skmlx.linear._rows import Rows, gather
+
+
+@dataclass(frozen=True, eq=False)
+class Tree:
+    """Nodes are numbered level by level from the root, 0; the leaves come last.
+
+    The children of node i are ``first_child[i]`` up to ``first_child[i + 1]``. Row i of `weights`
+    gives the log-odds of node i given its parent.
+    """
+
+    first_child: np.ndarray
+    leaves: np.ndarray  # the label of each leaf
+    weights: sparse.csr_array
+    intercepts: np.ndarray
+
+    def check(self) -> None:
+        """Check what the kernels trust, for a tree that was read from a file."""
+        n_nodes, first = as_csr(self.weights, "The tree's weights").shape[0], self.first_child
+        if not (
+            first[0] == 1
+            and first[-1] == n_nodes == len(self.intercepts) == len(first) - 1 + len(self.leaves)
+            and (np.diff(first) > 0).all()
+            and np.array_equal(np.sort(self.leaves), np.arange(len(self.leaves)))
+        ):
+            raise ValueError("The nodes of the label tree do not form a tree.")
+
+    def search(self, rows: Rows, beam_width: int | None, floor: float) -> sparse.csr_array:
+        """Return the probabilities of the labels that are reached, (n_rows, n_labels).
+
+        At each level a row keeps its `beam_width` likeliest nodes, or all that exceed `floor`.
+        """
+        n_rows, n_parents = len(rows.starts) - 1, len(self.first_child) - 1
+        row, node, proba = (
+            np.arange(n_rows),
+            np.zeros(n_rows, np.int64),
+            np.ones(n_rows, np.float32),
+        )
+        unpacked = aligned_zeros(self.weights.shape[1], WIDTH)
+        weights = self.weights.indptr, self.weights.indices, self.weights.data
+        while len(node) and node.max() < n_parents:
+            first = self.first_child[node]
+            n_blocks = -(-(self.first_child[node + 1] - first).max() // WIDTH)
+            children = np.empty((len(node), n_blocks * WIDTH), np.float32)
+            by_node = np.argsort(node, kind="stable")
+            _expand(
+                rows, row, node, proba, by_node, self.first_child, weights, self.intercepts,
+                unpacked, children,
+            )  # fmt: skip
+            if beam_width is None:
+                kept = np.flatnonzero(children > floor)
+            else:
+                starts = np.searchsorted(row, np.arange(n_rows + 1)) * children.shape[1]
+                kept = np.full((n_rows, beam_width), -1)
+                _keep_best(children.ravel(), starts, kept, np.empty(beam_width, np.float32))
+                kept = kept[kept >= 0]
+            parent, child = np.divmod(kept, children.shape[1])
+            row, node, proba = row[parent], first[parent] + child, children.take(kept)
+        starts = np.searchsorted(row, np.arange(n_rows + 1))
+        reached = proba, self.leaves[node - n_parents], starts
+        return sparse.csr_array(reached, shape=(n_rows, len(self.leaves)))
+
+
+@kernel
+def _expand(
+    rows: Rows,
+    row: np.ndarray,
+    node: np.ndarray,
+    proba: np.ndarray,
+    by_node: np.ndarray,
+    first_child: np.ndarray,
+    weights: tuple[np.ndarray, np.ndarray, np.ndarray],
+    intercepts: np.ndarray,
+    unpacked: np.ndarray,
+    children: np.ndarray,
+) -> None:
+    """For each pair of a row and a node, write the children's probabilities, padded with -1."""
+    starts, features, values = weights
+    n_blocks = children.shape[1] // WIDTH
+    done = 0
+    while done < len(by_node):
+        parent, stop, n_values = node[by_node[done]], done, 0
+        while stop < len(by_node) and node[by_node[stop]] == parent:
+            member = row[by_node[stop]]
+            n_values += np.int64(rows.starts[member + 1] - rows.starts[member])
+            stop += 1
+        pairs, done = by_node[done:stop], stop
+        for block in range(n_blocks):
+            first = first_child[parent] + block * WIDTH
+            n_lanes = max(0, min(WIDTH, first_child[parent + 1] - first))
+            # For many rows, spread the children's weights into lanes; for few, look each up.
+            unpack = n_lanes > 0 and starts[first + n_lanes] - starts[first] < 100 * n_values
+            for lane in range(n_lanes if unpack else 0):
+                for at in range(starts[first + lane], starts[first + lane + 1]):
+                    unpacked[features[at], lane] = values[at]
+            for pair in pairs:
+                margins = children[pair, block * WIDTH :]
+                store(margins, 0, gather(rows, row[pair], unpacked) if unpack else splat(0))
+                for lane in range(n_lanes):
+                    margins[lane] += intercepts[first + lane]
+                    if not unpack:
+                        own = slice(starts[first + lane], starts[first + lane + 1])
+                        margins[lane] += _look_up(rows, row[pair], features[own], values[own])
+                margin = load(margins, 0)
+                odds = exp(0 - absolute(margin))
+                store(margins, 0, proba[pair] * if_greater(margin, 0, 1, odds) / (1 + odds))
+                for lane in range(n_lanes, WIDTH):
+                    margins[lane] = -1
+            for lane in range(n_lanes if unpack else 0):
+                for at in range(starts[first + lane], starts[first + lane + 1]):
+                    unpacked[features[at], lane] = 0
+
+
+@kernel
+def _look_up(rows: Rows, row: int, features: np.ndarray, values: np.ndarray) -> float:
+    """A row times sparse weights, by bisecting their sorted `features`."""
+    span = slice(rows.starts[row], rows.starts[row + 1])
+    columns, x, total = rows.columns[span], rows.values[span], 0.0
+    for at in range(len(x) if len(features) else 0):
+        low, size = 0, len(features)
+        while size > 1:
+            half = size // 2
+            low += half * (features[low + half] <= columns[at])
+            size -= half
+        if features[low] == columns[at]:
+            total += x[at] * values[low]
+    return total
+
+
+@kernel
+def _keep_best(proba: np.ndarray, starts: np.ndarray, kept: np.ndarray, best: np.ndarray) -> None:
+    """Write the positions of the highest of each row's run of `proba` into `kept`."""
+    last = len(best) - 1
+    for row in range(len(kept)):
+        best[:] = -1
+        for at in range(starts[row], starts[row + 1]):
+            if proba[at] > best[last]:
+                place = last
+                while place > 0 and best[place - 1] < proba[at]:
+                    best[place], kept[row, place] = best[place - 1], kept[row, place - 1]
+                    place -= 1
+                best[place], kept[row, place] = proba[at], at
