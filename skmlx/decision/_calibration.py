@@ -60,7 +60,7 @@ def fit_calibration(
     if evidence[pool].sum() < 2 * min_count:
         pool = np.flatnonzero(evidence > 1 if (evidence > 1).any() else evidence >= 0)
     if method == "isotonic":
-        own = np.flatnonzero(~pooled)
+        own, scores = np.flatnonzero(~pooled), np.clip(scores, -1e30, 1e30)
         curves = label_curves(scores, truth, weight) if len(own) else []
         curves = [curves[label] for label in own]
         if pooled.any():
@@ -70,11 +70,13 @@ def fit_calibration(
     z = scores if from_margins else _logit(scores)
     limits = _limits(z)
     z, line = np.clip(z, *limits.astype(z.dtype)), np.empty((2, len(pooled)))
+    centre = z.mean()
+    z -= centre
     for labels, columns in ((~pooled, np.flatnonzero(~pooled)), (pooled, pool)):
         if labels.any():
             part = z if len(columns) == len(pooled) else z.take(columns, axis=1)
             line[:, labels] = _platt(part, truth.columns(columns), weight, labels is pooled)
-    return Sigmoid(line[0], line[1], limits, from_margins), pooled
+    return Sigmoid(line[0], line[1] - line[0] * centre, limits, from_margins), pooled
 
 
 def _logit(proba: np.ndarray) -> np.ndarray:

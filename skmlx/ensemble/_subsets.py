@@ -9,7 +9,7 @@ from skmlx._models import acceptable_features, fit_model, label_scores
 from skmlx._parallel import run_tasks
 from skmlx._validation import Features, Seed, count_rows, make_rng
 from skmlx._wrapper import Wrapper, fresh_copy
-from skmlx.model_selection._out_of_fold import _releases_gil
+from skmlx.model_selection._out_of_fold import releases_gil
 
 
 class SubsetEnsemble(Wrapper):
@@ -51,7 +51,7 @@ class SubsetEnsemble(Wrapper):
                 zip(members, self.subsets_, strict=True),
                 *(acceptable_features(base, X), labels, sample_weight, params),
                 n_jobs=self.n_jobs,
-                on="threads" if _releases_gil(members[0]) else "processes",
+                on="threads" if releases_gil(members[0]) else "processes",
             )
         )
 

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
 from skmlx._labels import Labels, LabelSpace, read_labels
@@ -111,16 +112,11 @@ def compare(
     labels: Any = None,
 ) -> Comparison:
     """Check and align what a user passed; `labels` names the columns of unnamed outputs."""
-    truth, predicted = read_labels(Y_true), None if Y_pred is None else read_labels(Y_pred)
+    truth, predicted = read_labels(Y_true), None if Y_pred is None else _read_sets(Y_pred)
     if truth.space.binary and truth.shape[1] == 1:
         truth = replace(truth, on=sparse.csr_array(np.eye(2, dtype=bool)[np.diff(truth.on.indptr)]))
     if len(truth) == 0:
         raise ValueError("Y_true has no rows, so there is nothing to score.")
-    if predicted is not None and predicted.missing is not None:
-        raise ValueError(
-            f"Y_pred holds NaN (row {predicted.missing.nonzero()[0][0]}). Only Y_true can have "
-            "cells that are not annotated."
-        )
     scores = None if Y_score is None else _read_scores(Y_score, truth.space)
     for name, output in (("Y_pred", predicted), ("Y_score", scores)):
         if output is not None and output.shape[0] != len(truth):
@@ -170,6 +166,19 @@ def check_scores(scores: Any, name: str = "Y_score") -> None:
         )
 
 
+def _read_sets(Y_pred: Any) -> Labels:
+    try:
+        predicted = read_labels(Y_pred)
+    except ValueError as error:
+        raise ValueError(f"Y_pred does not hold label sets. {error}") from None
+    if predicted.missing is not None:
+        raise ValueError(
+            f"Y_pred holds NaN (row {predicted.missing.nonzero()[0][0]}). Only Y_true can have "
+            "cells that are not annotated."
+        )
+    return predicted
+
+
 def _read_scores(Y_score: Any, space: LabelSpace) -> Any:
     scores = as_csr(Y_score, "Y_score") if sparse.issparse(Y_score) else np.asarray(Y_score)
     if scores.dtype not in (np.float32, np.float64):
@@ -189,7 +198,10 @@ def _read_scores(Y_score: Any, space: LabelSpace) -> Any:
 
 
 def _space_of(names: Any, like: LabelSpace) -> LabelSpace:
-    return LabelSpace(np.fromiter(names, dtype=object), like.form if like.named else "frame")
+    names = np.fromiter(names.tolist() if hasattr(names, "tolist") else names, dtype=object)
+    for name in names[pd.Index(names).duplicated()]:
+        raise ValueError(f"The columns are named {name!r} twice. Give each label its own name.")
+    return LabelSpace(names, like.form if like.named else "frame")
 
 
 def _check_columns(name: str, n_columns: int, space: LabelSpace) -> None:

@@ -122,7 +122,7 @@ def out_of_fold(
             "Use fewer rows, such as a held-out part.",
         )
     shared = (model, X, labels, methods, params or {})
-    on: Any = "threads" if _releases_gil(model) else "processes"
+    on: Any = "threads" if releases_gil(model) else "processes"
     parts = zip(*run_tasks(_fit_and_predict, folds, *shared, n_jobs=n_jobs, on=on), strict=True)
     outputs = [
         (sparse.vstack(part, format="csr") if name == "predict" else np.concatenate(part))[order]
@@ -133,10 +133,10 @@ def out_of_fold(
     return rows[order], outputs
 
 
-def _releases_gil(model: Any) -> bool:
+def releases_gil(model: Any) -> bool:
     """Whether `model` is made of skmlx's kernels alone, so that threads serve it."""
     inner = getattr(model, "estimator", None)
-    return is_ours(model) and (inner is None or _releases_gil(inner))
+    return is_ours(model) and (inner is None or releases_gil(inner))
 
 
 def _fit_and_predict(
