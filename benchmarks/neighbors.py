@@ -40,6 +40,8 @@ def compare(name, model, peer):
         "ratio": peer_seconds / seconds,
         "skmlx micro-F1": micro_f1(predicted),
         "peer micro-F1": micro_f1(peer_predicted),
+        "skmlx Hamming loss": np.mean(predicted != Y_test),
+        "peer Hamming loss": np.mean(peer_predicted != Y_test),
     }
 
 

@@ -13,8 +13,9 @@ from scipy import sparse, stats
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.metrics import f1_score, jaccard_score
 from sklearn.model_selection import RepeatedKFold, ShuffleSplit
-from sklearn.preprocessing import MinMaxScaler
-from sklearn.svm import SVC
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import MinMaxScaler, StandardScaler
+from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 
 import skmlx
@@ -68,16 +69,17 @@ def tree(seed):
     return DecisionTreeClassifier(criterion="entropy", min_samples_leaf=2, random_state=seed)
 
 
-def svm():
-    """The objective of Weka's SMO at its defaults."""
-    return SVC(kernel="linear", C=1)
+def svm(seed):
+    """The objective of Weka's SMO at its defaults, but for a slight penalty on the intercept."""
+    return LinearSVC(loss="hinge", C=1, intercept_scaling=3, tol=0.01, random_state=seed)
 
 
 def to_unit_range(X_train, X_test):
     """Weka does this inside its distance and its SVM. The sparse sets hold only 0 and 1."""
     if sparse.issparse(X_train):
         return X_train, X_test
-    scaler = MinMaxScaler().fit(X_train)
+    # Centring changes neither, and keeps the intercept of LinearSVC small.
+    scaler = make_pipeline(MinMaxScaler(), StandardScaler(with_std=False)).fit(X_train)
     return scaler.transform(X_train), scaler.transform(X_test)
 
 
@@ -99,11 +101,11 @@ def predict_with_pruned_trees(*arguments):
 def predict_with_svms(method, X_train, Y_train, X_test, seed):
     X_train, X_test = to_unit_range(X_train, X_test)
     if method == "relevance":
-        return skmlx.BinaryRelevance(svm()).fit(X_train, Y_train).predict(X_test)
+        return skmlx.BinaryRelevance(svm(seed)).fit(X_train, Y_train).predict(X_test)
     if method == "chain":
-        model = skmlx.ClassifierChain(svm(), order="random", random_state=seed)
+        model = skmlx.ClassifierChain(svm(seed), order="random", random_state=seed)
         return model.fit(X_train, Y_train).predict(X_test)
-    model = skmlx.ChainEnsemble(svm(), n_estimators=10, subsample=0.67, random_state=seed)
+    model = skmlx.ChainEnsemble(svm(seed), n_estimators=10, max_samples=0.67, random_state=seed)
     scores = model.fit(X_train, Y_train).decision_function(X_test)
     # The threshold that brings the test rows' mean number of labels nearest to the training rows'.
     thresholds, counts = np.unique(scores, return_counts=True)

@@ -161,8 +161,10 @@ def takes_one_target(model: Any, n_labels: int) -> bool:
     inner = layers(model)[-1]
     if is_ours(inner) or not hasattr(inner, "__sklearn_tags__"):
         return False
-    tags = get_tags(inner).classifier_tags
-    return tags is not None and (n_labels == 1 or not tags.multi_label)
+    tags = get_tags(inner)
+    if tags.classifier_tags is None:
+        return False
+    return n_labels == 1 or not (tags.classifier_tags.multi_label or tags.target_tags.multi_output)
 
 
 def is_dropped(model: Any) -> bool:

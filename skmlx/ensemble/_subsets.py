@@ -5,10 +5,12 @@ from typing import Any
 import numpy as np
 
 from skmlx._labels import Labels
+from skmlx._memory import check_memory
 from skmlx._models import acceptable_features, fit_model, label_scores
 from skmlx._parallel import run_tasks
-from skmlx._validation import Features, Seed, count_rows, make_rng
+from skmlx._validation import Features, Seed, check_numeric, count_rows, make_rng
 from skmlx._wrapper import Wrapper, fresh_copy
+from skmlx.linear._classifier import LinearModel, settle_C
 from skmlx.model_selection._out_of_fold import releases_gil
 
 
@@ -43,17 +45,29 @@ class SubsetEnsemble(Wrapper):
         self.coverage_ = np.bincount(np.concatenate(self.subsets_))
         seeds = None if self.random_state is None else rng
         n_jobs = self.n_jobs if len(self.subsets_) == 1 else None
-        base = self._base()
+        base, X = self._base(), self._for_members(X)
+        if isinstance(base, LinearModel):
+            check_memory(
+                4 * X.shape[1] * self.coverage_.sum(),
+                f"An ensemble of {len(self.subsets_):,} linear models on {X.shape[1]:,} features",
+                "Use LabelTreeClassifier, which keeps few weights per label, or fewer features.",
+            )
+            base = settle_C(fresh_copy(base), X, labels, sample_weight)
         members = [self._member(fresh_copy(base, seeds, n_jobs), len(s)) for s in self.subsets_]
         self.estimators_ = list(
             run_tasks(
                 _fit_member,
                 zip(members, self.subsets_, strict=True),
-                *(acceptable_features(base, X), labels, sample_weight, params),
+                *(X, labels, sample_weight, params),
                 n_jobs=self.n_jobs,
                 on="threads" if releases_gil(members[0]) else "processes",
             )
         )
+
+    def _for_members(self, X: Features) -> Features:
+        """Make once the conversion that every member would otherwise make for itself."""
+        base = self._base()
+        return check_numeric(X) if isinstance(base, LinearModel) else acceptable_features(base, X)
 
     def _has_probabilities(self) -> bool:
         return hasattr(self._base(), "predict_proba")
@@ -77,7 +91,7 @@ class SubsetEnsemble(Wrapper):
         return bool(self.coverage_.max() == 1)
 
     def _mean(self, X: Features, method: str) -> np.ndarray:
-        X = acceptable_features(self._base(), X)
+        X = self._for_members(X)
         total = np.zeros((len(self.coverage_), count_rows(X)))
         for subset, member in zip(self.subsets_, self.estimators_, strict=True):
             total[subset] += label_scores(member, X, method)[:, -len(subset) :].T

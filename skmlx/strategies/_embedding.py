@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy import linalg, sparse
 from scipy.sparse.linalg import aslinearoperator, eigsh
-from sklearn import config_context
+from sklearn import get_config
 from sklearn.base import is_classifier
 from sklearn.linear_model import Ridge
 from sklearn.utils import get_tags
@@ -100,9 +100,8 @@ class LabelEmbeddingClassifier(Wrapper):
         self.sparse_output = sparse_output
 
     def _default_estimator(self) -> Any:
-        # The request can be made only while routing is on, and matters only then.
-        with config_context(enable_metadata_routing=True):
-            return Ridge().set_fit_request(sample_weight=True)
+        routing = get_config()["enable_metadata_routing"]
+        return Ridge().set_fit_request(sample_weight=True) if routing else Ridge()
 
     def _fit(
         self, X: Features, labels: Labels, sample_weight: np.ndarray | None, **params: Any

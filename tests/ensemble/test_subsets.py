@@ -71,7 +71,6 @@ def test_rakel_averages_the_marginals_of_its_members():
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
 def test_the_default_members_are_softmax_regressions(form):
     model = RAkEL(random_state=0).set_params(estimator__C=0.5, estimator__tol=1e-6).fit(form(X), Y)
-    # scikit-learn fits two classes by one sigmoid, as LinearClassifier does.
     base = LogisticRegression(C=0.5, tol=1e-8, max_iter=1000)
     expected = mean_by_hand(base, model.subsets_, "predict_proba")
     assert_allclose(model.predict_proba(form(X)), expected, atol=5e-3)
@@ -88,6 +87,12 @@ def test_members_without_probabilities_vote():
 def test_disjoint_members_predict_their_likeliest_sets():
     model = RAkEL(GaussianNB(), overlap=False, random_state=0).fit(X, Y)
     assert_array_equal(model.predict(X), mean_by_hand(GaussianNB(), model.subsets_, "predict"))
+
+
+def test_weights_that_cannot_fit_are_refused_at_once():
+    wide = sparse.csr_array((2, 10**9))
+    with pytest.raises(MemoryError, match=r"4,000 linear models.*LabelTreeClassifier"):
+        RAkEL().fit(wide, np.ones((2, 2000)))
 
 
 def test_a_seed_fixes_random_members_in_worker_processes():

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
-from sklearn import config_context, ensemble
+from sklearn import config_context, ensemble, multioutput
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.feature_extraction.text import TfidfVectorizer
@@ -52,6 +52,14 @@ def test_hard_voting_needs_more_than_half_of_the_weight():
     assert (votes == 3).any()
     assert_array_equal(model.predict(X), votes > 3)
     assert not hasattr(model, "predict_proba")
+
+
+@pytest.mark.parametrize(
+    "wrapper", [multioutput.MultiOutputClassifier, multioutput.ClassifierChain]
+)
+def test_scikit_learns_own_wrappers_are_fitted_as_they_are(wrapper):
+    model = VotingClassifier([("theirs", wrapper(LogisticRegression()))]).fit(X, Y)
+    assert_array_equal(model.predict(X), wrapper(LogisticRegression()).fit(X, Y).predict(X))
 
 
 def test_a_forest_may_see_constant_labels():
