@@ -1,5 +1,6 @@
 """A data set, its folds, and the features of each fold."""
 
+import math
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from numbers import Integral
@@ -97,7 +98,7 @@ def _problem(name: str, data: Any, held_out: Any, groups: Any, cv: Any, seed: in
     summary = DataSummary(
         name=name,
         n_rows=counted.shape[0],
-        n_features=int(np.prod(getattr(X, "shape", (0, *np.shape(X[0])))[1:])),
+        n_features=math.prod(X.shape[1:]) if hasattr(X, "shape") else np.size(X[0]),
         n_folds=len(splits),
         test_ratio=ratio,
         splitting=splitting,

@@ -2,16 +2,15 @@
 
 import math
 import uuid
-import warnings
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import replace
-from functools import partial
 from typing import Any, Self
 
 from joblib import Parallel, delayed, effective_n_jobs
 from joblib.parallel import get_active_backend
 
+from skmlx._parallel import send_once
 from skmlx.benchmark._cell import Job, run_cell
 from skmlx.benchmark._clock import Clock
 from skmlx.benchmark._data import Fold
@@ -56,21 +55,6 @@ class Scheduler:
         calls = (delayed(_run_apart)(job, sent[fold], self._run) for job, fold in tasks)
         with closing(parallel(calls)) as cells:
             yield from cells
-
-
-def send_once(value: Any) -> Any:
-    """Under Dask, upload `value` and return what stands for it in a task's arguments."""
-    client = getattr(get_active_backend()[0], "client", None)
-    if client is None:
-        return value
-    # Scattered data dies with its worker; the scheduler can run a task again.
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Sending large graph")
-        return client.submit(partial(_itself, value), pure=False)
-
-
-def _itself(value: Any) -> Any:
-    return value
 
 
 def _run_apart(job: Job, fold: Fold, run: str) -> Cell:

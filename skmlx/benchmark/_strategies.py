@@ -14,9 +14,8 @@ from sklearn.tree import DecisionTreeClassifier
 
 import skmlx
 from skmlx._labels import Labels, read_labels
-from skmlx._validation import Features, check_numeric, check_option
-from skmlx.linear._design import Design
-from skmlx.linear._strength import automatic_C
+from skmlx._validation import Features, check_option
+from skmlx.linear._classifier import settle_C
 
 DEFAULT = ("relevance", "chain", "powerset", "output-code", "neural")
 _ON_A_BASE = {
@@ -77,19 +76,20 @@ class Strategy:
 
     def build(self, X: Features, Y: Any, scoring: str = "f1_micro") -> Any:
         """Return the unfitted estimator for training data `X` and `Y`."""
-        model = self._peer(X) if self.name in _PEERS else self._ours(self.name)
+        labels = read_labels(Y)
+        model = self._peer(X, labels) if self.name in _PEERS else self._ours()
         if self.name == "auto":
             model.set_params(scoring=scoring)
         if self.name == "powerset":
-            model.set_params(max_sets=self._max_sets(X, read_labels(Y)))
+            model.set_params(max_sets=self._max_sets(X, labels))
         if "n_jobs" in model.get_params(deep=False):
             model.set_params(n_jobs=self.n_jobs)
         return model
 
-    def _ours(self, name: str) -> Any:
-        if name in _ON_A_BASE:
-            return getattr(skmlx, _ON_A_BASE[name])(self._base())
-        return getattr(skmlx, _OTHERS[name])()
+    def _ours(self) -> Any:
+        if self.name in _ON_A_BASE:
+            return getattr(skmlx, _ON_A_BASE[self.name])(self._base())
+        return getattr(skmlx, _OTHERS[self.name])()
 
     def _base(self) -> Any:
         if self.base in _TREES:
@@ -103,8 +103,8 @@ class Strategy:
         limit = max(_LEAST_SETS, int(affordable))
         return limit if labels.distinct()[0].shape[0] > limit else None
 
-    def _peer(self, X: Features) -> Any:
-        base = self._base() if self.base in _TREES else self._peer_linear_model(X)
+    def _peer(self, X: Features, labels: Labels) -> Any:
+        base = self._base() if self.base in _TREES else self._peer_linear_model(X, labels)
         library, strategy = self.name.split("-")
         if library == "sklearn":
             if strategy == "chain":
@@ -116,10 +116,10 @@ class Strategy:
         dense = self.base == "boosting" or not sparse.issparse(X)
         return getattr(problem_transform, _ON_A_BASE[strategy])(base, require_dense=[dense, True])
 
-    def _peer_linear_model(self, X: Features) -> Any:
+    def _peer_linear_model(self, X: Features, labels: Labels) -> Any:
         """Give a peer the C that skmlx's own models derive from the same rows."""
-        variances = Design(check_numeric(X), centre=True).variances
-        C = float(f"{automatic_C(variances, hinge=self.base == 'svm'):.3g}")
+        ours = self._base() or skmlx.LinearClassifier()
+        C = float(f"{settle_C(ours, X, labels.model_columns(), None).C:.3g}")
         return LinearSVC(C=C) if self.base == "svm" else LogisticRegression(C=C, max_iter=1000)
 
 

@@ -120,5 +120,6 @@ def test_a_cluster_gives_the_results_of_one_process_though_a_worker_is_killed(
         killing = threads.submit(kill_the_busy_worker)
         spread = compare(entrants, data, cv=4)
         killing.result()
+    assert spread.to_frame()["error"].dropna().tolist() == []
     assert len(logged(log)) > 4
     assert scores(spread) == scores(compare(entrants, data, cv=4))

@@ -78,7 +78,7 @@ def test_the_precision_recall_curve_encloses_the_average_precision(case, ax):
 
 def test_the_threshold_plot_marks_the_best_f1_of_the_annotated_cells(case, ax):
     _, Y, proba = case
-    truth = Y.to_numpy(float)
+    truth = Y.to_numpy(float, copy=True)
     truth[:50] = np.nan
     best = drawn(plot.threshold(truth, proba, label=1, ax=ax)).lines[-1].get_xdata()[0]
     f1 = {cut: metrics.f1_score(truth[50:, 1], proba[50:, 1] >= cut) for cut in proba[50:, 1]}
