@@ -110,7 +110,9 @@ def fit_model(
     inner = layers(model)[-1]
     if y.missing is not None and not is_ours(inner):
         raise missing_labels_error(inner)
-    one_label = is_ours(inner) and y.shape[1] == 1 and not y.space.is_classes
+    tagged = hasattr(inner, "__sklearn_tags__")
+    wants_matrix = is_ours(inner) or (tagged and not get_tags(inner).target_tags.single_output)
+    one_label = wants_matrix and y.shape[1] == 1 and not y.space.is_classes
     model.fit(acceptable_features(model, X), y.dense() if one_label else y.plain(), **params)
     return model
 

@@ -9,6 +9,7 @@ WEIGHT_EQUIVALENCE = [
     "check_sample_weight_equivalence_on_dense_data",
     "check_sample_weight_equivalence_on_sparse_data",
 ]
+TUNED = "a tuned threshold is by design not 0.5"
 
 
 def expected_failures(model):
@@ -20,13 +21,27 @@ def expected_failures(model):
     else:
         reason = "the check wants 7 equal digits, and the solver stops at a relative gap of 1e-3"
     failures = dict.fromkeys(WEIGHT_EQUIVALENCE, reason)
-    if name in ("LabelPowerset", "OutputCodeClassifier"):
-        failures["check_classifier_multioutput"] = "the likeliest set is not the rounded marginals"
+    if name in ("LabelPowerset", "OutputCodeClassifier", "SetDecodingClassifier"):
+        failures["check_classifier_multioutput"] = "the best set is not the rounded marginals"
+    if name == "AutoClassifier":
+        failures = dict.fromkeys(WEIGHT_EQUIVALENCE, "repeating rows changes the folds")
+        failures["check_classifier_multioutput"] = TUNED
+    if name == "TunedThresholdClassifier":
+        failures = {WEIGHT_EQUIVALENCE[0]: reason}
+        failures |= dict.fromkeys(
+            ["check_classifier_multioutput", "check_classifiers_train"], TUNED
+        )
     return failures
 
 
+def instance(cls):
+    # With the solver's default tolerance, the tuner would fail a fourth check by rounding alone.
+    exact = {"estimator__tol": 1e-14} if cls.__name__ == "TunedThresholdClassifier" else {}
+    return default(cls).set_params(**exact)
+
+
 ESTIMATORS = [
-    default(cls) for name, cls in all_estimators() if HAS_TENSORFLOW or "Neural" not in name
+    instance(cls) for name, cls in all_estimators() if HAS_TENSORFLOW or "Neural" not in name
 ]
 
 

@@ -50,6 +50,13 @@ class Labels:
         """Keep the columns that a model fits: all, but only the second of two classes."""
         return replace(self, on=self.on[:, -1:]) if self.space.binary else self
 
+    def named_columns(self) -> "Labels":
+        """Undo `model_columns`, so that each name has its column again."""
+        if self.shape[1] == len(self.space.names):
+            return self
+        second = self.on.toarray()
+        return replace(self, on=marks(np.hstack([~second, second])))
+
     def counts(self, sample_weight: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
         """Total weight of each column's rows that are on, and of those that are off."""
 

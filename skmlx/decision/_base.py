@@ -79,7 +79,13 @@ class HeldOutDecider(Decider):
     __metadata_request__fit: ClassVar = {"sample_weight": True, "groups": True}
 
     def fit(
-        self, X: Features, y: Any, sample_weight: Any = None, groups: Any = None, **params: Any
+        self,
+        X: Features,
+        y: Any,
+        sample_weight: Any = None,
+        groups: Any = None,
+        held_out: tuple[np.ndarray, np.ndarray] | None = None,
+        **params: Any,
     ) -> Self:
         """Fit the base model on all rows, and learn from its out-of-fold scores.
 
@@ -95,6 +101,9 @@ class HeldOutDecider(Decider):
             Weight of each row, here and in the base model.
         groups : array of shape (n_rows,), default=None
             Group of each row. An integer `cv` keeps groups whole.
+        held_out : (rows, scores), default=None
+            Positions of rows and the base model's out-of-fold scores for them, if you already
+            have those. They take the place of `cv`.
         **params : dict
             Further arguments of the base model's ``fit``.
 
@@ -104,7 +113,9 @@ class HeldOutDecider(Decider):
             The fitted model.
         """
         routed = self._route("fit", sample_weight=sample_weight, **params)
-        return MultilabelClassifier.fit(self, X, y, sample_weight, groups=groups, params=routed)
+        return MultilabelClassifier.fit(
+            self, X, y, sample_weight, groups=groups, held_out=held_out, params=routed
+        )
 
     def _fit_and_hold_out(
         self,
@@ -112,6 +123,7 @@ class HeldOutDecider(Decider):
         labels: Labels,
         weight: np.ndarray | None,
         groups: Any,
+        held_out: tuple[np.ndarray, np.ndarray] | None,
         params: dict[str, Any],
         refit: bool = True,
     ) -> tuple[np.ndarray, Labels, np.ndarray | None]:
@@ -129,6 +141,16 @@ class HeldOutDecider(Decider):
             params = params | {"sample_weight": weight}
         if groups is not None and isinstance(base, HeldOutDecider):
             params = params | {"groups": groups}
+        if held_out is not None:
+            rows, scores = map(np.asarray, held_out)
+            if scores.shape != (len(rows), labels.shape[1]) or not refit:
+                raise ValueError(
+                    f"held_out needs scores of shape {len(rows), labels.shape[1]}, and cannot be "
+                    f"used with min_precision; their shape is {scores.shape}."
+                )
+            check_scores(scores, "held_out")
+            self._fit_base(base, X, labels, params)
+            return scores, labels[rows], None if weight is None else weight[rows]
         folds = make_folds(self.cv, X, labels, groups, rng)
         if refit:
             self._fit_base(clone(base), X, labels, params)

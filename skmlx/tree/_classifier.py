@@ -9,7 +9,6 @@ from skmlx._labels import Labels
 from skmlx._validation import Matrix, Seed, check_integer, check_real, make_rng
 from skmlx.base import BATCH_CELLS, MultilabelClassifier
 from skmlx.linear import LinearClassifier
-from skmlx.linear._rows import Rows
 from skmlx.tree._clustering import cluster_labels, label_profiles
 from skmlx.tree._training import NodeTrainer
 
@@ -116,8 +115,7 @@ class LabelTreeClassifier(MultilabelClassifier):
         ]
 
     def _search(self, X: Matrix, beam_width: int | None, floor: float = -0.5) -> sparse.csr_array:
-        rows = Rows.of(sparse.csr_array(X))
-        first, *others = (tree.search(rows, beam_width, floor) for tree in self.trees_)
+        first, *others = (tree.search(X, beam_width, floor) for tree in self.trees_)
         if not others:
             return first
         # Adding sparse matrices would drop a label whose probability underflowed to 0.

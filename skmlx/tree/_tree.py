@@ -1,12 +1,13 @@
 """A fitted label tree, and the search through it."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from skmlx._jit import kernel
-from skmlx._validation import as_csr
+from skmlx._validation import Matrix, as_csr
 from skmlx.linear._lanes import WIDTH, absolute, aligned_zeros, exp, if_greater, load, splat, store
 from skmlx.linear._rows import Rows, gather
 
@@ -24,8 +25,9 @@ class Tree:
     weights: sparse.csr_array
     intercepts: np.ndarray
 
-    def check(self) -> None:
-        """Check what the kernels trust, for a tree that was read from a file."""
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Check what the kernels trust, since the tree may come from a damaged file."""
+        vars(self).update(state)
         n_nodes, first = as_csr(self.weights, "The tree's weights").shape[0], self.first_child
         if not (
             first[0] == 1
@@ -35,12 +37,17 @@ class Tree:
         ):
             raise ValueError("The nodes of the label tree do not form a tree.")
 
-    def search(self, rows: Rows, beam_width: int | None, floor: float) -> sparse.csr_array:
+    def search(self, X: Matrix, beam_width: int | None, floor: float) -> sparse.csr_array:
         """Return the probabilities of the labels that are reached, (n_rows, n_labels).
 
         At each level a row keeps its `beam_width` likeliest nodes, or all that exceed `floor`.
         """
-        n_rows, n_parents = len(rows.starts) - 1, len(self.first_child) - 1
+        if X.shape[1] != self.weights.shape[1]:
+            raise ValueError(
+                f"X has {X.shape[1]} features, but the tree has {self.weights.shape[1]}."
+            )
+        rows = Rows.of(sparse.csr_array(X))
+        n_rows, n_parents = X.shape[0], len(self.first_child) - 1
         row, node, proba = (
             np.arange(n_rows),
             np.zeros(n_rows, np.int64),

@@ -1,0 +1,129 @@
+from itertools import product
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import clone
+from sklearn.metrics import f1_score
+
+import skmlx
+from skmlx import AutoClassifier, LabelTreeClassifier, LinearClassifier, metrics
+from skmlx._labels import read_labels
+from skmlx.auto._blending import Trial, blend_weights
+from skmlx.datasets import make_multilabel
+
+X, Y = make_multilabel(2400, 12, 8, noise=2.5, random_state=0)
+TRAIN, TEST = slice(400), slice(400, None)
+
+
+@pytest.fixture(scope="module")
+def model():
+    return AutoClassifier(random_state=0).fit(X[TRAIN], Y[TRAIN])
+
+
+def test_it_beats_the_default_linear_model_and_knows_its_score(model):
+    linear = LinearClassifier().fit(X[TRAIN], Y[TRAIN])
+    ours, plain = (f1_score(Y[TEST], m.predict(X[TEST]), average="micro") for m in (model, linear))
+    assert ours > plain
+    assert model.best_score_ == pytest.approx(ours, abs=0.05)
+
+
+def test_probabilities_are_calibrated(model):
+    proba = model.predict_proba(X[TEST])
+    for low in np.arange(0, 1, 0.2):
+        cells = (low <= proba) & (proba < low + 0.2)
+        assert Y[TEST][cells].mean() == pytest.approx(proba[cells].mean(), abs=0.06)
+
+
+def test_the_result_is_an_ordinary_pipeline(model, tmp_path):
+    expected = model.predict(X)
+    assert_array_equal(model.best_estimator_.predict(X), expected)
+    assert (
+        clone(model.best_estimator_).fit(X[TRAIN], Y[TRAIN]).predict(X) == expected
+    ).mean() > 0.97
+    skmlx.save(model, tmp_path / "model.skmlx")
+    loaded = skmlx.load(tmp_path / "model.skmlx")
+    assert_array_equal(loaded.predict(X), expected)
+    pd.testing.assert_frame_equal(loaded.leaderboard_, model.leaderboard_)
+
+
+def test_the_reports_describe_the_held_out_rows(model):
+    board = model.leaderboard_
+    assert {"extra trees", "output codes", "neighbours", "blend"} <= set(board["model"])
+    assert board["weight"].sum() == pytest.approx(1)
+    assert board["score"].is_monotonic_decreasing
+    assert_array_equal(model.label_report_["support"], Y[TRAIN].sum(axis=0))
+
+
+def test_a_seed_repeats_on_any_number_of_threads(model):
+    again = AutoClassifier(random_state=0, n_jobs=1).fit(X[TRAIN], Y[TRAIN])
+    assert_array_equal(again.predict_proba(X), model.predict_proba(X))
+
+
+def test_a_boundary_that_is_not_linear_is_found():
+    points = np.random.default_rng(0).normal(size=(500, 2))
+    rings = np.column_stack([np.hypot(*points.T) < 1, points.prod(axis=1) > 0])
+    fitted = AutoClassifier(random_state=0).fit(points[:300], rings[:300])
+    assert fitted.score(points[300:], rings[300:]) > 0.85
+
+
+@pytest.mark.parametrize("scoring", ["f1_macro", "f1_samples", "subset_accuracy", "hamming_loss"])
+def test_the_decision_suits_the_metric(scoring):
+    scorer = metrics.get_scorer(scoring)
+    tuned = AutoClassifier(scoring, effort="fast", random_state=0).fit(X[TRAIN], Y[TRAIN])
+    plain = LinearClassifier().fit(X[TRAIN], Y[TRAIN])
+    assert scorer(tuned, X[TEST], Y[TEST]) > scorer(plain, X[TEST], Y[TEST]) - 0.003
+
+
+def test_precision_at_k_predicts_k_labels():
+    fitted = AutoClassifier("precision_at_2", effort="fast").fit(X[TRAIN], Y[TRAIN])
+    assert set(fitted.predict(X).sum(axis=1)) == {2}
+
+
+@pytest.mark.parametrize("n_rows", [3, 30])
+def test_a_small_mixed_frame_with_labels_seen_once(n_rows):
+    frame = pd.DataFrame(
+        {
+            "note": ["the printer is on fire again", "please send me the invoice today"] * 15,
+            "size": [1.0, np.nan, 3.0] * 10,
+            "plan": ["free", "paid"] * 15,
+        }
+    )[:n_rows]
+    tags = ([["urgent", "fire"], ["billing"]] + [["urgent"], ["billing"]] * 14)[:n_rows]
+    fitted = AutoClassifier(random_state=0).fit(frame, tags)
+    assert fitted.predict(frame).shape == (n_rows, 3)
+    assert n_rows < 30 or fitted.score(frame, tags) > 0.9
+
+
+def test_shuffled_labels_are_not_learnt():
+    shuffled = np.random.default_rng(0).permutation(Y[:200])
+    fitted = AutoClassifier("roc_auc_macro", random_state=0).fit(X[:200], shuffled)
+    assert fitted.best_score_ < 0.6
+
+
+def test_groups_keep_copies_out_of_the_test_folds():
+    rows = np.repeat(np.arange(60), 4)
+    shuffled = np.random.default_rng(0).permutation(Y[:60])
+    fitted = AutoClassifier("roc_auc_macro", random_state=0).fit(
+        X[rows], shuffled[rows], groups=rows
+    )
+    assert fitted.best_score_ < 0.75
+
+
+def test_very_many_labels_get_a_tree():
+    X, Y = make_multilabel(3000, 5000, 5200, sparse=True, random_state=0)
+    fitted = AutoClassifier(effort="fast", sparse_output=True, random_state=0).fit(X, Y)
+    assert isinstance(fitted.best_estimator_[-1].estimator_, LabelTreeClassifier)
+    assert f1_score(Y, fitted.predict(X), average="micro") > 0.2
+
+
+def test_blend_weights_equal_a_search_of_the_simplex():
+    rng = np.random.default_rng(0)
+    probas = [Y[TRAIN] + rng.normal(0, noise, Y[TRAIN].shape) for noise in (0.2, 0.3, 0.4)]
+    grid = [
+        (a / 50, b / 50, 1 - (a + b) / 50) for a, b in product(range(51), repeat=2) if a + b <= 50
+    ]
+    best = min(grid, key=lambda w: np.square(np.tensordot(w, probas, 1) - Y[TRAIN]).sum())
+    found = blend_weights([Trial(p, None) for p in probas], read_labels(Y[TRAIN]), None)
+    assert_allclose(found, best, atol=0.02)
