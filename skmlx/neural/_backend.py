@@ -59,10 +59,8 @@ def _require_tensorflow(backend: str) -> None:
 
 try:
     with _silence(), seeded(0):
-        import tensorflow as tf
-
-        # isort: split
         import keras
+        import tensorflow as tf
 
         HAS_GPU = bool(tf.config.get_visible_devices("GPU"))
 except ModuleNotFoundError as error:

@@ -62,7 +62,7 @@ class NeuralBase(MultilabelClassifier):
 
     @property
     def model_(self) -> Any:
-        """A ``keras.Model`` from inputs to probabilities. Changing it leaves the estimator as is."""
+        """A ``keras.Model`` from inputs to probabilities. It is a copy, made on first use."""
         check_is_fitted(self)
         return self.network_.model()
 

@@ -30,7 +30,7 @@ class Network:
     """An architecture and the values of its Keras variables, the output kernel and bias last.
 
     The rest lets training go on: `counts` is the weight of the cells seen off and on, by column,
-    and `optimizer_state` is filed under the optimizer's class. Before training, `variables` is empty.
+    and `optimizer_state` is filed under the optimizer's class. At first `variables` is empty.
     """
 
     architecture: Architecture

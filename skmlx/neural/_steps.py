@@ -161,6 +161,9 @@ class Spares:
                     return steps
         return None
 
+    def clear(self) -> None:
+        self._steps = []
+
     def put(self, steps: Steps) -> None:
         with self._lock:
             self._steps = [*self._steps, steps][-_SPARE_COUNT:]
