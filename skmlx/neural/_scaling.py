@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
+from sklearn.preprocessing import StandardScaler
 
 from skmlx._labels._canonical import marks
 from skmlx._validation import Matrix
@@ -12,6 +13,7 @@ from skmlx.base import BATCH_CELLS
 
 # Below this share of non-zeros, sparse products are faster than dense ones.
 _SPARSE_DENSITY = 0.1
+_BAG_DENSITY = 0.25
 
 
 def cheapest_form(X: Matrix) -> tuple[Matrix, bool]:
@@ -33,6 +35,9 @@ class Scaling:
     A column that is mostly non-zero is a measurement, and is standardised. The others are counts
     or indicators: their zeros stay, and standardising would blow up the rare ones, so they are
     divided by their largest magnitude.
+
+    A matrix of mostly zeros is a bag of features. There, values up to 1 are weights such as tf-idf,
+    whose proportions are kept, and one common factor gives the average row unit length.
     """
 
     center: np.ndarray
@@ -42,28 +47,18 @@ class Scaling:
     def learn(cls, X: Matrix) -> "Scaling":
         """Measure the columns; the result does not depend on whether `X` is sparse."""
         n_rows, n_features = X.shape
-        filled, peak, center, spread = np.zeros((4, n_features))
-        for block in _blocks(X):
-            if sparse.issparse(block):
-                filled += np.bincount(block.indices, block.data != 0, n_features)
-                np.maximum.at(peak, block.indices, np.abs(block.data, dtype=np.float64))
-            else:
-                filled += np.count_nonzero(block, axis=0)
-                peak = np.maximum(peak, np.abs(block).max(axis=0))
-        measured = np.flatnonzero(filled > n_rows / 2)
-        if len(measured):
-            # Sums of distances from the first row do not cancel, however large the values are.
-            origin = _dense(X[:1][:, measured])[0]
-            mean, square = np.zeros((2, len(measured)))
-            for block in _blocks(X):
-                distance = _dense(block[:, measured]) - origin
-                mean += distance.sum(axis=0) / n_rows
-                square += np.einsum("ij,ij->j", distance, distance) / n_rows
-            center[measured] = origin + mean
-            spread[measured] = np.sqrt(np.maximum(square - mean**2, 0))
-        # What varies only by rounding is constant, and must not be magnified.
-        size = np.where(spread > 1e-12 * peak, spread, peak)
-        return cls(center, 1 / np.where(size > 0, size, 1))
+        filled, peak, squares = _column_sizes(X)
+        measured, size = filled > n_rows / 2, np.where(peak > 0, peak, 1)
+        if filled.mean() < _BAG_DENSITY * n_rows:
+            measured &= peak > 1
+            size = np.maximum(peak, 1)
+            size *= np.sqrt((squares / size**2)[~measured].sum() / n_rows) or 1
+        center = np.zeros(n_features)
+        if measured.any():
+            center[measured], spread = _mean_and_deviation(X, np.flatnonzero(measured))
+            # What varies only by rounding is constant, and must not be magnified.
+            size[measured] = np.where(spread > 1e-12 * peak[measured], spread, peak[measured])
+        return cls(center, 1 / size)
 
     def apply(self, X: Matrix) -> Matrix:
         """Return scaled rows, in the form and dtype of `X`."""
@@ -81,13 +76,34 @@ def row_cells(X: Matrix) -> int:
     return X.size // X.shape[0] + 1
 
 
+def _column_sizes(X: Matrix) -> np.ndarray:
+    """Each column's number of non-zeros, largest magnitude and sum of squares."""
+    filled, peak, squares = sizes = np.zeros((3, X.shape[1]))
+    for block in _blocks(X):
+        if sparse.issparse(block):
+            values = np.abs(block.data, dtype=np.float64)
+            filled += np.bincount(block.indices, values > 0, X.shape[1])
+            squares += np.bincount(block.indices, values**2, X.shape[1])
+            np.maximum.at(peak, block.indices, values)
+        else:
+            values = np.abs(block, dtype=np.float64)
+            filled += np.count_nonzero(values, axis=0)
+            squares += np.einsum("ij,ij->j", values, values)
+            np.maximum(peak, values.max(axis=0), out=peak)
+    return sizes
+
+
+def _mean_and_deviation(X: Matrix, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    scaler = StandardScaler()
+    for block in _blocks(X):
+        chosen = block[:, columns]
+        scaler.partial_fit((chosen.toarray() if sparse.issparse(X) else chosen).astype(np.float64))
+    return scaler.mean_, np.sqrt(scaler.var_)
+
+
 def _blocks(X: Matrix) -> Iterator[Matrix]:
     step = max(1, BATCH_CELLS // 4 // row_cells(X))
     return (X[start : start + step] for start in range(0, X.shape[0], step))
-
-
-def _dense(X: Matrix) -> np.ndarray:
-    return np.asarray(X.toarray() if sparse.issparse(X) else X, dtype=np.float64)
 
 
 def _compress(block: np.ndarray) -> sparse.csr_array:

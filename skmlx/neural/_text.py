@@ -10,6 +10,7 @@ from sklearn.utils import Tags
 from skmlx._validation import Features, Matrix, Seed, check_integer, check_option
 from skmlx.neural._architecture import Architecture
 from skmlx.neural._base import NeuralBase
+from skmlx.neural._scaling import Scaling
 from skmlx.neural._tokens import FIRST_TOKEN, as_bags, as_sequences, learn_vocabulary, tokenize
 
 _LONGEST_AUTOMATIC = 256
@@ -171,6 +172,9 @@ class NeuralTextClassifier(NeuralBase):
         if architecture.kind == "dense":
             return as_bags(self._tokens(X), self.vocabulary_)
         return as_sequences(self._tokens(X), len(X), self.vocabulary_, *architecture.input_shape)
+
+    def _learn_scaling(self, X: Matrix) -> Scaling | None:
+        return Scaling.learn(X) if self.encoder == "bag" else None
 
     def _tokens(self, texts: np.ndarray) -> Iterator[Sequence[str]]:
         for text in texts:
