@@ -7,7 +7,6 @@ import numpy as np
 from scipy import sparse
 from sklearn.preprocessing import StandardScaler
 
-from skmlx._labels._canonical import marks
 from skmlx._validation import Matrix
 from skmlx.base import BATCH_CELLS
 
@@ -107,6 +106,8 @@ def _blocks(X: Matrix) -> Iterator[Matrix]:
 
 
 def _compress(block: np.ndarray) -> sparse.csr_array:
-    cells = marks(block)
-    values = block[cells.nonzero()]
-    return sparse.csr_array((values, cells.indices, cells.indptr), block.shape)
+    # Several times faster than SciPy's conversion.
+    cells = np.flatnonzero(block != 0)
+    n_rows, width = block.shape
+    starts = np.searchsorted(cells, np.arange(n_rows + 1) * width)
+    return sparse.csr_array((block.ravel()[cells], cells % width, starts), block.shape)

@@ -31,6 +31,9 @@ class Training:
     def __init__(
         self, steps: Steps, schedule: Schedule, seed: int, callbacks: Sequence[Any]
     ) -> None:
+        for callback in callbacks:
+            if not isinstance(callback, keras.callbacks.Callback):
+                raise TypeError(f"Each callback must be a keras.callbacks.Callback: {callback!r}.")
         self._seed = seed
         self._steps, self._schedule, self._callbacks = steps, schedule, list(callbacks)
         self._hooks = keras.callbacks.CallbackList(self._callbacks)

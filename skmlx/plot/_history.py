@@ -34,8 +34,9 @@ def training_history(model: Any, ax: "Axes | None" = None, *, metric: str = "los
             f"This {type(network).__name__} has no training history. "
             "Pass a fitted NeuralClassifier or NeuralTextClassifier."
         )
-    history, ax = network.history_, axes(ax)
+    history = network.history_
     check_option("metric", metric, [name for name in history if not name.startswith("val_")])
+    ax = axes(ax)
     curves = {"training": metric, "validation": f"val_{metric}"}
     for colour, (label, name) in zip(COLOURS, curves.items(), strict=False):
         if values := [np.mean(value) for value in history.get(name, [])]:
