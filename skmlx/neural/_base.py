@@ -6,11 +6,10 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from skmlx._labels import Labels, read_labels
+from skmlx._labels import Labels, class_weights, read_labels
 from skmlx._validation import Features, Matrix, Seed, check_integer, check_real, make_rng, take_rows
 from skmlx.base import BATCH_CELLS, MultilabelClassifier
 from skmlx.neural._architecture import Architecture
-from skmlx.neural._class_weight import class_weights
 from skmlx.neural._examples import Examples
 from skmlx.neural._network import Network
 from skmlx.neural._scaling import Scaling, cheapest_form
@@ -134,13 +133,13 @@ class NeuralBase(MultilabelClassifier):
         architecture = earlier.architecture if earlier else self._design(X)
         X = self._encode(X, architecture)
         X, keep_sparse = cheapest_form(X) if architecture.kind == "dense" else (X, False)
-        counts = np.array(labels.counts(weight)[::-1])
+        counts = np.array(labels.counts(weight))
         if earlier:
             start = replace(earlier, counts=earlier.counts + counts)
         else:
             seed = int(make_rng(self.random_state).integers(2**31))
             start = Network(architecture, self._learn_scaling(X), [], counts, seed, {})
-        by_class = class_weights(self.class_weight, self.label_space_, start.counts)
+        by_class = class_weights(self.class_weight, labels, weight)
         rows = np.arange(len(labels))
         return start, Examples(X, labels, rows, weight, by_class, start.scaling, keep_sparse)
 

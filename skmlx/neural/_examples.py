@@ -17,7 +17,7 @@ from skmlx.neural._scaling import Scaling, row_cells
 class Examples:
     """The `rows` of a data set, with the weight of every cell.
 
-    `class_weight` holds what each column's cells weigh when off and when on. With `keep_sparse`,
+    `class_weight` holds what each column's cells weigh when on and when off. With `keep_sparse`,
     the features of a chunk are the coordinates, values and row starts of a sparse matrix.
     """
 
@@ -25,7 +25,7 @@ class Examples:
     labels: Labels
     rows: np.ndarray
     sample_weight: np.ndarray | None
-    class_weight: np.ndarray | None
+    class_weight: np.ndarray
     scaling: Scaling | None
     keep_sparse: bool
 
@@ -72,8 +72,8 @@ class Examples:
         weights = np.ones((len(rows), 1))
         if self.sample_weight is not None:
             weights = self.sample_weight[rows].reshape(len(rows), -1)
-        if self.class_weight is not None:
-            off, on = self.class_weight
+        if (self.class_weight != 1).any():
+            on, off = self.class_weight
             exclusive = self.labels.space.exclusive
             weights = weights * (targets @ on[:, None] if exclusive else np.where(targets, on, off))
         if self.labels.missing is not None:

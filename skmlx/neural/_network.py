@@ -29,7 +29,7 @@ _GRAPHS: WeakKeyDictionary["Network", Any] = WeakKeyDictionary()
 class Network:
     """An architecture and the values of its Keras variables, the output kernel and bias last.
 
-    The rest lets training go on: `counts` is the weight of the cells seen off and on, by column,
+    The rest lets training go on: `counts` is the weight of the cells seen on and off, by column,
     and `optimizer_state` is filed under the optimizer's class. At first `variables` is empty.
     """
 

@@ -29,7 +29,7 @@ def cheapest_form(X: Matrix) -> tuple[Matrix, bool]:
 
 @dataclass(frozen=True, eq=False)
 class Scaling:
-    """The map ``(X - center) * scale``.
+    """The map ``(X - center) * scale``, and which columns it was seen to leave all zero.
 
     A column that is mostly non-zero is a measurement, and is standardised. The others are counts
     or indicators: their zeros stay, and standardising would blow up the rare ones, so they are
@@ -41,6 +41,7 @@ class Scaling:
 
     center: np.ndarray
     scale: np.ndarray
+    blank: np.ndarray
 
     @classmethod
     def learn(cls, X: Matrix) -> "Scaling":
@@ -52,12 +53,13 @@ class Scaling:
             measured &= peak > 1
             size = np.maximum(peak, 1)
             size *= np.sqrt((squares / size**2)[~measured].sum() / n_rows) or 1
-        center = np.zeros(n_features)
+        center, blank = np.zeros(n_features), peak == 0
         if measured.any():
             center[measured], spread = _mean_and_deviation(X, np.flatnonzero(measured))
             # What varies only by rounding is constant, and must not be magnified.
-            size[measured] = np.where(spread > 1e-12 * peak[measured], spread, peak[measured])
-        return cls(center, 1 / size)
+            blank[measured] = spread <= 1e-12 * peak[measured]
+            size[measured] = np.where(blank[measured], peak[measured], spread)
+        return cls(center, 1 / size, blank)
 
     def apply(self, X: Matrix) -> Matrix:
         """Return scaled rows, in the form and dtype of `X`."""

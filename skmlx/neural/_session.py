@@ -9,6 +9,7 @@ import numpy as np
 from skmlx.neural._examples import Examples
 from skmlx.neural._layers import build, read
 from skmlx.neural._network import Network
+from skmlx.neural._scaling import Scaling
 from skmlx.neural._settings import Schedule, StepSettings
 from skmlx.neural._steps import SPARES, Steps
 from skmlx.neural._training import Training
@@ -35,7 +36,7 @@ def train(
     if steps is None or not start.variables:
         built = build(start.architecture, start.scaling, start.seed, initializer)
     steps = steps or Steps(built, start.architecture, settings)
-    *hidden, kernel, bias = start.variables or read(built.model.variables)
+    *hidden, kernel, bias = start.variables or _initial_variables(built.model, start.scaling)
     unset = np.abs(bias) == _CERTAIN if start.variables else True
     bias = np.where(unset, _prior_logits(start, training.class_weight), bias)
     steps.restart([*hidden, kernel, bias], start.optimizer_state)
@@ -49,10 +50,18 @@ def train(
     return run, trained
 
 
-def _prior_logits(network: Network, class_weight: np.ndarray | None) -> np.ndarray:
+def _initial_variables(model: Any, scaling: Scaling | None) -> list[np.ndarray]:
+    variables = read(model.variables)
+    if scaling is not None:
+        # No step moves the weights of a blank feature, so random ones would stay as noise.
+        variables[0] = variables[0] * ~scaling.blank[:, None]
+    return variables
+
+
+def _prior_logits(network: Network, class_weight: np.ndarray) -> np.ndarray:
     """The best output bias for a network that ignores its input."""
-    counts = network.counts * (1 if class_weight is None else class_weight)
-    off, on = np.log(np.where(counts > 0, counts, 0.5))
+    counts = network.counts * class_weight
+    on, off = np.log(np.where(counts > 0, counts, 0.5))
     return (on - on.mean() if network.architecture.exclusive else on - off).astype(np.float32)
 
 
@@ -60,5 +69,5 @@ def _pin_constants(variables: list[np.ndarray], counts: np.ndarray) -> list[np.n
     """Make the columns that were never on, or never off, ignore the features."""
     *hidden, kernel, bias = variables
     constant = counts.min(axis=0) == 0
-    certain = np.where(counts[1] > 0, _CERTAIN, -_CERTAIN).astype(np.float32)
+    certain = np.where(counts[0] > 0, _CERTAIN, -_CERTAIN).astype(np.float32)
     return [*hidden, np.where(constant, np.float32(0), kernel), np.where(constant, certain, bias)]

@@ -36,10 +36,12 @@ class Training:
                 raise TypeError(f"Each callback must be a keras.callbacks.Callback: {callback!r}.")
         self._seed = seed
         self._steps, self._schedule, self._callbacks = steps, schedule, list(callbacks)
-        self._hooks = keras.callbacks.CallbackList(self._callbacks)
+        # Last, so that it records what the other callbacks add to the logs.
+        recorder = keras.callbacks.History()
+        self._hooks = keras.callbacks.CallbackList([*callbacks, recorder])
         self._by_batch = any(map(_watches_batches, callbacks))
         self._batches_per_call = {True: 1, False: 1}
-        self.history: dict[str, list[Any]] = {}
+        self.history: dict[str, list[Any]] = recorder.history
         self.best_epoch = schedule.epochs.start
 
     def run(self, training: Examples, validation: Examples | None, verbose: bool) -> None:
@@ -73,8 +75,6 @@ class Training:
             self._hooks.on_test_end(figures)
             logs |= {f"val_{name}": value for name, value in figures.items()}
         self._hooks.on_epoch_end(epoch, logs)
-        for name, value in logs.items():
-            self.history.setdefault(name, []).append(np.asarray(value).tolist())
         return logs
 
     def _pass(self, examples: Examples, epoch: int, training: bool) -> dict[str, Any]:

@@ -73,6 +73,13 @@ def test_constant_labels_are_constant_for_any_row(data):
     np.testing.assert_allclose(probabilities[:, 1:], np.tile([0, 1, 0], (len(X), 1)), atol=1e-6)
 
 
+def test_a_feature_that_never_varied_in_training_has_no_effect(data):
+    X, Y = data
+    model = small().fit(np.hstack([X, np.tile([0, 3], (len(X), 1))]), Y)
+    first, second = (model.predict_proba([[*X[0], *rest]]) for rest in ([0, 3], [9, -9]))
+    np.testing.assert_array_equal(first, second)
+
+
 def test_own_network_learns_images_and_repeats_under_a_seed():
     rng = np.random.default_rng(0)
     Y = rng.random((150, 2)) < 0.5

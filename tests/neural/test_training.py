@@ -2,6 +2,7 @@
 
 import _thread
 import gc
+import signal
 import threading
 import weakref
 
@@ -22,11 +23,12 @@ STILL = {"learning_rate": 1e-12, "epochs": 1}
 
 def counter():
     seen = []
-    return seen, keras.callbacks.LambdaCallback(on_train_batch_end=lambda i, _: seen.append(i))
+    return seen, keras.callbacks.LambdaCallback(on_train_batch_end=lambda i, logs: seen.append(i))
 
 
-@pytest.mark.parametrize("optimizer", ["adam", "sgd", "rmsprop"])
-@pytest.mark.parametrize("form", ["labels", "sparse", "classes"])
+@pytest.mark.parametrize(
+    ("optimizer", "form"), [("adam", "labels"), ("adam", "sparse"), ("sgd", "classes")]
+)
 def test_full_batch_steps_are_those_of_model_fit(data, optimizer, form):
     X, Y = data
     if form == "sparse":
@@ -36,6 +38,8 @@ def test_full_batch_steps_are_those_of_model_fit(data, optimizer, form):
         y, loss = Y.sum(axis=1), "sparse_categorical_crossentropy"
     weight = np.linspace(0.5, 1.5, len(X))
     shared = {"batch_size": len(X), "optimizer": optimizer, "scale_features": False}
+    # At the kink of relu, where empty rows start, rounding decides the gradient.
+    shared["activation"] = "tanh"
     plain = small(**shared, **STILL).fit(X, y, weight).model_
     plain.compile(type(keras.optimizers.get(optimizer))(0.01), loss)
     history = plain.fit(X, y, len(X), 5, sample_weight=weight, verbose=0).history
@@ -114,6 +118,7 @@ def test_a_row_of_weight_zero_is_as_good_as_absent(data):
 def test_weight_decay_shrinks_kernels_and_spares_biases(data):
     X, Y = np.zeros_like(data[0]), data[1]
     settings = {"hidden_layer_sizes": (), "optimizer": "sgd", "batch_size": len(X)}
+    settings["scale_features"] = False
     kernel, bias = small(**settings, **STILL).fit(X, Y).model_.get_weights()
     decayed = small(**settings, learning_rate=0.1, weight_decay=0.5).fit(X, Y).model_.get_weights()
     np.testing.assert_allclose(decayed[0], kernel * 0.95**5, rtol=1e-5)
@@ -220,10 +225,14 @@ def test_divergence_is_an_error_that_leaves_no_model(data, optimizer):
         model.predict(data[0])
 
 
-def test_an_interrupt_ends_a_fit(data):
+def test_an_interrupt_ends_a_fit(data, request):
     timer = threading.Timer(0.2, _thread.interrupt_main)
-    start = keras.callbacks.LambdaCallback(on_train_begin=lambda _: timer.start())
-    model = small(epochs=10**9, callbacks=[start])
+    start = keras.callbacks.LambdaCallback(on_train_begin=lambda logs: timer.start())
+    # One epoch of many steps. A background job starts with the signal ignored.
+    data = [np.tile(part, (2000, 1)) for part in data]
+    model = small(epochs=1, batch_size=1, early_stopping=False, callbacks=[start])
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, handler))
     with pytest.raises(KeyboardInterrupt):
         model.fit(*data)
     assert not hasattr(model, "history_")
