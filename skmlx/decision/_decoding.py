@@ -14,6 +14,7 @@ from skmlx.metrics._ranks import rows_of
 
 _NEGLIGIBLE = 1e-13
 _STEPS_PER_CALL = 2**28
+_BLOCK_CELLS = 2**19
 
 
 def decode_marginals(proba: np.ndarray, overlap: Overlap) -> np.ndarray:
@@ -79,24 +80,45 @@ def decode_joint(sets: sparse.csr_array, proba: sparse.csr_array, overlap: Overl
     size k, a label adds the sum of P(set) / (a * size + b * k) over the sets that hold it. No
     such rule is known for Jaccard, which takes the best of the same predictions.
     """
-    a, b, c = overlap
-    members, size = sets.astype(np.float64), np.diff(sets.indptr)
-    best = proba @ (size == 0).astype(np.float64)
-    result = np.zeros((len(best), sets.shape[1]), bool)
-    for k in range(1, sets.shape[1] + 1):
-        most_hits = np.minimum(size, k)
-        rows = np.flatnonzero(proba @ (most_hits / (a * size + b * k + c * most_hits)) > best)
+    (n_sets, n_labels), lengths = sets.shape, np.diff(sets.indptr)
+    sizes, size_of_set = np.unique(lengths, return_inverse=True)
+    columns = size_of_set.repeat(lengths) * n_labels + sets.indices
+    by_size = sparse.csr_array((sets.data, columns, sets.indptr), (n_sets, len(sizes) * n_labels))
+    step = max(1, _BLOCK_CELLS // by_size.shape[1])
+    parts = []
+    for start in range(0, proba.shape[0], step):
+        likely = proba[start : start + step].astype(np.float64)
+        joint = (likely @ by_size).toarray().reshape(-1, len(sizes), n_labels)
+        parts.append(_best_sets(joint, sizes, sets, likely, overlap))
+    return np.vstack(parts)
+
+
+def _best_sets(
+    joint: np.ndarray,
+    sizes: np.ndarray,
+    sets: sparse.csr_array,
+    proba: sparse.csr_array,
+    overlap: Overlap,
+) -> np.ndarray:
+    """Try each size of prediction; `joint` is P(size, label on) for each row."""
+    (a, b, c), (n_rows, _, n_labels) = overlap, joint.shape
+    size_proba = joint.sum(axis=2) / np.maximum(sizes, 1)
+    best = proba @ (np.diff(sets.indptr) == 0)
+    result = np.zeros((n_rows, n_labels), bool)
+    for k in range(1, n_labels + 1):
+        hits = np.minimum(sizes, k)
+        rows = np.flatnonzero(size_proba @ (hits / (a * sizes + b * k + c * hits)) > best)
         if len(rows) == 0:
-            if k >= size.max():  # from here on that bound only falls
+            if k >= sizes[-1]:  # from here on that bound only falls
                 break
             continue
-        likely = proba[rows]
-        shares = likely.data / (a * size[likely.indices] + b * k)
-        gains = sparse.csr_array((shares, likely.indices, likely.indptr), likely.shape) @ members
-        columns, values = top_k(gains.toarray(), k)
-        chosen = np.zeros((len(rows), sets.shape[1]), bool)
+        columns, gains = top_k(((1 / (a * sizes + b * k)) @ joint)[rows], k)
+        chosen, expected = np.zeros((len(rows), n_labels), bool), gains.sum(axis=1)
         np.put_along_axis(chosen, columns, True, axis=1)
-        expected = _expected(chosen, sets, likely, overlap) if c else values.sum(axis=1)
+        if c:
+            # Here the gains add up to half of F1, which Jaccard never exceeds.
+            hopeful = np.flatnonzero(2 * expected > best[rows])
+            expected[hopeful] = _expected(chosen[hopeful], sets, proba[rows[hopeful]], overlap)
         better = expected > best[rows] + 1e-12
         best[rows[better]], result[rows[better]] = expected[better], chosen[better]
     return result
