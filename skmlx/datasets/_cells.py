@@ -139,6 +139,8 @@ def _is_yes_no(bare: pa.Array) -> bool:
 def _meant_as_numbers(bare: pa.Array, fits: np.ndarray, rows: np.ndarray) -> bool:
     """Whether words in a column are slips among measurements, and not codes like "3" and "5+"."""
     given = mask(bare.is_valid())
-    share = (fits & given)[rows].sum() / given[rows].sum()
+    n_numbers, n_words = (fits & given)[rows].sum(), (~fits)[rows].sum()
     fractions = mask(pc.match_substring_regex(bare, r"\d[.,]\d")) & fits
-    return bool((share > 0.6 and fractions.sum() > 1) or (share > 0.9 and fits.sum() > 12))
+    if fractions.sum() > 1:
+        return bool(n_numbers > 1.5 * n_words)
+    return bool(n_numbers > 9 * n_words and fits.sum() > 12) or bool(n_words == 1 and n_numbers > 2)

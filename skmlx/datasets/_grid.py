@@ -13,7 +13,7 @@ import pyarrow as pa
 from skmlx.datasets._request import Request, key
 from skmlx.datasets._source import blocks
 
-SAMPLE_ROWS = 100
+_SAMPLE_ROWS = 100
 
 _NUMBER = re.compile(r"[-+]?[.,]?\d[\d.,]*([eE][-+]?\d+)?")
 
@@ -30,7 +30,7 @@ class Table:
     lines: list[int]
 
 
-def filled_rows(rows: Iterable[Row]) -> Iterator[Row]:
+def _filled_rows(rows: Iterable[Row]) -> Iterator[Row]:
     # [""] is how a file with one column writes an empty cell.
     return (row for row in rows if any(map(str.strip, row[1])) or row[1] == [""])
 
@@ -60,41 +60,49 @@ def find_start(sample: list[list[str]], expected: list[str]) -> tuple[int, bool]
     return first, False
 
 
-def read_grid(rows: Iterable[Row], request: Request) -> Iterator[Table]:
-    """Yield the table in blocks. Columns without a header are named by their positions."""
-    rows = filled_rows(rows)
-    if not (sample := list(islice(rows, SAMPLE_ROWS))):
-        return
-    cells = [row for _, row in sample]
-    start, named = find_start(cells, request.expected_names())
-    has_header = request.header
-    if has_header is None:
-        has_header = named or _is_header(cells[start], cells[start + 1 :])
-    header = cells[start] if has_header else None
-    names = header or [str(at) for at in range(len(cells[start]))]
-    width = len(names)
-    needed = max(at for at, name in enumerate(names) if name.strip() or at == 0) + 1
+class Grid:
+    """The header of a table, found in its first rows; without one, positions are the names."""
 
-    def fit(line: int, row: list[str]) -> list[str]:
-        if len(row) < needed or any(map(str.strip, row[width:])):
-            raise request.source.error(
-                f"the row has {len(row):,} cells, but line {sample[start][0]} has {width:,}. "
+    def __init__(self, sample: list[Row], request: Request) -> None:
+        cells = [row for _, row in sample]
+        start, named = find_start(cells, request.expected_names())
+        has_header = request.header
+        if has_header is None:
+            has_header = named or _is_header(cells[start], cells[start + 1 :])
+        self.names = cells[start] if has_header else list(map(str, range(len(cells[start]))))
+        self.first_rows = sample[start + has_header :]
+        # Files that were joined end to end repeat their header.
+        self._repeated = self.names if has_header and len(self.names) > 1 else None
+        self._first_line = sample[start][0]
+        self._request = request
+
+    def tables(self, rows: Iterable[Row]) -> Iterator[Table]:
+        width = len(self.names)
+        body = (
+            (line, row if len(row) == width else self._fit(line, row))
+            for line, row in _filled_rows(rows)
+            if row != self._repeated and (row != [""] or width == 1)
+        )
+        for lines, block in blocks(body, self._request.chunk_rows, lambda row: 4 * width + 100):
+            flat = pa.array(list(chain.from_iterable(block)), pa.large_string())
+            by_column = flat.take(np.arange(len(flat)).reshape(-1, width).T.ravel())
+            columns = [by_column.slice(at * len(block), len(block)) for at in range(width)]
+            yield Table(self.names, columns, lines)
+
+    def _fit(self, line: int, row: list[str]) -> list[str]:
+        """Allow a delimiter too many or too few at the end of a row."""
+        width = len(self.names)
+        if any(map(str.strip, self.names[len(row) :] + row[width:])):
+            raise self._request.source.error(
+                f"the row has {len(row):,} cells, but line {self._first_line} has {width:,}. "
                 "Give each row every cell, and put quotes around a cell that holds the delimiter.",
                 line,
             )
         return (row + [""] * width)[:width]
 
-    body = (
-        (line, row if len(row) == width else fit(line, row))
-        for line, row in chain(sample[start + has_header :], rows)
-        # Files that were joined end to end repeat their header.
-        if (row != header or width == 1) and (row != [""] or width == 1)
-    )
-    for lines, block in blocks(body, request.chunk_rows, lambda row: 4 * width + 100):
-        flat = pa.array(list(chain.from_iterable(block)), pa.large_string())
-        by_column = flat.take(np.arange(len(flat)).reshape(-1, width).T.ravel())
-        columns = [by_column.slice(at * len(block), len(block)) for at in range(width)]
-        yield Table(names, columns, lines)
+
+def sample_of(rows: Iterable[Row]) -> list[Row]:
+    return list(islice(_filled_rows(rows), _SAMPLE_ROWS))
 
 
 def _is_header(first: list[str], rest: list[list[str]]) -> bool:

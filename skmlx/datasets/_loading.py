@@ -11,10 +11,11 @@ from typing import Any
 from skmlx._validation import check_integer, check_option
 from skmlx.datasets._arff import read_arff
 from skmlx.datasets._dataset import Dataset, Layout, layout_of
+from skmlx.datasets._delimited import read_delimited
 from skmlx.datasets._line_formats import LABEL_PREFIX, SIZES, read_fasttext, read_libsvm
 from skmlx.datasets._request import Columns, Request, as_columns
 from skmlx.datasets._source import Source
-from skmlx.datasets._table_files import read_delimited, read_json, read_parquet, read_workbook
+from skmlx.datasets._table_files import read_json, read_parquet, read_workbook
 from skmlx.datasets._tables import read_tables
 
 ENDINGS = {

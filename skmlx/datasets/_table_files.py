@@ -1,79 +1,23 @@
-"""Read delimited text, workbooks, JSON and Parquet as blocks of named columns."""
+"""Read workbooks, JSON and Parquet as blocks of named columns."""
 
-import csv
 import datetime
 import io
 import json
 import warnings
 import zipfile
 import zlib
-from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from itertools import islice
+from itertools import chain
 from typing import Any
 
 import pyarrow as pa
 
-from skmlx.datasets._grid import SAMPLE_ROWS, Row, Table, filled_rows, find_start, read_grid
-from skmlx.datasets._request import Request, key
+from skmlx.datasets._grid import Grid, Row, Table, find_start, sample_of
+from skmlx.datasets._request import Request
 from skmlx.datasets._source import FileFormatError, Source, blocks, listed, shown
 
 _PARQUET_ROWS = 2**16
-
-
-def read_delimited(request: Request, usual: str) -> Iterator[Table]:
-    source = request.source
-    # The module's limit of 128 kB a cell is too small for documents, and cannot be set per reader.
-    csv.field_size_limit(2**31 - 1)
-    delimiter = request.delimiter or _find_delimiter(request, usual)
-    quoted = True
-    if delimiter == "\t":
-        # Many tab-separated files have no quoting, so that a text may begin with a quote.
-        try:
-            deque(_rows(source, delimiter), maxlen=0)
-        except FileFormatError:
-            quoted = False
-    return read_grid(_rows(source, delimiter, quoted=quoted), request)
-
-
-def _rows(source: Source, mark: str, quoted: bool = True, strict: bool = True) -> Iterator[Row]:
-    reader = csv.reader(
-        source.lines(newline=""),
-        delimiter=mark,
-        skipinitialspace=True,
-        strict=strict,
-        quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
-    )
-    start = 1
-    try:
-        for cells in reader:
-            yield start, cells
-            start = reader.line_num + 1
-    except csv.Error as error:
-        raise source.error(
-            f"a quoted cell is not closed properly ({error}). End it with a quote, and write a "
-            'quote inside it as "".',
-            start,
-        ) from None
-
-
-def _find_delimiter(request: Request, usual: str) -> str:
-    """Choose the mark that gives a header with the expected names, and rows as wide as it."""
-    expected = request.expected_names()
-
-    def merit(mark: str) -> tuple[int, bool, float]:
-        rows = filled_rows(_rows(request.source, mark, strict=False))
-        if not (sample := [cells for _, cells in islice(rows, SAMPLE_ROWS)]):
-            return 0, False, 0.0
-        start, named = find_start(sample, expected)
-        width = len(sample[start])
-        exact = not {key(cell) for cell in sample[start]}.isdisjoint(expected)
-        return named + exact, width > 1, sum(len(row) == width for row in sample) / len(sample)
-
-    # Decimal commas are common in files with tabs or semicolons, so those win a tie.
-    merits = {mark: merit(mark) for mark in dict.fromkeys("\t;" + usual + ",|")}
-    return max(merits, key=lambda mark: (merits[mark], mark == usual and not merits[mark][1]))
 
 
 def read_workbook(request: Request) -> Iterator[Table]:
@@ -92,7 +36,10 @@ def read_workbook(request: Request) -> Iterator[Table]:
         visible = [sheet for sheet in sheets.values() if sheet.sheet_state == "visible"]
         choices = visible if request.sheet is None else [sheets[request.sheet]]
         sheet = max(choices, key=lambda sheet: _sheet_merit(sheet, request.expected_names()))
-        yield from read_grid(_sheet_rows(sheet), request)
+        rows = _sheet_rows(sheet)
+        if sample := sample_of(rows):
+            grid = Grid(sample, request)
+            yield from grid.tables(chain(grid.first_rows, rows))
     except FileFormatError:
         raise
     except (zipfile.BadZipFile, zlib.error, OSError, LookupError, SyntaxError, ValueError) as error:
@@ -100,7 +47,7 @@ def read_workbook(request: Request) -> Iterator[Table]:
 
 
 def _sheet_merit(sheet: Any, expected: list[str]) -> tuple[bool, bool]:
-    sample = [cells for _, cells in islice(filled_rows(_sheet_rows(sheet)), SAMPLE_ROWS)]
+    sample = [cells for _, cells in sample_of(_sheet_rows(sheet))]
     return bool(sample) and find_start(sample, expected)[1], len(sample) > 1
 
 
@@ -109,7 +56,7 @@ def _sheet_rows(sheet: Any) -> Iterator[Row]:
     sheet.reset_dimensions()
     rows = ([_as_text(cell) for cell in row] for row in sheet.iter_rows(values_only=True))
     numbered = ((line, row) for line, row in enumerate(rows, start=1) if any(row))
-    sample = list(islice(numbered, SAMPLE_ROWS))
+    sample = sample_of(numbered)
     width = max((len(row) for _, row in sample), default=0)
     for part in sample, numbered:
         yield from ((line, row + [""] * (width - len(row))) for line, row in part)

@@ -115,7 +115,7 @@ def _read_column(
     distinct = [cell and unicodedata.normalize("NFC", cell) for cell in distinct]
     is_tags = sep is not None or (like is not None and like.label_form != "classes")
     if is_tags or like is None:
-        sep = sep or _separator(distinct, like)
+        sep = sep or _separator(name, distinct, like)
         if is_tags or sep or None in distinct or any(map(is_list, distinct)):
             return tag_target(split_tags(distinct, sep)[rows], sep)
     if None in distinct:
@@ -129,11 +129,14 @@ def _read_column(
     return Target(read_labels(pd.Categorical(distinct)[rows]), "classes")
 
 
-def _separator(cells: list[str | None], like: Layout | None) -> str | None:
-    """A few test rows say little, so take the mark that gives most of the training data's tags."""
+def _separator(name: str, cells: list[str | None], like: Layout | None) -> str | None:
     found = find_separator(cells)
     if like is None:
-        return found
+        # Too few rows may leave it open whether "php sql" is two tags; the header then tells.
+        phrases = [cell for cell in cells if cell and " " in cell and not is_list(cell)]
+        is_plural = name.lower() in ("tags", "labels", "topics", "keywords")
+        return found or (" " if is_plural and phrases and all(map(str.islower, phrases)) else None)
+    # A few test rows say little, so take the mark that gives most of the training data's tags.
     known = set(map(str, like.label_names))
 
     def recognised(sep: str | None) -> int:

@@ -76,7 +76,8 @@ class _Rewriter:
         is_leaf = isinstance(value, type | FunctionType | np.ndarray | dict) or sparse.issparse(
             value
         )
-        if is_leaf or not hasattr(value, "__dict__"):
+        # A copy of an object with __del__, such as a booster, would free the original's memory.
+        if is_leaf or not hasattr(value, "__dict__") or hasattr(value, "__del__"):
             return value
         state, attributes = value.__getstate__(), dict(vars(value))
         if type(value).__name__.endswith("MetadataRequest") and not isinstance(value.owner, str):

@@ -12,6 +12,7 @@ import skmlx
 
 _LISTED = {
     "builtins": ["dict", "frozenset", "object", "range"],
+    "collections": ["OrderedDict"],
     "functools": ["partial"],
     "numpy": ["dtype"],
     "scipy.sparse._coo": ["coo_array", "coo_matrix"],

@@ -13,7 +13,7 @@ from skmlx.datasets import Dataset, FileFormatError, load_file, make_multilabel,
 from skmlx.datasets._atomic import atomic_write
 from tests.datasets.comparing import assert_same, cells, dense
 
-WORDS = st.text("ab1 ,;'\"\\%{}?=\n\té#", min_size=1, max_size=6).filter(lambda w: w == w.strip())
+WORDS = st.text("ab1 ,;'\"\\%{}?=\n\té#", min_size=1, max_size=6).map(lambda w: w.strip() or "a")
 NUMBERS = st.sampled_from([0.0, 1.0, np.nan]) | st.floats(allow_infinity=False)
 
 
@@ -24,7 +24,7 @@ def datasets(draw, with_words, with_gaps=True):
     def column(values):
         return draw(st.lists(values, min_size=n_rows, max_size=n_rows))
 
-    words = WORDS.filter(lambda word: "a" in word) | WORDS.map("b{}".format)
+    words = WORDS.map("{}a".format) | WORDS.map("b{}".format)
     names = draw(st.lists(words, min_size=5, max_size=5, unique_by=lambda w: tuple(w.split())))
     X = pd.DataFrame({name: column(NUMBERS) for name in names[:3]})
     if with_words:

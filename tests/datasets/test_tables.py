@@ -60,6 +60,7 @@ def frame():
         "# made by a script, at night\n" + CLEAN,
         CLEAN.replace("title,score,plan,tags", " Title , SCORE,Plan , Tags "),
         CLEAN.replace(",free,", " , free , "),
+        CLEAN.replace('",', '" , ').replace("\n", " \n"),
         CLEAN.replace("1234.25", '"$1,234.25"').replace(",,", ",N/A,"),
         CLEAN.replace("Slow", "title,score,plan,tags\nSlow"),
         CLEAN.replace('"c++,NA"', "c++;NA").replace('"NA,null"', "NA; null;"),
@@ -139,6 +140,16 @@ def test_one_value_a_row_is_a_class(write, classes):
     assert list(load_file(write("a.csv", "n,kind\n" + rows), "kind").Y) == classes
 
 
+def test_a_plural_header_says_that_spaces_join_tags(write):
+    rows = "1,php sql\n2,java\n"
+    assert load_file(write("a.csv", "n,tags\n" + rows), "tags").label_names == [
+        "java",
+        "php",
+        "sql",
+    ]
+    assert load_file(write("a.csv", "n,kind\n" + rows), "kind").label_names == ["java", "php sql"]
+
+
 def test_json_vectors_and_nested_keys_become_columns(write):
     rows = [{"v": [0.5, 2], "m": {"k": "a"}, "y": [0, 1, 1]}, {"v": [1, 3], "y": [1, 0, 0]}]
     path = write("a.jsonl", "\n".join(map(json.dumps, rows)))
@@ -205,6 +216,19 @@ def test_memory_does_not_grow_with_the_rows_of_a_file_read_in_pieces(write):
         return most
 
     assert peak(20_000) < 1.5 * peak(4000)
+
+
+@pytest.mark.parametrize("chunk_rows", [7, 61, 1000])
+def test_odd_rows_far_down_read_as_they_do_at_the_top(write, chunk_rows):
+    plain = "word, 1.5 ,a\r\n" * 120
+    text = f't,n,y\n{plain},,\n{plain}\n{plain}t,n,y\n{plain}"two\nlines",2,b\n{plain}'
+    path = write("a.csv", text)
+    pieces = iter_file(path, load_file(path, "y"), chunk_rows=chunk_rows)
+    expected = [["word", 1.5]] * 480 + [["two\nlines", 2]] + [["word", 1.5]] * 120
+    assert [row for piece in pieces for row in cells(piece.X)] == expected
+    for row in "word,1.5\n", "word,abc,a\n":
+        with pytest.raises(FileFormatError, match="line 607"):
+            list(iter_file(write("b.csv", text + row), load_file(path, "y"), chunk_rows=chunk_rows))
 
 
 def test_long_cells_and_long_files_are_read_whole(write):

@@ -214,6 +214,14 @@ def test_a_new_process_loads_the_model_and_the_file_names_its_versions(path):
     assert read_metadata(path) == {"owner": "search team"}
 
 
+def test_a_booster_survives_once_it_is_trusted(path):
+    lightgbm = pytest.importorskip("lightgbm")
+    base = lightgbm.LGBMClassifier(n_estimators=2, min_child_samples=2, n_jobs=1, verbose=-1)
+    assert_survives(
+        BinaryRelevance(base).fit(X, Y), X, path, trusted=[type(base), lightgbm.Booster]
+    )
+
+
 def test_a_users_own_class_must_be_trusted(path):
     model = make_pipeline(Doubler(), BinaryRelevance()).fit(X, Y)
     for trusted in [Doubler], [f"{__name__}.Doubler"]:
