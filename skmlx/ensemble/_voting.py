@@ -20,7 +20,7 @@ class VotingClassifier(Committee):
         Any multilabel classifiers or pipelines, scikit-learn's forests included. A classifier
         for a single target is wrapped in `BinaryRelevance`. A ``FrozenEstimator`` is used as it
         is, with its labels matched by name. None means a `LinearClassifier` named "linear" and
-        a `BRkNN` named "neighbors". Parameters nest under the names, as in ``linear__C``.
+        a cosine `BRkNN` named "neighbors". Parameters nest under the names: ``linear__C``.
     voting : {"soft", "hard"}, default="soft"
         Average the members' probabilities, or their predictions. Either way a label is on above
         one half. Hard voting has no `predict_proba`; its `decision_function` is the share of
@@ -71,7 +71,9 @@ class VotingClassifier(Committee):
         self.sparse_output = sparse_output
 
     def _default_members(self) -> Members:
-        return [("linear", LinearClassifier()), ("neighbors", BRkNN(weights="distance"))]
+        # By Euclidean distance, short and empty rows would be everyone's neighbours.
+        neighbors = BRkNN(weights="distance", metric="cosine")
+        return [("linear", LinearClassifier()), ("neighbors", neighbors)]
 
     @property
     def _takes_missing_labels(self) -> bool:  # type: ignore[override]
