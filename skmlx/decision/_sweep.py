@@ -130,4 +130,5 @@ def _running_values(
     start = totals(Counts(0 * true, true, 0 * true), line_weight).sum(axis=1)
     false_alarms = np.bincount(line, step * ~cells.is_true, len(true))
     bound = totals(Counts(true, true, true + false_alarms), line_weight).sum(axis=1)
-    return ratio(*map(running, start, changes), 1.0), float(ratio(*bound, 1.0))
+    value, n_lines = map(running, start, changes)
+    return ratio(value, n_lines, 1.0), float(ratio(bound[0], bound[1], 1.0))

@@ -128,9 +128,9 @@ def _reach(c: Comparison, k: int, discounted: bool) -> np.ndarray:
 
 
 def _gain(c: Comparison, reach: np.ndarray, worth: Any = 1.0) -> np.ndarray:
-    """Each row's gain from its true labels; tied labels share their places equally."""
+    """Each row's gain from its true labels that have a score; tied labels share their places equally."""
     above, rank = c.ranks.above, c.ranks.rank
-    return _row_sums(c, worth * (reach[rank] - reach[above]) / (rank - above))
+    return _row_sums(c, worth * c.ranks.scored * (reach[rank] - reach[above]) / (rank - above))
 
 
 # Rankings of the rows for each label

@@ -185,7 +185,7 @@ def precision_at_k(
     Y_true : 0/1 matrix of shape (n_rows, n_labels), tag collections, or class vector
         The truth.
     Y_score : array, frame or sparse matrix of shape (n_rows, n_labels)
-        Scores. Tied labels share their places; what a sparse matrix does not store ranks last.
+        Scores. Tied labels share their places; what a sparse matrix does not store is no hit.
     k : int, default=5
         Number of places that count.
     propensity : array of shape (n_labels,), default=None

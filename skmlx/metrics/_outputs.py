@@ -18,8 +18,9 @@ def output_space(model: Any, target: LabelSpace) -> LabelSpace:
     space = label_space(model)
     if space is None:
         classes = getattr(layers(model)[-1], "classes_", None)
-        numbered = target.is_classes and isinstance(classes, np.ndarray)
-        return LabelSpace(classes, "classes") if numbered else target
+        if target.is_classes and isinstance(classes, np.ndarray):
+            return LabelSpace(classes, "classes")
+        return target
     # scikit-learn's models take a lone label for the classes 0 and 1.
     lone_label = len(target.names) == 1 and not target.is_classes
     return target if lone_label and space.is_classes else space

@@ -25,7 +25,7 @@ def calibration_error(c: Comparison, average: str | None = "macro", n_bins: int 
     check_option("average", average, ("micro", "macro", None))
     check_integer("n_bins", n_bins)
     n_labels = c.truth.shape[1]
-    excess = np.zeros(n_labels * n_bins)
+    excess: np.ndarray = np.zeros(n_labels * n_bins)
     for rows, proba, residual in _blocks(c):
         bins = np.minimum((proba * n_bins).astype(np.intp), n_bins - 1)
         bins += np.arange(n_labels) * n_bins

@@ -25,6 +25,7 @@ class RowRanks(NamedTuple):
     above: np.ndarray  # labels with a higher score
     rank: np.ndarray  # labels with at least this score
     true_rank: np.ndarray  # true labels with at least this score
+    scored: np.ndarray  # false for a label that was given no score
 
 
 class Curve(NamedTuple):
@@ -57,7 +58,7 @@ def row_ranks(scores: Any, truth: Labels) -> RowRanks:
     counts, step = [], max(1, _BLOCK_CELLS // scores.shape[1])
     for start in range(0, n_rows, step):
         rows = slice(start, start + step)
-        block = np.require(scores[rows], requirements="CW")
+        block = np.require(scores[rows], requirements=["C", "W"])
         if missing is not None:
             block = np.where(missing[rows].toarray(), np.nan, block)
         starts = on.indptr[start : start + step + 1].astype(np.int64)
@@ -66,7 +67,7 @@ def row_ranks(scores: Any, truth: Labels) -> RowRanks:
     last = np.flatnonzero(values == -np.inf)
     unknown = 0 if truth.missing is None else np.diff(truth.missing.indptr)[row[last]]
     rank[last] = n_labels - unknown
-    return RowRanks(row, on.indices, above, rank, true_rank)
+    return RowRanks(row, on.indices, above, rank, true_rank, values > -np.inf)
 
 
 def _count_in_rows(scores: np.ndarray, starts: np.ndarray, own: np.ndarray) -> np.ndarray:

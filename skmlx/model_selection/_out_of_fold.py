@@ -124,7 +124,7 @@ def out_of_fold(
     shared = (model, X, labels, methods, params or {})
     on: Any = "threads" if releases_gil(model) else "processes"
     parts = zip(*run_tasks(_fit_and_predict, folds, *shared, n_jobs=n_jobs, on=on), strict=True)
-    outputs = [
+    outputs: list[Any] = [
         (sparse.vstack(part, format="csr") if name == "predict" else np.concatenate(part))[order]
         for name, part in zip(methods, parts, strict=True)
     ]

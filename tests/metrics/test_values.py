@@ -139,7 +139,8 @@ def test_sparse_scores_rank_what_they_lack_last(seed):
     holed, stored = with_holes(Y, seed), scores > 0.5
     names = ["precision_at_2", "ndcg_at_3", "ranking_loss", "coverage_error", "roc_auc_micro"]
     found = ours.evaluate(holed, None, sparse.csr_array((scores - 2) * stored), names)
-    assert found == approx(ours.evaluate(holed, None, scores * stored, names))
+    assert found["ranking_loss"] == approx(ours.ranking_loss(holed, scores * stored))
+    assert found == approx(ours.evaluate(holed, None, np.where(stored, scores, -np.inf), names))
 
 
 def test_every_form_of_the_truth_gives_the_same_values():
@@ -192,7 +193,7 @@ def test_calibration_error_is_the_mean_gap_over_bins():
 
 
 def test_unseen_tags_are_misses_and_are_reported():
-    names = ["recall_micro", "recall_at_1", "subset_accuracy"]
+    names = ["recall_micro", "recall_at_5", "subset_accuracy"]
     with pytest.warns(ours.UnseenLabelsWarning, match="1 label.*'new'"):
         found = ours.evaluate([["b", "new"]], [[0, 1]], [[0.1, 0.9]], names, labels=["a", "b"])
     assert list(found.values()) == [0.5, 0.5, 0]
