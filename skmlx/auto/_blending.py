@@ -36,11 +36,15 @@ def run_trials(
     n_jobs: int | None,
 ) -> list[Trial]:
     """Rows come in the order of the folds, whose test rows must be sorted."""
-    # Kernel features know nothing of the labels, so one set serves all folds.
-    kernels = list(dict.fromkeys(candidate.kernel for candidate in candidates))
-    features = list(run_tasks(_features, kernels, X, n_jobs=n_jobs, on="threads"))
+    transformers = list(dict.fromkeys(candidate.transformer for candidate in candidates))
+    features = list(run_tasks(_features, transformers, X, n_jobs=n_jobs, on="threads"))
     tasks = [
-        (candidate.model, kernels.index(candidate.kernel), fold, with_sets and candidate.is_joint)
+        (
+            candidate.model,
+            transformers.index(candidate.transformer),
+            fold,
+            with_sets and candidate.is_joint,
+        )
         for candidate in candidates
         for fold in folds
     ]
@@ -53,16 +57,16 @@ def run_trials(
     return trials
 
 
-def _features(kernel: Any, X: Matrix) -> Matrix:
-    return X if kernel is None else clone(kernel).fit_transform(X)
+def _features(transformer: Any, X: Matrix) -> Matrix:
+    return X if transformer is None else clone(transformer).fit_transform(X)
 
 
 def _run_fold(
     task: tuple[Any, int, Split, bool], features: list[Matrix], labels: Labels, params: Any
 ) -> Trial:
-    model, kernel, fold, with_sets = task
+    model, view, fold, with_sets = task
     methods = ["predict_proba", "predict"][: 1 + with_sets]
-    _, (proba, *sets) = out_of_fold(model, features[kernel], labels, [fold], methods, 1, params)
+    _, (proba, *sets) = out_of_fold(model, features[view], labels, [fold], methods, 1, params)
     return Trial(
         proba[:, -labels.shape[1] :].astype(np.float32), sets[0].toarray() if sets else None
     )
@@ -87,15 +91,15 @@ def blend_weights(trials: list[Trial], truth: Labels, weight: np.ndarray | None)
 
 
 def mixture(candidates: list[Candidate], weights: np.ndarray) -> Any:
-    """Build the unfitted model that averages the candidates; one kernel serves all that use it."""
+    """Build the unfitted model that averages the candidates, with each transformer once."""
     members = []
     used = [(c, weight) for c, weight in zip(candidates, weights.tolist(), strict=True) if weight]
-    for kernel in dict.fromkeys(candidate.kernel for candidate, _ in used):
-        group = [(c.model, weight) for c, weight in used if c.kernel is kernel]
-        if kernel is None:
+    for transformer in dict.fromkeys(candidate.transformer for candidate, _ in used):
+        group = [(c.model, weight) for c, weight in used if c.transformer is transformer]
+        if transformer is None:
             members += group
         else:
-            pipeline = Pipeline([("kernel", kernel), ("model", _vote(group))])
+            pipeline = Pipeline([("features", transformer), ("model", _vote(group))])
             members.append((pipeline, sum(weight for _, weight in group)))
     return _vote(members)
 

@@ -32,7 +32,7 @@ class AutoClassifier(MultilabelClassifier):
     """Try several models, blend those that help, calibrate, and tune the decision for a metric.
 
     `X` may be numbers, a sparse matrix, raw text or a mixed frame. The shape of the data decides
-    what is tried: logistic regression at three strengths, output codes, extra trees, kernel
+    what is tried: logistic regression in several forms, output codes, extra trees, kernel
     models, neighbours, chains and a label powerset, or a label tree if labels are very many.
     ``fit(X, Y, groups=...)`` keeps rows that share a group in one fold.
 

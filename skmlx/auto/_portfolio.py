@@ -11,7 +11,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 from sklearn.ensemble import ExtraTreesClassifier
+from sklearn.feature_selection import SelectKBest
 from sklearn.kernel_approximation import Nystroem
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import Binarizer
 
 from skmlx._labels import Labels
 from skmlx._validation import Matrix
@@ -20,6 +23,7 @@ from skmlx.linear import LinearClassifier
 from skmlx.linear._design import Design
 from skmlx.linear._strength import automatic_C
 from skmlx.neighbors import BRkNN
+from skmlx.preprocessing import chi2
 from skmlx.strategies import LabelPowerset, OutputCodeClassifier
 from skmlx.tree import LabelTreeClassifier
 
@@ -49,8 +53,7 @@ class Candidate:
     model: Any
     seconds: float
     size: float
-    kernel: Nystroem | None = None  # applied first; shared between candidates
-    takes_missing_labels: bool = False
+    transformer: Any = None  # applied first; it knows no labels, so folds and candidates share it
 
     @property
     def is_joint(self) -> bool:
@@ -72,7 +75,9 @@ def choose_candidates(
     first, *others = _all_candidates(X, labels, effort, seed)
     chosen, left = [first], effort.seconds - n_fits * first.seconds
     for candidate in others:
-        possible = labels.missing is None or candidate.takes_missing_labels
+        possible = labels.missing is None or getattr(
+            candidate.model, "_takes_missing_labels", False
+        )
         # One dear candidate must not crowd out all that follow.
         affordable = n_fits * candidate.seconds <= min(left, effort.seconds / 2)
         if possible and affordable and candidate.size <= _MAX_MODEL_SIZE:
@@ -81,59 +86,106 @@ def choose_candidates(
     return chosen
 
 
+@dataclass(frozen=True, eq=False)
+class _View:
+    """The features under one transformer, and the linear models that can be fitted on them."""
+
+    name: str
+    transformer: Any
+    n_rows: int
+    n_features: int
+    n_values: int
+    C: float
+    seconds: float = 0  # to transform
+
+    def solver(self, factor: float = 1, class_weight: str | None = None) -> LinearClassifier:
+        C = float(f"{self.C * factor:.3g}")
+        return LinearClassifier(C=C, class_weight=class_weight, tol=0.01)
+
+    def candidate(
+        self, name: str, model: Any, n_columns: int, more_seconds: float = 0
+    ) -> Candidate:
+        per_block = 3e-8 * (self.n_values + 30 * self.n_rows + self.n_features)
+        seconds = per_block * np.ceil(n_columns / 16) + self.seconds + more_seconds
+        size = max(self.n_features * n_columns, 2 * self.n_values if self.transformer else 0)
+        return Candidate(self.name + name, model, seconds, size, self.transformer)
+
+
 def _all_candidates(X: Matrix, labels: Labels, effort: Effort, seed: int) -> Iterator[Candidate]:
     (n_rows, n_features), n_labels = X.shape, labels.shape[1]
     design = Design(X, centre=True)
-    C, n_values = automatic_C(design, labels, hinge=False), len(design.rows.values)
-    n_sets = min(labels.distinct()[0].shape[0], _MAX_SETS)
+    n_values, n_sets = len(design.rows.values), min(labels.distinct()[0].shape[0], _MAX_SETS)
+    plain = _View("", None, n_rows, n_features, n_values, automatic_C(design, labels, hinge=False))
     has_sets = not labels.space.is_classes and n_labels > 1
 
-    def solver(C: float) -> LinearClassifier:
-        return LinearClassifier(C=float(f"{C:.3g}"), tol=0.01)
+    def linear(view: _View, factor: float = 1) -> Candidate:
+        model = view.solver(factor)
+        return view.candidate(f"linear, C={model.C:g}", model, n_labels)
 
-    def cost(n_columns: int, n_values: int = n_values, n_features: int = n_features) -> Any:
-        seconds = 3e-8 * (n_values + 30 * n_rows + n_features) * np.ceil(n_columns / 16)
-        return seconds, n_features * n_columns
+    def codes(view: _View) -> Iterator[Candidate]:
+        if has_sets:
+            model = OutputCodeClassifier(view.solver(), random_state=seed)
+            n_bits = n_labels + min(2 * n_labels + 20, 1000)
+            yield view.candidate("output codes", model, n_bits, 5e-12 * n_rows * n_sets * n_bits)
 
-    def linear(factor: float) -> Candidate:
-        model = solver(C * factor)
-        return Candidate(f"linear, C={model.C:g}", model, *cost(n_labels), None, True)
+    def powerset(view: _View, factor: float) -> Iterator[Candidate]:
+        if has_sets:
+            model = LabelPowerset(view.solver(factor), max_sets=_MAX_SETS)
+            yield view.candidate("powerset", model, n_sets)
 
-    yield linear(1)
-    if has_sets:
-        codes = OutputCodeClassifier(solver(C), random_state=seed)
-        n_bits = n_labels + min(2 * n_labels + 20, 1000)
-        seconds, size = cost(n_bits)
-        yield Candidate("output codes", codes, seconds + 2e-11 * n_rows**2 * n_bits / 4, size)
-    yield linear(4)
-    yield linear(0.3)
+    yield linear(plain)
+    yield from codes(plain)
+    yield linear(plain, 4)
+    yield linear(plain, 0.3)
     if not effort.n_trees:
         return
 
-    n_nodes = 2 * n_rows * effort.n_trees
-    seconds = 1e-9 * n_nodes * np.log2(n_rows + 1) * n_features**0.5 * (n_labels + 5)
-    trees = ExtraTreesClassifier(effort.n_trees, random_state=seed)
-    yield Candidate("extra trees", trees, seconds, n_nodes * (4 * n_labels + 16))
-
+    if sparse.issparse(X):
+        yield plain.candidate("linear, balanced", plain.solver(1, "balanced"), 2 * n_labels)
+        if n_features >= 500 and X.data.min(initial=0) >= 0:
+            selection = SelectKBest(chi2, k=n_features // 10)
+            model = make_pipeline(selection, plain.solver(2))
+            yield plain.candidate("linear, best tenth of the features", model, n_labels)
+        present = Design(Binarizer().fit_transform(X), centre=True)
+        C = automatic_C(present, labels, hinge=False)
+        presence = _View("presence: ", Binarizer(), n_rows, n_features, n_values, C)
+        yield linear(presence)
+        yield from codes(presence)
+    yield _trees(X.shape, n_labels, effort, seed)
     # Rows of many sparse features are all nearly equally far apart; a kernel adds little there.
-    n_landmarks, spread = min(n_rows, effort.n_landmarks), design.variances.sum()
-    for width in effort.kernel_widths if spread > 0 and not sparse.issparse(X) else ():
-        kernel = Nystroem(gamma=float(1 / (width * spread)), n_components=n_landmarks)
-        kernel.set_params(random_state=seed)
-        name, size = f"kernel (gamma={kernel.gamma:.2g})", n_rows * n_landmarks
-        # Kernel features have rows of about unit length.
-        seconds = cost(n_labels, size // 2, n_landmarks)[0] + 1e-10 * size * n_landmarks
-        yield Candidate(f"{name}, linear", solver(20), seconds, size, kernel, True)
-        if has_sets:
-            powerset = LabelPowerset(solver(20), max_sets=_MAX_SETS)
-            seconds = cost(n_sets, size // 2, n_landmarks)[0]
-            yield Candidate(f"{name}, powerset", powerset, seconds, size, kernel)
-
+    for kernel in [] if sparse.issparse(X) else _kernels(design, effort, seed):
+        yield linear(kernel)
+        yield from codes(kernel)
+        yield from powerset(kernel, 1)
     neighbors = BRkNN(10, weights="distance", metric="cosine" if n_features > 2 else "euclidean")
     yield Candidate("neighbours", neighbors, 1e-11 * n_rows * (n_values + 100 * n_rows), n_values)
     if has_sets:
-        chains = ChainEnsemble(solver(C), n_estimators=5, random_state=seed)
-        seconds, size = cost(5 * n_labels, n_values + labels.on.nnz, n_features + n_labels)
-        yield Candidate("chains", chains, 2 * seconds, size, None, True)
-        powerset = LabelPowerset(solver(2 * C), max_sets=_MAX_SETS)
-        yield Candidate("powerset", powerset, *cost(n_sets))
+        chains = ChainEnsemble(plain.solver(), n_estimators=5, random_state=seed)
+        yield plain.candidate("chains", chains, 10 * n_labels)
+    yield from powerset(plain, 2)
+
+
+def _trees(shape: tuple[int, int], n_labels: int, effort: Effort, seed: int) -> Candidate:
+    n_rows, n_features = shape
+    seconds = 2e-9 * n_rows * np.log2(n_rows + 1) * n_features**0.5 * (n_labels + 5)
+    # Trees are by far the dearest candidate, and half of them give most of the gain.
+    n_trees = int(np.clip(effort.seconds / 40 / seconds, effort.n_trees // 2, effort.n_trees))
+    model = ExtraTreesClassifier(n_trees, random_state=seed)
+    size = 2 * n_rows * (4 * n_labels + 16)
+    return Candidate("extra trees", model, n_trees * seconds, n_trees * size)
+
+
+def _kernels(design: Design, effort: Effort, seed: int) -> Iterator[_View]:
+    n_rows = design.X.shape[0]
+    n_landmarks = min(n_rows, effort.n_landmarks)
+    # Each is about the distance between two rows, as that kernel measures it.
+    distances = {"laplacian": np.sqrt(design.variances).sum() / 1.5, "rbf": design.variances.sum()}
+    for width in effort.kernel_widths if design.variances.any() else ():
+        for kernel, distance in distances.items():
+            gamma = float(f"{1 / (width * distance):.2g}")
+            mapping = Nystroem(kernel, gamma=gamma, n_components=n_landmarks, random_state=seed)
+            size = n_rows * n_landmarks
+            seconds = 1e-10 * size * (n_landmarks + 3 * design.n_features) / 2
+            # The new rows are dense, which halves the cost of a value, and of about unit length.
+            name = f"{kernel} kernel, gamma={gamma:g}: "
+            yield _View(name, mapping, n_rows, n_landmarks, size // 2, 20.0, seconds)

@@ -60,6 +60,7 @@ _LISTED = {
     "skmlx.neural._scaling": ["Scaling"],
     "skmlx.persistence._packing": ["Packed"],
     "skmlx.preprocessing._encoder": ["FeatureEncoder"],
+    "skmlx.preprocessing._selection": ["chi2"],
     "skmlx.preprocessing._text": ["TextEncoder"],
     "skmlx.tree._tree": ["Tree"],
 }

@@ -1,6 +1,7 @@
 """Turn tags, text and mixed tables into what models take."""
 
 from skmlx.preprocessing._encoder import FeatureEncoder
+from skmlx.preprocessing._selection import chi2
 from skmlx.preprocessing._tags import encode_labels
 
-__all__ = ["FeatureEncoder", "encode_labels"]
+__all__ = ["FeatureEncoder", "chi2", "encode_labels"]

@@ -127,3 +127,21 @@ def test_blend_weights_equal_a_search_of_the_simplex():
     best = min(grid, key=lambda w: np.square(np.tensordot(w, probas, 1) - Y[TRAIN]).sum())
     found = blend_weights([Trial(p, None) for p in probas], read_labels(Y[TRAIN]), None)
     assert_allclose(found, best, atol=0.02)
+
+
+@pytest.mark.parametrize("target", ["labels", "one label", "missing", "classes", "two classes"])
+@pytest.mark.parametrize("as_sparse", [False, True])
+def test_the_whole_portfolio_takes_every_target(target, as_sparse, tmp_path):
+    X, Y = make_multilabel(90, 600 if as_sparse else 5, 4, sparse=as_sparse, random_state=0)
+    Y = read_labels(Y).dense()
+    y = {
+        "labels": np.column_stack([Y, np.zeros(90)]),
+        "one label": Y[:, :1],
+        "missing": np.where(np.eye(90, 4), np.nan, Y),
+        "classes": np.array(list("abcd"))[Y.argmax(axis=1)],
+        "two classes": np.array(["no", "yes"])[Y[:, 0]],
+    }[target]
+    fitted = AutoClassifier(random_state=0).fit(X, y, sample_weight=np.arange(90) % 3)
+    assert fitted.best_score_ > 0.4
+    skmlx.save(fitted, tmp_path / "model.skmlx")
+    assert_array_equal(skmlx.load(tmp_path / "model.skmlx").predict(X), fitted.predict(X))
