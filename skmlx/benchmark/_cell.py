@@ -1,9 +1,9 @@
 """Fit, time and score one entrant on one fold."""
 
-import copy
 import pickle
 import warnings
 from collections.abc import Callable
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import cache
 from types import SimpleNamespace
@@ -73,7 +73,7 @@ def _measure(job: Job, fold: Fold, clock: Clock) -> Cell:
     code = python_lines([job.preprocessor, model] if job.view == "prepared" else [model])
     if not is_ours(model):
         # The fold is shared, and another library's model may write into its input.
-        fold = replace(fold, X_train=copy.copy(fold.X_train), X_test=copy.copy(fold.X_test))
+        fold = replace(fold, X_train=deepcopy(fold.X_train), X_test=deepcopy(fold.X_test))
     if any(type(part).__module__.startswith("skmlx.neural") for part in _parts(model)):
         _start_tensorflow()
     wide = is_ours(model) and fold.test.shape[0] * fold.test.shape[1] > _MAX_DENSE_CELLS

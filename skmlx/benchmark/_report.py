@@ -37,6 +37,9 @@ def report_page(results: "Results") -> str:
         parts += _dataset_section(results, name)
     if ranked:
         parts += [_tag("h2", f"Build {ranked[0]}"), f"<pre>{html.escape(results.code())}</pre>"]
+        parts += [
+            _tag("p", "Call model.fit(X, Y) on all rows, then skmlx.predict_labels(model, X).")
+        ]
     versions = ", ".join(f"{name} {version}" for name, version in results.versions.items())
     method = [
         "Everything learnt, from vocabulary and scaling to C and thresholds, was learnt from "

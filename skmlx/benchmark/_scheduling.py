@@ -9,6 +9,7 @@ from typing import Any, Self
 
 from joblib import Parallel, delayed, effective_n_jobs
 from joblib.parallel import get_active_backend
+from threadpoolctl import threadpool_limits
 
 from skmlx._parallel import send_once
 from skmlx.benchmark._cell import Job, run_cell
@@ -46,19 +47,30 @@ class Scheduler:
         if self.n_workers == 1 and not self._client:
             for job, fold in tasks:
                 apart = job.settings.timeout is not None
-                yield _run_apart(job, fold, self._run) if apart else run_cell(job, fold, Clock())
+                yield (
+                    _run_apart(job, fold, self._run, True)
+                    if apart
+                    else run_cell(job, fold, Clock())
+                )
             return
         sent = {fold: send_once(fold) for fold in {fold for _, fold in tasks}}
         parallel = Parallel(
             self._n_jobs, prefer="threads", batch_size=1, return_as="generator_unordered"
         )
-        calls = (delayed(_run_apart)(job, sent[fold], self._run) for job, fold in tasks)
+        calls = (delayed(_run_apart)(job, sent[fold], self._run, False) for job, fold in tasks)
         with closing(parallel(calls)) as cells:
             yield from cells
 
 
-def _run_apart(job: Job, fold: Fold, run: str) -> Cell:
+def _run_apart(job: Job, fold: Fold, run: str, alone: bool) -> Cell:
     try:
-        return run_in_worker(run, job.settings.timeout, run_cell, job, fold)
+        task = run_cell if alone else _run_on_one_core
+        return run_in_worker(run, job.settings.timeout, task, job, fold)
     except WorkerError as error:
         return replace(job.cell, error=str(error))
+
+
+def _run_on_one_core(job: Job, fold: Fold, clock: Clock) -> Cell:
+    # Boosters start an OpenMP thread per core, and crawl when several processes do so at once.
+    with threadpool_limits(1, "openmp"):
+        return run_cell(job, fold, clock)

@@ -11,7 +11,9 @@ _STRATEGIES = (
     "Also: chain-ensemble, rakel, partition, stacking, voting, embedding, mlknn, brknn, "
     "label-tree, auto"
 )
-_BASES = "base model: logistic (default), svm, tree, forest, extra-trees or boosting"
+_BASES = (
+    "base model, where one is taken: logistic (default), svm, tree, forest, extra-trees, boosting"
+)
 
 
 def parser() -> ArgumentParser:

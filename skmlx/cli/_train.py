@@ -17,7 +17,8 @@ def run(args: Namespace) -> None:
     with console(stderr=True).status("Trying models", refresh_per_second=4):
         model.fit(data.X, data.labels)
     skmlx.save(model, args.out, metadata={"layout": asdict(data.layout)})
+    # Scorers negate a loss.
     say(f"Cross-validated {args.metric}: {abs(model.best_score_):.3f}", "bold")
-    show_frame("What was tried", model.leaderboard_)
+    show_frame("What was tried", model.leaderboard_.assign(score=lambda t: t["score"].abs()))
     show_label_report(model.label_report_, args.top)
     say(f"Saved {args.out}")

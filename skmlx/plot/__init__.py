@@ -2,6 +2,7 @@
 
 from skmlx.plot._comparison import critical_difference, label_f1, quality_against_time, scores
 from skmlx.plot._diagnosis import calibration, confusion, precision_recall, threshold
+from skmlx.plot._history import training_history
 from skmlx.plot._labels import cooccurrence, label_frequencies
 
 __all__ = [
@@ -15,4 +16,5 @@ __all__ = [
     "quality_against_time",
     "scores",
     "threshold",
+    "training_history",
 ]

@@ -6,8 +6,7 @@ from pathlib import Path
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
-
-from skmlx import BinaryRelevance
+from sklearn.linear_model import RidgeClassifier
 
 
 def log(path, text=""):
@@ -20,7 +19,7 @@ def logged(path):
 
 
 class Scripted(ClassifierMixin, BaseEstimator):
-    """Binary relevance that logs each fit, and does `act` from fit number `at` on."""
+    """A ridge model that logs each fit, and does `act` from fit number `at` on."""
 
     def __init__(self, act=None, path=None, at=1):
         self.act, self.path, self.at = act, path, at
@@ -30,7 +29,7 @@ class Scripted(ClassifierMixin, BaseEstimator):
             log(self.path)
         if self.path is None or len(logged(self.path)) >= self.at:
             self._misbehave(X)
-        self.model_ = BinaryRelevance().fit(X, y)
+        self.model_ = RidgeClassifier().fit(X, y)
         return self
 
     def predict(self, X):

@@ -116,9 +116,7 @@ def test_peers_run_on_the_same_base_model(data, base):
 
 
 def test_every_named_strategy_learns(data):
-    entrants = strategies("all")
-    if entrants["neural"].missing_extra():
-        del entrants["neural"]
+    entrants = {name: s for name, s in strategies("all").items() if not s.missing_extra()}
     results = compare(entrants, data.X[:160], data.Y[:160], test=(data.X[160:], data.Y[160:]))
     assert errors(results) == {}
     assert table(results)["ranking_average_precision"].idxmin() == "baseline"

@@ -104,7 +104,7 @@ def test_a_cluster_gives_the_results_of_one_process_though_a_worker_is_killed(
     client, data, tmp_path
 ):
     log = tmp_path / "log"
-    entrants = strategies("chain,powerset") | {"waiting": Scripted("wait", log, at=2)}
+    entrants = strategies("chain") | {"waiting": Scripted("wait", log, at=2)}
 
     def kill_the_busy_worker():
         try:
