@@ -86,7 +86,7 @@ class NeuralBase(MultilabelClassifier):
             self.activation, float(self.dropout), **sizes,
         )  # fmt: skip
 
-    def _fit(  # type: ignore[override]
+    def _fit(
         self, X: Any, labels: Labels, sample_weight: np.ndarray | None, validation_data: Any = None
     ) -> None:
         if sample_weight is not None:

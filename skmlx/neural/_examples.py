@@ -7,7 +7,6 @@ import numpy as np
 from scipy import sparse
 
 from skmlx._labels import Labels
-from skmlx._validation import Matrix
 from skmlx.base import BATCH_CELLS
 from skmlx.model_selection import train_test_split
 from skmlx.neural._scaling import Scaling, row_cells
@@ -21,7 +20,7 @@ class Examples:
     the features of a chunk are the coordinates, values and row starts of a sparse matrix.
     """
 
-    X: Matrix
+    X: Any
     labels: Labels
     rows: np.ndarray
     sample_weight: np.ndarray | None

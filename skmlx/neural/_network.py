@@ -80,7 +80,7 @@ class Network:
             hidden = _ACTIVATIONS[self.architecture.activation](_affine(hidden, kernel, bias))
         return hidden
 
-    def _keras_hidden(self, X: Matrix) -> np.ndarray:
+    def _keras_hidden(self, X: Any) -> np.ndarray:
         from skmlx.neural._layers import trace_hidden
 
         if self not in _GRAPHS:

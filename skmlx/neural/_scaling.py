@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -15,7 +16,7 @@ _SPARSE_DENSITY = 0.1
 _BAG_DENSITY = 0.25
 
 
-def cheapest_form(X: Matrix) -> tuple[Matrix, bool]:
+def cheapest_form(X: Any) -> tuple[Matrix, bool]:
     """Return `X`, as CSR if it is mostly zeros, and whether it is. A sparse `X` stays sparse."""
     if sparse.issparse(X) and not X.has_canonical_format:
         X = X.copy()
@@ -61,7 +62,7 @@ class Scaling:
             size[measured] = np.where(blank[measured], peak[measured], spread)
         return cls(center, 1 / size, blank)
 
-    def apply(self, X: Matrix) -> Matrix:
+    def apply(self, X: Any) -> Any:
         """Return scaled rows, in the form and dtype of `X`."""
         if not sparse.issparse(X):
             return (X - self.center.astype(X.dtype)) * self.scale.astype(X.dtype)
@@ -102,7 +103,7 @@ def _mean_and_deviation(X: Matrix, columns: np.ndarray) -> tuple[np.ndarray, np.
     return scaler.mean_, np.sqrt(scaler.var_)
 
 
-def _blocks(X: Matrix) -> Iterator[Matrix]:
+def _blocks(X: Matrix) -> Iterator[Any]:
     step = max(1, BATCH_CELLS // 4 // row_cells(X))
     return (X[start : start + step] for start in range(0, X.shape[0], step))
 

@@ -34,7 +34,9 @@ def train(
     reusable = named and not callbacks
     steps = SPARES.take(start.architecture, settings) if reusable else None
     if steps is None or not start.variables:
-        built = build(start.architecture, start.scaling, start.seed, initializer)
+        # Training scales its own chunks. Only a callback can see the model take raw features.
+        scaling = start.scaling if callbacks else None
+        built = build(start.architecture, scaling, start.seed, initializer)
     steps = steps or Steps(built, start.architecture, settings)
     *hidden, kernel, bias = start.variables or _initial_variables(built.model, start.scaling)
     unset = np.abs(bias) == _CERTAIN if start.variables else True

@@ -94,7 +94,7 @@ class Steps:
 
     def _step(self, inputs: Any, targets: Any, weights: Any, training: bool) -> Any:
         settings, exclusive = self.settings, self.architecture.exclusive
-        with tf.GradientTape() if training else nullcontext() as tape:
+        with tf.GradientTape(watch_accessed_variables=training) as tape:
             logits = self._logits(inputs, training)
             cells = cell_losses(logits, targets, settings.loss, settings.gamma, exclusive)
             loss = tf.reduce_mean(cells * weights)
