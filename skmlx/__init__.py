@@ -44,12 +44,7 @@ __all__ += list(_HOME)
 
 def all_estimators() -> list[tuple[str, type]]:
     """Return a ``(name, class)`` pair for every classifier in skmlx, sorted by name."""
-    found = [
-        (n, getattr(import_module(f"skmlx.{m}"), n, None))
-        for n, m in _HOME.items()
-        if n[0].isupper()
-    ]
-    return sorted((name, cls) for name, cls in found if cls)
+    return [(name, __getattr__(name)) for name in sorted(_HOME) if name[0].isupper()]
 
 
 def __getattr__(name: str) -> Any:
