@@ -128,7 +128,7 @@ def _reach(c: Comparison, k: int, discounted: bool) -> np.ndarray:
 
 
 def _gain(c: Comparison, reach: np.ndarray, worth: Any = 1.0) -> np.ndarray:
-    """Each row's gain from its true labels that have a score; tied labels share their places equally."""
+    """Each row's gain from its true labels that have a score; tied labels share their places."""
     above, rank = c.ranks.above, c.ranks.rank
     return _row_sums(c, worth * c.ranks.scored * (reach[rank] - reach[above]) / (rank - above))
 

@@ -21,7 +21,6 @@ from skmlx import (
     ThresholdClassifier,
     TunedThresholdClassifier,
 )
-from skmlx.datasets import make_multilabel
 from skmlx.metrics import UnseenLabelsWarning, get_scorer
 from tests.estimators import learnable
 
@@ -98,7 +97,9 @@ def test_groups_keep_twin_rows_from_flattering_the_model():
 
 
 def test_tuning_over_calibration_beats_the_default_cut_off():
-    X, Y = map(np.asarray, make_multilabel(1500, n_labels=20, noise=3, random_state=0))
+    rng = np.random.default_rng(0)
+    Y = (rng.random((1500, 5)) < 0.1).astype(int)
+    X = Y + rng.normal(size=Y.shape)
     base = LinearClassifier("squared_hinge")
     nested = TunedThresholdClassifier(CalibratedClassifier(base), scoring="f1_macro")
     tuned, plain = (
