@@ -184,7 +184,7 @@ class _Parser:
     def _dense_values(self, rows: Tokens, quoted: list[str]) -> np.ndarray:
         width = len(self.attributes)
         # Weka also takes white space between values.
-        mark = "," if width == 1 or pc.match_substring(rows.text, ",").true_count else None
+        mark = "," if width == 1 or mask(pc.match_substring(rows.text, ",")).any() else None
         tokens = rows.with_text(pc.ascii_rtrim(rows.text, ",")).split(mark)
         counts = np.bincount(tokens.rows, minlength=len(rows.lines))[rows.rows]
         if len(wrong := np.flatnonzero(counts != width)):

@@ -32,7 +32,7 @@ def spreadsheet_text(text: str) -> str:
 def tidy(cells: pa.Array) -> pa.Array:
     """Trim spaces, undo `spreadsheet_text`, and make empty cells null."""
     cells = pc.utf8_trim(cells, " \t\xa0")
-    if pc.starts_with(cells, "'").true_count:
+    if mask(pc.starts_with(cells, "'")).any():
         cells = pc.replace_substring_regex(cells, f"^'({_FORMULA})", r"\1")
     return blank_out(cells, pc.equal(cells, ""))
 
@@ -49,7 +49,7 @@ class NumberReader:
         """Note a column's decimal mark, if its first cells leave no doubt of it."""
         head = cells[:200]
         unseen = (mark for mark in _NUMBERS if mark not in self._seen)
-        if not self._chosen and any(pc.match_substring(head, mark).true_count for mark in unseen):
+        if not self._chosen and any(mask(pc.match_substring(head, mark)).any() for mark in unseen):
             head = _bare(tidy(head))
             fitting = [mark for mark in _NUMBERS if _fits(head, mark).all()]
             self._seen.update(fitting if len(fitting) == 1 else [])
@@ -99,7 +99,7 @@ class NumberReader:
         if len(self._seen) == 1:
             return readings[next(iter(self._seen))]
         row = int(np.argmax(np.abs(first - others[0]) > 0))
-        if not pc.match_substring(cells, ",").true_count and "," not in self._seen:
+        if not mask(pc.match_substring(cells, ",")).any() and "," not in self._seen:
             return first
         raise error(
             f"holds {shown(cells[row].as_py())}, which may be {first[row]:g} or "

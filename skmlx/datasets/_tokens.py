@@ -28,7 +28,7 @@ class Tokens:
     def __getitem__(self, mask: np.ndarray) -> "Tokens":
         if mask.all():
             return self
-        return Tokens(self.text.filter(mask), self.rows[mask], self.lines, self.source)
+        return Tokens(self.text.filter(pa.array(mask)), self.rows[mask], self.lines, self.source)
 
     def error(self, at: int, cause: str) -> FileFormatError:
         """The error for one token, whose text takes the place of ``{}`` in `cause`."""
@@ -92,7 +92,7 @@ def mask(condition: pa.Array) -> np.ndarray:
 
 
 def blank_out(text: pa.Array, where: pa.Array) -> pa.Array:
-    return pc.if_else(where, pa.scalar(None, text.type), text) if where.true_count else text
+    return pc.if_else(where, pa.scalar(None, text.type), text) if mask(where).any() else text
 
 
 def _split(text: pa.Array, mark: str | None, max_splits: int | None = None) -> pa.Array:
