@@ -17,7 +17,9 @@ def examples(page):
     return re.findall(r"^```python\n(.*?)^```", page.read_text("utf-8"), re.M | re.S)
 
 
-@pytest.mark.parametrize("page", filter(examples, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if examples(page)], ids=lambda page: page.name
+)
 def test_the_examples_of_a_page_run(page, tmp_path, monkeypatch):
     code = "\n".join(examples(page))
     if "Neural" in code and not HAS_TENSORFLOW:

@@ -47,7 +47,9 @@ class LinearModel(MultilabelClassifier):
         check_option("fit_intercept", self.fit_intercept, [True, False])
         check_real("tol", self.tol)
         check_integer("max_iter", self.max_iter)
-        row_weight = None if sample_weight is None else sample_weight.reshape(X.shape[0], -1).sum(1)
+        row_weight = (
+            None if sample_weight is None else sample_weight.reshape(X.shape[0], -1).mean(1)
+        )
         return Design(X, self.fit_intercept and self.loss == "log", row_weight)
 
     def _problem(

@@ -30,7 +30,8 @@ class Design:
         self.X = X
         n_rows, self.n_features = X.shape
         share = np.ones(n_rows) if row_weight is None else row_weight
-        self.row_share = share = share / share.sum()
+        self.total_weight = float(share.sum())
+        self.row_share = share = share / self.total_weight
         self.shift = np.zeros(self.n_features)
         if sparse.issparse(X):
             self.rows = Rows.of(X)

@@ -42,7 +42,7 @@ def _total_variance(variances: np.ndarray) -> float:
 
 def _signal(design: Design, labels: Labels) -> float:
     """The share of a typical label's variance that its best feature explains, beyond chance."""
-    prior, n_rows = labels.prior(design.row_share), len(labels)
+    prior, n_rows = labels.prior(design.row_share), design.total_weight
     spread = prior * (1 - prior)
     varied = np.flatnonzero(design.variances)
     if not (spread.any() and len(varied)):

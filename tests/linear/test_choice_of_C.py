@@ -57,3 +57,9 @@ def test_one_huge_feature_does_not_silence_the_others():
 def test_a_bad_parameter_is_named(params):
     with pytest.raises(ValueError, match=next(iter(params))):
         LinearClassifier(**params).fit(X, Y)
+
+
+def test_automatic_C_takes_weights_for_repeated_rows():
+    times = np.arange(len(X)) % 3
+    repeated = LinearClassifier().fit(X.repeat(times, axis=0), Y.repeat(times, axis=0))
+    assert_allclose(LinearClassifier().fit(X, Y, times).C_, repeated.C_, rtol=1e-5)

@@ -1,0 +1,35 @@
+"""Run every benchmark, each in a process of its own: ``python -m benchmarks [SCRIPT...]``."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+HERE = Path(__file__).parent
+
+
+def ratios(output):
+    """Yield the ratio and the name of each row in those printed tables that have a ratio."""
+    header = []
+    for line in output.splitlines():
+        cells = [cell.strip() for cell in line.split("|")[1:-1]]
+        if not (cells and header):
+            header = cells
+        elif cells[0] != "---":
+            columns = zip(header, cells, strict=True)
+            yield from ((float(cell), cells[0]) for title, cell in columns if title == "ratio")
+
+
+def main(*names):
+    found = []
+    for name in names or sorted(path.stem for path in HERE.glob("[a-z]*.py")):
+        command = [sys.executable, "-m", f"benchmarks.{name}"]
+        output = subprocess.check_output(command, cwd=HERE.parent, text=True)
+        print(f"# {name}\n\n{output}", flush=True)
+        found += [(ratio, f"{name}: {work}") for ratio, work in ratios(output)]
+    print("# Ratios to the fastest peer, worst first\n")
+    for ratio, work in sorted(found):
+        print(f"{ratio:8.1f}  {work}")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
