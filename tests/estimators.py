@@ -12,7 +12,7 @@ HAS_TENSORFLOW = importlib.util.find_spec("tensorflow") is not None
 
 def default(cls):
     """The estimator as it comes, but seeded; the slow ones are scaled down for the many fits."""
-    small = {"hidden_layer_sizes": (16,), "epochs": 30, "learning_rate": 0.03}
+    small = {"hidden_layer_sizes": (16,), "dropout": 0, "epochs": 30, "learning_rate": 0.03}
     quick = {"NeuralClassifier": small, "NeuralTextClassifier": small}
     model = cls(**(quick | {"AutoClassifier": {"effort": "fast"}}).get(cls.__name__, {}))
     return model.set_params(random_state=0) if "random_state" in model.get_params() else model

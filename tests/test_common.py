@@ -27,17 +27,14 @@ def expected_failures(model):
         failures = dict.fromkeys(WEIGHT_EQUIVALENCE, "repeating rows changes the folds")
         failures["check_classifier_multioutput"] = TUNED
     if name == "TunedThresholdClassifier":
-        failures = {WEIGHT_EQUIVALENCE[0]: reason}
-        failures |= dict.fromkeys(
-            ["check_classifier_multioutput", "check_classifiers_train"], TUNED
-        )
+        failures = dict.fromkeys(["check_classifier_multioutput", "check_classifiers_train"], TUNED)
     return failures
 
 
 def instance(cls):
     # With the solver's default tolerance, the tuner would fail a fourth check by rounding alone.
-    exact = {"estimator__tol": 1e-14} if cls.__name__ == "TunedThresholdClassifier" else {}
-    return default(cls).set_params(**exact)
+    exact = {"estimator__C": 0.01, "estimator__tol": 1e-14}
+    return default(cls).set_params(**exact if cls.__name__ == "TunedThresholdClassifier" else {})
 
 
 ESTIMATORS = [
