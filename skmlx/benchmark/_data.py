@@ -80,9 +80,10 @@ def make_problems(X: Any, Y: Any, test: Any, groups: Any, cv: Any, seed: int) ->
 
 def _problem(name: str, data: Any, held_out: Any, groups: Any, cv: Any, seed: int) -> Problem:
     X, labels = _read(data, name)
+    notes: list[str] = []
     if held_out is None:
         splits: list[tuple[Any, Any]] = make_folds(cv, X, labels, groups, seed, strict=True)
-        X_test, test, counted, notes = X, labels, labels.on, []
+        X_test, test, counted = X, labels, labels.on
         splitting = f"{len(splits)} {'stratified ' * isinstance(cv, Integral)}fold"
         splitting += "s" * (len(splits) > 1) + ", by group" * (groups is not None)
         ratio = float(np.mean([len(rows) / max(len(train), 1) for train, rows in splits]))

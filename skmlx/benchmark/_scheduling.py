@@ -22,7 +22,7 @@ from skmlx.benchmark._worker import WorkerError, end_workers, run_in_worker
 class Scheduler:
     """A context in which cells run under the user's joblib backend.
 
-    One job with no timeout runs in this process. Otherwise each joblib task hands its cell to a
+    One job with no timeout runs in this process. Otherwise each task hands its cell to a
     worker process, so that cells share no interpreter lock and a crash costs only that cell.
     """
 
@@ -40,37 +40,53 @@ class Scheduler:
 
     def folds_at_once(self, n_entrants: int) -> int:
         """How many prepared folds must be in memory to keep every worker busy."""
-        return 1 if self.n_workers == 1 else math.ceil(4 * self.n_workers / n_entrants)
+        return 1 if self.n_workers <= 1 else math.ceil(4 * self.n_workers / n_entrants)
 
     def run(self, tasks: list[tuple[Job, Fold]]) -> Iterator[Cell]:
         """Yield each task's cell as soon as it is finished."""
-        if self.n_workers == 1 and not self._client:
+        if self._client:
+            yield from self._on_cluster(self._client, tasks)
+        elif self.n_workers > 1:
+            parallel = Parallel(
+                self._n_jobs, prefer="threads", batch_size=1, return_as="generator_unordered"
+            )
+            calls = (delayed(_run_apart)(job, fold, self._run) for job, fold in tasks)
+            with closing(parallel(calls)) as cells:
+                yield from cells
+        else:
             for job, fold in tasks:
-                apart = job.settings.timeout is not None
-                yield (
-                    _run_apart(job, fold, self._run, True)
-                    if apart
-                    else run_cell(job, fold, Clock())
-                )
-            return
+                if job.settings.timeout is None:
+                    yield run_cell(job, fold, Clock())
+                else:
+                    yield _run_apart(job, fold, self._run, run_cell)
+
+    def _on_cluster(self, client: Any, tasks: list[tuple[Job, Fold]]) -> Iterator[Cell]:
+        """Use the backend's client: with one worker left, joblib would run the tasks here."""
+        from distributed import KilledWorker, as_completed
+
         sent = {fold: send_once(fold) for fold in {fold for _, fold in tasks}}
-        parallel = Parallel(
-            self._n_jobs, prefer="threads", batch_size=1, return_as="generator_unordered"
-        )
-        calls = (delayed(_run_apart)(job, sent[fold], self._run, False) for job, fold in tasks)
-        with closing(parallel(calls)) as cells:
-            yield from cells
-
-
-def _run_apart(job: Job, fold: Fold, run: str, alone: bool) -> Cell:
-    try:
-        task = run_cell if alone else _run_on_one_core
-        return run_in_worker(run, job.settings.timeout, task, job, fold)
-    except WorkerError as error:
-        return replace(job.cell, error=str(error))
+        jobs = {
+            client.submit(_run_apart, job, sent[fold], self._run, pure=False): job
+            for job, fold in tasks
+        }
+        try:
+            for future in as_completed(list(jobs)):
+                try:
+                    yield future.result()
+                except KilledWorker:
+                    yield replace(jobs[future].cell, error="crashed: it took its Dask workers down")
+        finally:
+            client.cancel(list(jobs))
 
 
 def _run_on_one_core(job: Job, fold: Fold, clock: Clock) -> Cell:
     # Boosters start an OpenMP thread per core, and crawl when several processes do so at once.
     with threadpool_limits(1, "openmp"):
         return run_cell(job, fold, clock)
+
+
+def _run_apart(job: Job, fold: Fold, run: str, task: Any = _run_on_one_core) -> Cell:
+    try:
+        return run_in_worker(run, job.settings.timeout, task, job, fold)
+    except WorkerError as error:
+        return replace(job.cell, error=str(error))

@@ -87,9 +87,8 @@ class _Worker:
         self.run = run
         self.expiry: threading.Timer | None = None  # set while idle
         command = [sys.executable, "-c", _PROGRAM, *map(str, sys.path)]
-        self._process: Any = subprocess.Popen(
-            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE
-        )
+        process: Any = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        self._process = process
         self._replies = _listen(self._process.stdout, lambda: None)
 
     def call(self, request: bytes, timeout: float | None) -> Any:

@@ -29,8 +29,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     except (ValueError, OSError, ImportError, MemoryError) as error:
         if args.traceback:
             raise
-        named = isinstance(error, OSError) and error.filename
-        _say(f"error: {error.filename}: {error.strerror}" if named else f"error: {error}")
+        if isinstance(error, OSError) and error.filename:
+            _say(f"error: {error.filename}: {error.strerror}")
+        else:
+            _say(f"error: {error}")
         return 1
 
 

@@ -31,7 +31,7 @@ def _row(scores: dict[Any, float], format: str, k: int | None) -> dict[str, Any]
         return {"labels": labels, "scores": values}
     if k is None:
         return {"labels": labels}
-    row = {}
+    row: dict[str, Any] = {}
     for place, label, value in zip_longest(range(1, k + 1), labels, values):
         row |= {f"label_{place}": label, f"score_{place}": value}
     return row

@@ -35,7 +35,7 @@ class SavedModel:
         return load_file(self._args.file, like=self.layout, **self._options)
 
     def chunks(self, n_rows: int) -> Iterator[Dataset]:
-        options = {"labels": []} | self._options
+        options: dict[str, Any] = {"labels": [], **self._options}
         if self.layout is None:
             return iter([load_file(self._args.file, **options)])
         return iter_file(self._args.file, self.layout, chunk_rows=n_rows, **options)

@@ -16,7 +16,7 @@ def run(args: Namespace) -> None:
     )
     with console(stderr=True).status("Trying models", refresh_per_second=4):
         model.fit(data.X, data.labels)
-    skmlx.save(model, args.out, metadata={"layout": asdict(data.layout)})
+    skmlx.save(model, args.out, metadata={"layout": data.layout and asdict(data.layout)})
     # Scorers negate a loss.
     say(f"Cross-validated {args.metric}: {abs(model.best_score_):.3f}", "bold")
     show_frame("What was tried", model.leaderboard_.assign(score=lambda t: t["score"].abs()))

@@ -92,9 +92,9 @@ def critical_difference(
     verdict = results.verdict(dataset)
     standing, ax, styles = verdict.standing, axes(ax), _styles(results)
     groups = _alike_runs(verdict.differs.to_numpy())
-    for depth, (first, last) in enumerate(groups, start=1):
+    for level, (first, last) in enumerate(groups, start=1):
         ends = standing.iloc[[first, last]]
-        ax.plot(ends, [depth / 2] * 2, "k", linewidth=4, solid_capstyle="round", zorder=3)
+        ax.plot(ends, [level / 2] * 2, "k", linewidth=4, solid_capstyle="round", zorder=3)
     for row, (name, value) in enumerate(standing.items()):
         depth, colour = len(groups) / 2 + 1 + row, styles[name]["color"]
         ax.plot([value, value], [0, depth], color=colour, linewidth=1.2)

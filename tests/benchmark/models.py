@@ -30,6 +30,7 @@ class Scripted(ClassifierMixin, BaseEstimator):
         if self.path is None or len(logged(self.path)) >= self.at:
             self._misbehave(X)
         self.model_ = RidgeClassifier().fit(X, y)
+        self.classes_ = self.model_.classes_
         return self
 
     def predict(self, X):
@@ -39,6 +40,9 @@ class Scripted(ClassifierMixin, BaseEstimator):
         if self.act == "raise":
             raise RuntimeError("no [bold]luck")
         if self.act == "crash":
+            os._exit(3)
+        if self.act == "crash once" and not Path(f"{self.path}.crashed").exists():
+            Path(f"{self.path}.crashed").touch()
             os._exit(3)
         if self.act == "hang":
             time.sleep(600)

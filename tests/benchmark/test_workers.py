@@ -100,6 +100,16 @@ def test_label_blocks_on_a_cluster_give_the_model_of_one_process(client):
     np.testing.assert_array_equal(spread.coef_, BinaryRelevance().fit(X, Y).coef_)
 
 
+def test_label_blocks_survive_the_death_of_a_worker(client, data, tmp_path):
+    base = Scripted("crash once", tmp_path / "log", at=2)
+    with parallel_config(backend="dask"):
+        spread = BinaryRelevance(base, n_jobs=-1).fit(*data)
+    assert len(logged(tmp_path / "log")) > 5
+    expected = BinaryRelevance(Scripted()).fit(*data).predict(data.X)
+    np.testing.assert_array_equal(spread.predict(data.X), expected)
+    client.wait_for_workers(2)
+
+
 def test_a_cluster_gives_the_results_of_one_process_though_a_worker_is_killed(
     client, data, tmp_path
 ):

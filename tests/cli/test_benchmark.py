@@ -54,10 +54,11 @@ def test_several_files_are_judged_together(run, file, posts, tmp_path):
 
 def test_a_scheduler_address_sends_the_work_to_that_cluster(run, file):
     distributed = pytest.importorskip("distributed")
-    options = {"host": "127.0.0.1", "protocol": "tcp", "dashboard_address": None}
-    with distributed.LocalCluster(1, 1, processes=False, **options) as cluster:
+    options = {"n_workers": 1, "threads_per_worker": 1}
+    options |= {"host": "127.0.0.1", "protocol": "tcp", "dashboard_address": None}
+    with distributed.LocalCluster(processes=False, **options) as cluster:
         spread = run("benchmark", file, *QUICK, "--cv", 2, "--scheduler", cluster.scheduler_address)
-        assert any("batch" in name for name in cluster.scheduler.task_prefixes)
+        assert any("run_apart" in name for name in cluster.scheduler.task_prefixes)
     scores = re.compile(r"\S+ ±\S+").findall
     assert scores(spread) == scores(run("benchmark", file, *QUICK, "--cv", 2))
 
