@@ -25,6 +25,7 @@ class Run:
     def __init__(self, problems: list[Problem], jobs: list[Job]) -> None:
         self._problems = {problem.summary.name: problem for problem in problems}
         self._jobs = {_place(job.cell): job for job in jobs}
+        self._strategies = list(dict.fromkeys(job.cell.strategy for job in jobs))
         self._done: dict[Place, Cell] = {}
         self._folder: Path | None = None
         self._keys: dict[Place, str] = {}
@@ -54,17 +55,18 @@ class Run:
         """Run what is left. An entrant that fails is spared the later folds of that data set."""
         with Scheduler(n_jobs) as scheduler, _progress(verbose) as progress:
             bar = progress.add_task("", total=len(self._jobs))
-            n_entrants = len({strategy for _, _, strategy in self._jobs})
             while left := self._left():
                 folds = list(dict.fromkeys(place[:2] for place in left))
-                folds = folds[: scheduler.folds_at_once(n_entrants)]
+                folds = folds[: scheduler.folds_at_once(len(self._strategies))]
                 title = f"{printable(folds[0][0], 30)}, fold {folds[0][1] + 1}"
                 progress.update(bar, description=title, completed=len(self._jobs) - len(left))
                 jobs = [[self._jobs[place] for place in left if place[:2] == at] for at in folds]
                 prepared = run_tasks(self._with_data, jobs, n_jobs=n_jobs, on="local threads")
-                for cell in scheduler.run([task for tasks in prepared for task in tasks]):
+                tasks = self._slowest_first([task for tasks in prepared for task in tasks])
+                for cell in scheduler.run(tasks):
                     self._keep(cell)
                     progress.advance(bar)
+                del tasks  # before the next folds are prepared
         return [self._done[place] for place in self._jobs if place in self._done]
 
     def _left(self) -> list[Place]:
@@ -74,6 +76,12 @@ class Run:
             for place, job in self._jobs.items()
             if place not in self._done and (job.cell.dataset, job.cell.strategy) not in failed
         ]
+
+    def _slowest_first(self, tasks: list[tuple[Job, Fold]]) -> list[tuple[Job, Fold]]:
+        """Order tasks so that workers finish together; untimed ones go strategy by strategy."""
+        seconds = {cell.strategy: cell.seconds for cell in self._done.values()}
+        names = sorted(self._strategies, key=lambda name: -seconds.get(name, 0))
+        return sorted(tasks, key=lambda task: names.index(task[0].cell.strategy))
 
     def _with_data(self, jobs: list[Job]) -> list[tuple[Job, Fold]]:
         """Prepare the one fold that `jobs` share."""

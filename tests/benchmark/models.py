@@ -30,7 +30,8 @@ class Scripted(ClassifierMixin, BaseEstimator):
         if self.path is None or len(logged(self.path)) >= self.at:
             self._misbehave(X)
         self.model_ = RidgeClassifier().fit(X, y)
-        self.classes_ = self.model_.classes_
+        if np.ndim(y) == 1:
+            self.classes_ = self.model_.classes_
         return self
 
     def predict(self, X):
