@@ -51,6 +51,7 @@ def peer_settings(loss, C):
 def fastest_peer(X, Y, loss, C):
     """Try every setting on a few labels, then run the promising ones on all."""
     models, options = peer_settings(loss, C)
+    X = X.sorted_indices() if sparse.issparse(X) else X  # or liblinear fails in the workers
     n_tried = int(np.clip(8e6 // X.size, 1, min(8, Y.shape[1])))
     few = Y[
         :, np.argsort(Y.sum(axis=0))[(np.arange(1, 2 * n_tried, 2) * Y.shape[1]) // (2 * n_tried)]

@@ -90,6 +90,7 @@ def powerset():
 def class_codes():
     """The rarest tag of each Stack Overflow title as its class; quality is accuracy."""
     X, Y, X_test, Y_test = prepared("stackoverflow")
+    X = X.sorted_indices()  # or liblinear fails in the peer's workers
     y, y_test = (np.argmax(part / Y.sum(axis=0), axis=1) for part in (Y, Y_test))
     ours = skmlx.OutputCodeClassifier(
         LinearClassifier(C=10), code_size=1.5, n_jobs=2, random_state=0

@@ -1,11 +1,12 @@
 """Many binary problems on one ``X``: by the joint solver, or by one clone per column."""
 
 from copy import deepcopy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from joblib import effective_n_jobs
+from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.linear_model import LogisticRegression
 from sklearn.svm import LinearSVC
@@ -217,6 +218,9 @@ def _annotated(X: Features, labels: Labels, column: int) -> tuple[Features, np.n
 
 
 def _run_share(share: list[tuple[int, Any]], job: _Job, step: Any) -> list[Any]:
+    if sparse.issparse(job.X) and not job.X.has_canonical_format:
+        # Some models sort indices in place, and this X is the user's or is mapped read-only.
+        job = replace(job, X=job.X.copy())
     return [step(model, job.base, *job.problem(column)) for column, model in share]
 
 

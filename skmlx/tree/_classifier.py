@@ -30,7 +30,7 @@ class LabelTreeClassifier(MultilabelClassifier):
     ----------
     n_estimators : int, default=1
         Trees, each with its own clustering, whose probabilities are averaged.
-    n_children : int, default=48
+    n_children : int, default=128
         Most children of a node. Wider trees are more accurate and slower; multiples of 16 use
         the solver fully.
     beam_width : int, default=10
@@ -70,7 +70,7 @@ class LabelTreeClassifier(MultilabelClassifier):
         self,
         n_estimators: int = 1,
         *,
-        n_children: int = 48,
+        n_children: int = 128,
         beam_width: int = 10,
         C: float | Literal["auto"] = "auto",
         prune: float = 0.3,

@@ -142,3 +142,15 @@ def test_a_nested_parameter_creates_the_default_base_model():
     model = BinaryRelevance(n_jobs=2).set_params(estimator__C=3).fit(X, Y)
     assert (model.estimators_[0].C_, model.estimators_[0].n_jobs) == (3, 2)
     assert BinaryRelevance().estimator is None
+
+
+def test_a_base_model_that_sorts_indices_gets_a_copy():
+    unsorted = sparse.csr_matrix(X)[:, ::-1]
+    unsorted.indices.setflags(write=False)
+    assert (
+        BinaryRelevance(LogisticRegression(solver="liblinear"))
+        .fit(unsorted, Y)
+        .score(X[:, ::-1], Y)
+        > 0.3
+    )
+    assert not unsorted.has_sorted_indices

@@ -66,7 +66,7 @@ def test_like_labels_share_a_node():
 
 def test_very_many_labels_need_no_dense_matrix():
     X, Y = make_multilabel(20_000, 20_000, 10_000, sparse=True, random_state=0)
-    model = LabelTreeClassifier(sparse_output=True, random_state=0)
+    model = LabelTreeClassifier(n_children=16, sparse_output=True, random_state=0)
     model.fit(X[:50], Y[:50, :99]).predict_top_k(X[:5], 5)  # compile outside the measurement
     tracemalloc.start()
     model.fit(X, Y).predict(X), model.predict_top_k(X, 5)
