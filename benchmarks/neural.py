@@ -125,6 +125,8 @@ def quality():
     rows = []
     for name in SEVEN_SETS:
         X, Y, X_test, Y_test = prepared(name)
+        # Given int8 and more than 127 labels, MLPClassifier scores no better than chance.
+        Y = Y.astype(np.int64)
         row = {"set": name}
         for model in NeuralClassifier(random_state=0), MLPClassifier(random_state=0):
             scores = model.fit(X, Y).predict_proba(X_test)
@@ -135,19 +137,13 @@ def quality():
 
 def text():
     texts, Y, test_texts, Y_test = prepared("reuters_top20", raw=True)
-    rows = []
-    for encoder in "bag", "cnn":
-        model = NeuralTextClassifier(encoder=encoder, random_state=0).fit(texts, Y)
-        predicted = model.predict(test_texts)
-        rows.append(
-            {
-                "encoder": encoder,
-                "per-cell accuracy": f"{np.mean(predicted == Y_test):.4f}",
-                "micro-F1": f1_score(Y_test, predicted, average="micro"),
-                "epochs": model.n_iter_,
-            }
-        )
-    print_table(rows)
+    predicted = NeuralTextClassifier(random_state=0).fit(texts, Y).predict(test_texts)
+    row = {
+        "per-cell accuracy": f"{np.mean(predicted == Y_test):.4f}",
+        "with no tags": 1 - Y_test.mean(),
+        "micro-F1": f1_score(Y_test, predicted, average="micro"),
+    }
+    print_table([row])
 
 
 if __name__ == "__main__":

@@ -94,15 +94,27 @@ class Steps:
 
     def _step(self, inputs: Any, targets: Any, weights: Any, training: bool) -> Any:
         settings, exclusive = self.settings, self.architecture.exclusive
-        with tf.GradientTape(watch_accessed_variables=training) as tape:
+        variables = self.model.trainable_variables
+        sources = list(variables)
+        if settings.sparse_input:
+            # tf.sparse.sparse_dense_matmul is five times slower. The kernel's gradient is formed
+            # below, because tf.custom_gradient would keep this graph and its weights for good.
+            matrix, kernel = inputs, tf.convert_to_tensor(variables[0])
+            product = tf.raw_ops.SparseMatrixMatMul(a=matrix, b=kernel)
+            inputs = sources[0] = tf.ensure_shape(product, (None, kernel.shape[1]))
+        with tf.GradientTape() as tape:
+            tape.watch(inputs if settings.sparse_input else [])
             logits = self._logits(inputs, training)
             cells = cell_losses(logits, targets, settings.loss, settings.gamma, exclusive)
             loss = tf.reduce_mean(cells * weights)
             for penalty in self._chain[0].losses:
                 loss += penalty
         if training:
-            variables = self.model.trainable_variables
-            self.optimizer.apply(tape.gradient(loss, variables), variables)
+            gradients = tape.gradient(loss, sources)
+            if settings.sparse_input:
+                transposed = tf.raw_ops.SparseMatrixTranspose(input=matrix, type=tf.float32)
+                gradients[0] = tf.raw_ops.SparseMatrixMatMul(a=transposed, b=gradients[0])
+            self.optimizer.apply(gradients, variables)
         if self.metrics:
             pair = targets, self._chain[-1].activation(logits)
             if settings.partly_annotated:
@@ -113,32 +125,20 @@ class Steps:
         return loss
 
     def _logits(self, hidden: Any, training: bool) -> Any:
+        """Apply the layers. For sparse rows, `hidden` is their product with the first kernel."""
+
+        def affine(values: Any, layer: Any) -> Any:
+            if not (self.settings.sparse_input and layer is self._chain[0]):
+                values = tf.cast(values, tf.float32) @ tf.convert_to_tensor(layer.kernel)
+            return tf.nn.bias_add(values, layer.bias)
+
         *layers, head = self._chain
         for layer in layers:
             if self.architecture.kind == "dense" and hasattr(layer, "kernel"):
-                hidden = layer.activation(_affine(hidden, layer))
+                hidden = layer.activation(affine(hidden, layer))
             else:
                 hidden = layer(hidden, training=training)
-        return _affine(hidden, head)
-
-
-def _affine(inputs: Any, layer: Any) -> Any:
-    """A Dense layer before its activation, for a dense tensor or a CSR matrix."""
-    kernel = tf.convert_to_tensor(layer.kernel)
-
-    @tf.custom_gradient
-    def sparse_product(kernel: Any) -> Any:
-        # tf.sparse.sparse_dense_matmul is five times slower, and slower than a dense product.
-        def gradient(upstream: Any) -> Any:
-            transposed = tf.raw_ops.SparseMatrixTranspose(input=inputs, type=tf.float32)
-            return tf.raw_ops.SparseMatrixMatMul(a=transposed, b=upstream)
-
-        product = tf.raw_ops.SparseMatrixMatMul(a=inputs, b=kernel)
-        return tf.ensure_shape(product, (None, layer.units)), gradient
-
-    if inputs.dtype == tf.variant:
-        return tf.nn.bias_add(sparse_product(kernel), layer.bias)
-    return tf.nn.bias_add(tf.cast(inputs, tf.float32) @ kernel, layer.bias)
+        return affine(hidden, head)
 
 
 class Spares:

@@ -241,7 +241,7 @@ def test_an_interrupt_ends_a_fit(data, request):
 def test_models_of_past_fits_are_freed(data):
     from skmlx.neural._steps import SPARES
 
-    small(hidden_layer_sizes=(3,)).fit(*data)
+    small().fit(sparse.eye_array(120), data[1])
     models = [weakref.ref(SPARES._steps[-1].model), weakref.ref(small().fit(*data).model_)]
     for rate in range(1, 9):
         small(hidden_layer_sizes=(), epochs=1, learning_rate=rate / 1000).fit(*data)
