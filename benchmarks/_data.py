@@ -23,7 +23,7 @@ _VOCABULARIES = {
 
 
 def prepared(name, raw=False):
-    """Return ``X_train, Y_train, X_test, Y_test``, with dense int8 labels.
+    """Return ``X_train, Y_train, X_test, Y_test``, with dense int32 labels.
 
     Dense features are standardised, sparse rows have unit length, and text becomes tf-idf, all
     fitted on the training part. With `raw`, features are as in the file and text is a list.

@@ -9,10 +9,11 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
-from sklearn.preprocessing import MultiLabelBinarizer
+from sklearn.preprocessing import LabelBinarizer, MultiLabelBinarizer
 
 from skmlx._labels import read_labels
 from skmlx._ranking import top_k
+from skmlx.preprocessing import encode_labels
 
 SHAPES = array_shapes(min_dims=2, max_dims=2, max_side=7)
 
@@ -97,3 +98,9 @@ def test_labels_are_aligned_by_name():
 @given(arrays(float, st.tuples(st.just(3), st.integers(2, 30)), elements=st.integers(0, 4)))
 def test_top_k_breaks_ties_as_a_stable_sort_does(scores):
     assert_array_equal(top_k(scores, 2)[0], np.argsort(-scores, kind="stable")[:, :2])
+
+
+def test_scikit_learn_keeps_the_order_of_many_labels_that_we_hand_it():
+    tags = [[f"tag{at:03}"] for at in range(200)]
+    for Y in (read_labels(tags).plain(), encode_labels(tags)):
+        assert_array_equal(LabelBinarizer().fit_transform(Y), np.eye(200))

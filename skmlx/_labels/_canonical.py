@@ -27,7 +27,7 @@ class Labels:
     @classmethod
     def unnamed(cls, on: Any, missing: Any = None) -> "Labels":
         """Wrap 0/1 matrices that skmlx made itself, such as code bits."""
-        space = LabelSpace(np.arange(on.shape[1]), "matrix", "int8")
+        space = LabelSpace(np.arange(on.shape[1]), "matrix", "int32")
         return cls(space, marks(on), None if missing is None else _or_none(marks(missing)))
 
     @property
@@ -79,8 +79,9 @@ class Labels:
         return np.divide(on, on + off, out=np.zeros_like(on), where=on > 0)
 
     def dense(self) -> np.ndarray:
-        """Return an int8 matrix, or a float32 one with NaN if cells are missing."""
-        dtype = np.dtype(np.int8 if self.missing is None else np.float32)
+        """Return an int32 matrix, or a float32 one with NaN if cells are missing."""
+        # Not int8: scikit-learn then numbers the labels in int8, and silently mixes up over 127.
+        dtype = np.dtype(np.int32 if self.missing is None else np.float32)
         check_memory(
             self.shape[0] * self.shape[1] * dtype.itemsize,
             f"A dense copy of Y, {self.shape[0]:,} x {self.shape[1]:,},",

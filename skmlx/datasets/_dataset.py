@@ -60,7 +60,7 @@ class Dataset:
     X : ndarray, CSR matrix or DataFrame of shape (n_rows, n_features)
         Features: a frame if the file is a table or holds words, else a matrix.
     Y : ndarray or CSR matrix of shape (n_rows, n_labels), or vector of shape (n_rows,)
-        0/1 labels as int8, or as float32 with NaN where a cell is not annotated. It is sparse
+        0/1 labels as int32, or as float32 with NaN where a cell is not annotated. It is sparse
         if it has more than 2**28 cells. A class column gives a vector.
     feature_names : list of str
         Name of each column of `X`.
@@ -157,5 +157,5 @@ def plain_target(labels: Labels) -> Any:
 
 def with_gaps(labels: Labels) -> sparse.csr_matrix:
     if labels.missing is None:
-        return sparse.csr_matrix(labels.on, dtype=np.int8)
+        return sparse.csr_matrix(labels.on, dtype=np.int32)
     return sparse.csr_matrix(labels.on + labels.missing * np.nan, dtype=np.float32)

@@ -169,7 +169,7 @@ class Request:
         by_text = {str(name): name for name in names}
         own = np.fromiter((by_text.get(name, name) for name in own), dtype=object)
         labels = replace(labels, space=LabelSpace(own, "frame"))
-        known, unseen = labels.align(LabelSpace(np.fromiter(names, dtype=object), "frame", "int8"))
+        known, unseen = labels.align(LabelSpace(np.fromiter(names, dtype=object), "frame", "int32"))
         if not unseen.on.nnz:
             return known, None
         warnings.warn(

@@ -77,7 +77,7 @@ def make_multilabel(
     labels = _draw_labels(rng, n_samples, n_labels, cardinality, dependence, tail)
     if sparse:
         X = _draw_words(rng, labels.on, n_features, noise)
-        Y = sp.csr_matrix(labels.on, dtype=np.int8)
+        Y = sp.csr_matrix(labels.on, dtype=np.int32)
     else:
         directions = rng.standard_normal((n_labels, n_features))
         directions *= 3 / np.linalg.norm(directions, axis=1, keepdims=True)

@@ -76,7 +76,7 @@ def is_flags(cells: pa.Array) -> bool:
 
 
 def flag_target(on: Any, missing: Any, names: list[Any]) -> Target:
-    space = LabelSpace(np.fromiter(names, dtype=object), "frame", "int8")
+    space = LabelSpace(np.fromiter(names, dtype=object), "frame", "int32")
     return Target(replace(Labels.unnamed(on, missing), space=space), "flags")
 
 
@@ -86,7 +86,7 @@ def tag_target(labels: Labels, sep: str | None = None) -> Target:
     if names and all(re.fullmatch(r"\d{1,18}", name, re.ASCII) for name in names):
         order = np.argsort([int(name) for name in names], kind="stable")
         labels, names = labels.columns(order), [names[at] for at in order]
-    space = LabelSpace(np.fromiter(names, dtype=object), "tags", "int8")
+    space = LabelSpace(np.fromiter(names, dtype=object), "tags", "int32")
     return Target(replace(labels, space=space), "tags", sep)
 
 

@@ -40,7 +40,7 @@ def encode_labels(
     Returns
     -------
     DataFrame of shape (n_rows, n_labels)
-        0 and 1 as int8, with the index of `tags` if that is a pandas Series. Its columns are
+        0 and 1 as int32, with the index of `tags` if that is a pandas Series. Its columns are
         sparse if it has more than 2**28 cells.
 
     Examples
@@ -72,7 +72,7 @@ def encode_labels(
     index = tags.index if isinstance(tags, pd.Series) else None
     names = encoded.space.names
     if encoded.shape[0] * encoded.shape[1] > MAX_DENSE_CELLS:
-        return pd.DataFrame.sparse.from_spmatrix(encoded.on.astype(np.int8), index, names)
+        return pd.DataFrame.sparse.from_spmatrix(encoded.on.astype(np.int32), index, names)
     return pd.DataFrame(encoded.dense(), index, names, copy=False)
 
 
