@@ -43,9 +43,10 @@ def commands():
 
 def stackoverflow():
     with tempfile.TemporaryDirectory() as folder:
-        seconds, memory = skmlx("benchmark", STACK_OVERFLOW, "--labels", "tags", "--out", folder)
+        options = ["--labels", "tags", "--jobs", 2, "--out", folder]
+        seconds, _ = skmlx("benchmark", STACK_OVERFLOW, *options)
         print(Results.load(folder))
-    print_table([{"command": "benchmark Stack Overflow", "seconds": seconds, "MB": round(memory)}])
+    print_table([{"command": "benchmark Stack Overflow --jobs 2", "seconds": seconds}])
 
 
 def overhead():
