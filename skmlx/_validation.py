@@ -13,7 +13,8 @@ from skmlx._memory import check_memory
 
 # Anything with rows: an array, a sparse matrix, a frame, a list of texts.
 Features: TypeAlias = Any
-Matrix: TypeAlias = np.ndarray | sparse.csr_array | sparse.csr_matrix
+# A checked array or CSR matrix; `sparse.issparse` cannot narrow a union for a type checker.
+Matrix: TypeAlias = Any
 Seed: TypeAlias = int | np.random.Generator | np.random.RandomState | None
 
 

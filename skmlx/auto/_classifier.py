@@ -137,7 +137,7 @@ class AutoClassifier(MultilabelClassifier):
             for proba, sets in trials
         ]
         weights = blend_weights(trials, judge.truth, judge.weight)
-        proba = sum(
+        proba: Any = sum(
             np.float32(share) * trial.proba
             for share, trial in zip(weights, trials, strict=True)
             if share

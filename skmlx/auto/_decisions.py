@@ -37,9 +37,11 @@ class Judge:
         return max(decisions, key=lambda decision: decision.score)
 
     def score(self, sets: Any, proba: np.ndarray) -> float:
-        metric, truth, predicted, proba = find_metric(self.scoring), *self.named(sets, proba)
-        outputs = (predicted, None) if metric.needs == "sets" else (None, proba)
-        value = evaluate(truth, *outputs, self.scoring, sample_weight=self.weight)[self.scoring]
+        metric = find_metric(self.scoring)
+        truth, predicted, scores = self.named(sets, proba)
+        output: Any = {"Y_pred": predicted} if metric.needs == "sets" else {"Y_score": scores}
+        values = evaluate(truth, metrics=self.scoring, sample_weight=self.weight, **output)
+        value = values[self.scoring]
         return value if metric.greater_is_better else -value
 
     def named(self, sets: Any, proba: np.ndarray) -> tuple[Any, Any, np.ndarray]:

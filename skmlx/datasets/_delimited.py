@@ -4,6 +4,7 @@ import csv
 import re
 from collections import deque
 from collections.abc import Iterable, Iterator
+from typing import Any
 from itertools import chain
 
 import pyarrow as pa
@@ -88,7 +89,7 @@ def _rows(
             # The csv module takes spaces before a quoted cell, but none after it.
             yield padded.sub(r"\1", line) if quoted and len(taken) == 1 and '" ' in line else line
 
-    quoting = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
+    quoting: Any = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
     reader = csv.reader(
         text(), delimiter=mark, skipinitialspace=True, strict=strict, quoting=quoting
     )

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from skmlx._columns import fit_columns
+from skmlx._columns import Columns, fit_columns
 from skmlx._labels import Labels
 from skmlx._models import fit_model, label_scores, take_params
 from skmlx._parallel import run_tasks
@@ -80,7 +80,8 @@ class ChainEnsemble(Wrapper):
         n_labels, rng = labels.shape[1], make_rng(self.random_state)
         check_chainable(X, n_labels, self.n_estimators)
         self.orders_ = np.array([rng.permutation(n_labels) for _ in range(self.n_estimators)])
-        self.columns_, self.chains_ = None, []
+        self.columns_: Columns | None = None
+        self.chains_: list[ClassifierChain] = []
         linear = isinstance(self._base(), LinearModel)
         if linear and self.max_samples == 1 and not labels.space.is_classes:
             self._fit_jointly(X, labels, sample_weight, params)

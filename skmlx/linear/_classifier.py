@@ -87,7 +87,7 @@ class LinearModel(MultilabelClassifier):
         self.n_features_in_ = X.shape[1]
         problem = self._problem(self._design(X, sample_weight), labels, sample_weight, links)
         check_memory(
-            problem.n_weights * labels.shape[1] * np.dtype(problem.dtype).itemsize,
+            problem.n_weights * labels.shape[1] * problem.dtype.itemsize,
             f"A weight for each of {problem.n_weights:,} features and {labels.shape[1]:,} labels",
             "Use LabelTreeClassifier, which keeps few weights per label, or fewer features.",
         )

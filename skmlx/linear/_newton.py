@@ -191,7 +191,7 @@ class Newton:
             curvature = curvature.mean(axis=1, keepdims=True)
         sums = self._backward(curvature)
         mass = sums[-1] + self.intercept_penalty + 1e-12
-        fixed = ~self.free.any(axis=1)
+        fixed = self.free.max(axis=1) == 0
         mean = np.where(fixed[:-1, None] | fixed[-1], 0, sums[:-1] / mass)
         if self.factorise:
             curved = np.flatnonzero(curvature > 1e-9 * curvature.max())

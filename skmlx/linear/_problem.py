@@ -42,9 +42,9 @@ class Problem:
         return self.design.n_features + (0 if self.links is None else len(self.links.visible))
 
     @property
-    def dtype(self) -> type:
+    def dtype(self) -> np.dtype:
         """Sparse features are often many, and dense ones often unscaled."""
-        return np.float64 if self.design.rows.dense else np.float32
+        return np.dtype(np.float64 if self.design.rows.dense else np.float32)
 
     def suits_ascent(self, C: float) -> bool:
         """Beyond this cost of a row times its size, coordinate ascent is not worth a try."""

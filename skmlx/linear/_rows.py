@@ -29,7 +29,7 @@ class Rows(NamedTuple):
                 return cls(X.indptr.astype(np.uint64), X.indices.astype(np.uint32), values, False)
             n_rows, width = X.shape
             starts = np.arange(n_rows + 1, dtype=np.uint64) * np.uint64(width)
-            values = np.require(X, np.float32, "CW").ravel()
+            values = np.require(X, np.float32, ["C", "W"]).ravel()
             return cls(starts, np.arange(width, dtype=np.uint32), values, True)
 
 

@@ -31,7 +31,9 @@ def softmax_path(problem: Problem, Cs: Sequence[float]) -> Iterator[Solution]:
     state = Classes(
         aligned_zeros(n_rows, width),
         aligned_zeros(design.n_features, width),
-        *aligned_zeros(3, width),
+        aligned_zeros(width),
+        aligned_zeros(width),
+        aligned_zeros(width),
         aligned_zeros(4, width),
     )
     truth = np.arange(n_rows), classes

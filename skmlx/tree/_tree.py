@@ -99,7 +99,7 @@ def _expand(
         parent, stop, n_values = node[by_node[done]], done, 0
         while stop < len(by_node) and node[by_node[stop]] == parent:
             member = row[by_node[stop]]
-            n_values += np.int64(rows.starts[member + 1] - rows.starts[member])
+            n_values += int(rows.starts[member + 1] - rows.starts[member])
             stop += 1
         pairs, done = by_node[done:stop], stop
         for block in range(n_blocks):
