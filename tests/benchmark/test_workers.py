@@ -79,7 +79,8 @@ compare({"a": Scripted("wait", sys.argv[1], at=3)}, data, timeout=600, out=sys.a
             process.kill()
     wait_for(lambda: is_gone(pids(log)[-1]))
     (tmp_path / "log.go").touch()
-    assert compare({"a": Scripted("wait", log, at=3)}, data, out=out).n_reused == 4
+    compare({"a": Scripted("wait", log, at=3)}, data, out=out)
+    assert len(logged(log)) == 6  # five folds, and the fit that was killed
 
 
 @pytest.fixture(scope="module")
