@@ -10,8 +10,10 @@ from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.linear_model import LogisticRegression
 from sklearn.svm import LinearSVC
+from sklearn.utils import get_tags
 
-from skmlx._labels import Labels
+from skmlx._eval_sets import map_eval_sets
+from skmlx._labels import Labels, read_labels
 from skmlx._models import acceptable_features, fit_model, label_scores, take_params
 from skmlx._parallel import run_tasks
 from skmlx._validation import Features, append_columns, check_numeric, count_rows, take_rows
@@ -143,15 +145,24 @@ def fit_columns(
 ) -> Columns:
     """Fit a binary model to each column of `labels`, with the unfitted `base` as the pattern.
 
-    `sample_weight` may have a column for each. An ``eval_set`` in `params` holds pairs of
-    features and `Labels`, of which each model gets its own column.
+    `sample_weight` may have a column for each, and so may a validation set in `params`.
     """
-    labels = Labels.unnamed(labels.on, labels.missing)
     if isinstance(base, LinearModel):
         if params:
             raise TypeError(f"{type(base).__name__}.fit takes no argument {next(iter(params))!r}.")
-        base._fit_linked(check_numeric(X), labels, sample_weight, links)
+        independent = Labels.unnamed(labels.on, labels.missing)
+        base._fit_linked(check_numeric(X), independent, sample_weight, links)
         return Columns(base)
+    needs_all_rows = hasattr(base, "__sklearn_tags__") and get_tags(base).input_tags.pairwise
+    if needs_all_rows and (links is not None or labels.missing is not None):
+        raise ValueError(
+            "A precomputed kernel can neither gain label columns nor lose unannotated rows. "
+            "Let the base model compute its kernel from the features."
+        )
+    params = map_eval_sets(
+        params,
+        lambda rows, truth: (rows, read_labels(truth).align(labels.space)[0].model_columns()),
+    )
     job = _Job(base, acceptable_features(base, X), labels, sample_weight, links, params)
     models = job.run([None] * labels.shape[1], _fit_one, n_jobs)
     return Columns(base, models, _stack(base, models, links))
@@ -195,18 +206,28 @@ class _Job:
         """The features, target, weights and fit parameters of one column's annotated rows."""
         X, weight, params = self.X, self.sample_weight, self.params
         if self.links is not None:
-            seen = np.flatnonzero(self.links.visible[:, column])
-            X = append_columns(X, self.links.values[:, seen], self.links.names[seen].tolist())
+            X = self._linked(X, self.links.values, column)
         if weight is not None and weight.ndim == 2:
             weight = np.ascontiguousarray(weight[:, column])
         X, y, rows = _annotated(X, self.labels, column)
         if rows is not None:
             weight = None if weight is None else weight[rows]
             params = take_params(params, rows, len(self.labels))
-        for name in [name for name in params if name.endswith("eval_set")]:
-            pairs = [_annotated(features, truth, column)[:2] for features, truth in params[name]]
-            params = params | {name: pairs}
-        return X, y, weight, params
+
+        def validation(features: Features, truth: Labels) -> tuple[Features, np.ndarray]:
+            if self.links is not None:
+                features = self._linked(features, truth.on[:, self.links.sources], column)
+            return _annotated(features, truth, column)[:2]
+
+        # From the whole parameters, since a validation set may have as many rows as X.
+        own = map_eval_sets(self.params, validation)
+        return X, y, weight, params | {n: v for n, v in own.items() if v is not self.params[n]}
+
+    def _linked(self, X: Features, values: sparse.csr_array, column: int) -> Features:
+        assert self.links is not None
+        seen = np.flatnonzero(self.links.visible[:, column])
+        names = self.labels.space.names[self.links.sources[seen]]
+        return append_columns(X, values[:, seen].astype(np.float64), names.tolist())
 
 
 def _annotated(X: Features, labels: Labels, column: int) -> tuple[Features, np.ndarray, Any]:

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 from sklearn import get_config
 from sklearn.frozen import FrozenEstimator
@@ -113,7 +114,10 @@ def fit_model(
     tagged = hasattr(inner, "__sklearn_tags__")
     wants_matrix = is_ours(inner) or (tagged and not get_tags(inner).target_tags.single_output)
     one_label = wants_matrix and y.shape[1] == 1 and not y.space.is_classes
-    model.fit(acceptable_features(model, X), y.dense() if one_label else y.plain(), **params)
+    target = y.dense() if one_label else y.plain()
+    if is_ours(inner) and target.dtype.kind in "OU":
+        target = pd.Series(target, dtype="category")  # known to be classes, not joined tags
+    model.fit(acceptable_features(model, X), target, **params)
     return model
 
 

@@ -1,5 +1,6 @@
 """Checks of features, weights and parameters."""
 
+import re
 from collections.abc import Collection, Sequence
 from numbers import Integral, Real
 from typing import Any, TypeAlias
@@ -65,11 +66,20 @@ def append_columns(X: Features, extra: Any, names: Sequence[Any] = ()) -> Featur
         # scikit-learn refuses a mixture of numbered and named columns.
         names = range(max(taken) + 1, max(taken) + 1 + len(names))
     else:
-        names = [n if isinstance(n, str) and n not in taken else f"label_{n}" for n in names]
+        names = [_new_column_name(name, taken) for name in names]
     columns = dict(zip(names, extra.T.astype(np.float64), strict=True))
     if isinstance(X, pd.DataFrame):
         return pd.concat([X, pd.DataFrame(columns, index=X.index)], axis=1)
     return X.hstack(type(X)(columns))
+
+
+def _new_column_name(label: Any, taken: set[Any]) -> str:
+    # Boosters refuse these characters in a feature's name.
+    name = re.sub(r'[][{}":,<\s]', "_", label) if isinstance(label, str) else f"label_{label}"
+    while name in taken:
+        name = f"label_{name}"
+    taken.add(name)
+    return name
 
 
 def is_text(X: Features) -> bool:

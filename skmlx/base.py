@@ -204,6 +204,11 @@ class MultilabelClassifier(ClassifierMixin, BaseEstimator):
         if len(space.names) == 0:
             raise ValueError("Y has no labels to learn: it has no columns, or no row has a tag.")
         if space is not labels.space:
+            if labels.space.form == space.form == "frame" and labels.shape[1] < len(space.names):
+                raise ValueError(
+                    f"Y has {labels.shape[1]} of the model's {len(space.names)} label columns. "
+                    "Give every mini-batch all of them: encode_labels(tags, labels=label_names_)."
+                )
             labels, unknown = labels.align(space)
             if unknown.shape[1]:
                 raise ValueError(
@@ -232,7 +237,11 @@ class MultilabelClassifier(ClassifierMixin, BaseEstimator):
 
     def _check_rows(self, X: Features, reset: bool) -> Features:
         X = as_rows(X)
-        nested = isinstance(X, list | tuple) and len(X) > 0 and isinstance(X[0], list | np.ndarray)
+        nested = (
+            isinstance(X, list | tuple)
+            and len(X) > 0
+            and isinstance(X[0], list | tuple | np.ndarray)
+        )
         if len(getattr(X, "shape", ())) > 1 or (nested and len(set(map(len, X))) == 1):
             validate_data(self, X, reset=reset, skip_check_array=True)
         if count_rows(X) == 0:

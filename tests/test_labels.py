@@ -65,6 +65,7 @@ def test_integer_tags_come_as_sets():
         ([["a"], ["b", 1]], "mixes strings"),
         (["php,sql", "sql", "php"], "encode_labels"),
         (["php sql", "sql", "php"], "encode_labels"),
+        (["['a', 'b']", "[]"], "encode_labels"),
         (["a;b", "b;c"], "encode_labels"),
         ([0.5, 1.5], "continuous"),
         (pd.DataFrame([[0, 1]], columns=["a", "a"]), "two columns named 'a'"),

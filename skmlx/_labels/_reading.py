@@ -190,6 +190,11 @@ def _sorted_names(values: np.ndarray, row_of: Any) -> tuple[np.ndarray, np.ndarr
 
 
 def _refuse_joined_tags(classes: list[str]) -> None:
+    if classes and all(name.startswith("[") and name.endswith("]") for name in classes):
+        raise ValueError(
+            f"Y holds lists written as text, such as {classes[0]!r}. Pass "
+            "skmlx.preprocessing.encode_labels(Y), or, if each is one class, a categorical dtype."
+        )
     whole = set(classes)
     for separator in ",;| ":
         split = {name: [part.strip() for part in name.split(separator)] for name in classes}

@@ -1,5 +1,6 @@
 """The classifier that chooses for you."""
 
+from contextlib import AbstractContextManager
 from typing import Any, ClassVar, Literal
 
 import numpy as np
@@ -26,6 +27,11 @@ from skmlx.preprocessing import FeatureEncoder
 
 # Every candidate keeps this many held-out scores at most.
 _MAX_HELD_OUT_CELLS = 20_000_000
+
+
+def _plain_arrays() -> AbstractContextManager[None]:
+    """The parts are ours to wire, whatever routing or output the user has configured."""
+    return config_context(enable_metadata_routing=False, transform_output="default")
 
 
 class AutoClassifier(MultilabelClassifier):
@@ -107,8 +113,7 @@ class AutoClassifier(MultilabelClassifier):
         if find_metric(self.scoring).needs_propensity:
             raise ValueError(f"scoring={self.scoring!r} needs propensities; drop the 'ps_'.")
         encoder = FeatureEncoder()
-        # The parts are ours to wire: they get the weights whatever the user's routing requests.
-        with config_context(enable_metadata_routing=False, transform_output="default"):
+        with _plain_arrays():
             X = encoder.fit_transform(X)
             if sample_weight is not None:
                 rows = np.flatnonzero(sample_weight)
@@ -177,15 +182,18 @@ class AutoClassifier(MultilabelClassifier):
         return X
 
     def _probabilities(self, X: Features) -> np.ndarray:
-        return label_scores(self.best_estimator_, X)[:, -self.label_space_.n_columns :]
+        with _plain_arrays():
+            return label_scores(self.best_estimator_, X)[:, -self.label_space_.n_columns :]
 
     def _sets(self, X: Features) -> Any:
-        model, X = unwrap(self.best_estimator_, X)
-        return model._sets(X)
+        with _plain_arrays():
+            model, X = unwrap(self.best_estimator_, X)
+            return model._sets(X)
 
     def _top_k(self, X: Features, k: int) -> tuple[np.ndarray, np.ndarray]:
-        model, X = unwrap(self.best_estimator_, X)
-        return model.predict_top_k(X, k)
+        with _plain_arrays():
+            model, X = unwrap(self.best_estimator_, X)
+            return model.predict_top_k(X, k)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -105,7 +105,7 @@ class ChainEnsemble(Wrapper):
         label_of_column = np.tile(np.arange(labels.shape[1]), self.n_estimators)
         steps = np.argsort(self.orders_, axis=1)
         visible = np.hstack([step[:, None] < step for step in steps])
-        links = Links(link_values(labels, weight), visible, self.label_names_)
+        links = Links(link_values(labels, weight), visible, np.arange(labels.shape[1]))
         if weight is not None and weight.ndim == 2:
             weight = weight[:, label_of_column]
         base = self._new_base()

@@ -73,14 +73,19 @@ class LinearModel(MultilabelClassifier):
             seed=seed,
         )
 
-    def _choose_C(self, problem: Problem) -> float:
+    def _choose_C(self, problem: Problem, groups: Any = None) -> float:
         raise NotImplementedError
 
     def _fit(self, X: Matrix, labels: Labels, sample_weight: np.ndarray | None) -> None:
         self._fit_linked(X, labels, sample_weight, None)
 
     def _fit_linked(
-        self, X: Matrix, labels: Labels, sample_weight: np.ndarray | None, links: Links | None
+        self,
+        X: Matrix,
+        labels: Labels,
+        sample_weight: np.ndarray | None,
+        links: Links | None,
+        groups: Any = None,
     ) -> None:
         """Fit on checked data. The weights of `links` follow those of `X` in ``coef_``."""
         self._remember_labels(labels.space)
@@ -91,7 +96,7 @@ class LinearModel(MultilabelClassifier):
             f"A weight for each of {problem.n_weights:,} features and {labels.shape[1]:,} labels",
             "Use LabelTreeClassifier, which keeps few weights per label, or fewer features.",
         )
-        self.C_ = self._choose_C(problem)
+        self.C_ = self._choose_C(problem, groups)
         solution = self._solve(problem, self.C_)
         self.coef_, self.intercept_ = solution.weights.T, solution.intercept
         self.n_iter_ = solution.n_iter
@@ -212,7 +217,7 @@ class LinearClassifier(LinearModel):
         self.random_state = random_state
         self.sparse_output = sparse_output
 
-    def _choose_C(self, problem: Problem) -> float:
+    def _choose_C(self, problem: Problem, groups: Any = None) -> float:
         if isinstance(self.C, str):
             check_option("C", self.C, ["auto"])
             return automatic_C(problem.design, problem.labels, problem.hinge)

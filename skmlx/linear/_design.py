@@ -16,7 +16,7 @@ class Links:
 
     values: sparse.csr_array  # (n_rows, n_links)
     visible: np.ndarray  # (n_links, n_columns), boolean
-    names: np.ndarray  # (n_links,), for models that are given a frame
+    sources: np.ndarray  # (n_links,): the column of the target that each link carries
 
 
 class Design:
@@ -30,6 +30,8 @@ class Design:
         self.X = X
         n_rows, self.n_features = X.shape
         share = np.ones(n_rows) if row_weight is None else row_weight
+        # Weights count as repeated rows, unless they were scaled down, say to sum to 1.
+        self.weight_unit = min(1.0, float(share.sum() / np.count_nonzero(share)))
         self.total_weight = float(share.sum())
         self.row_share = share = share / self.total_weight
         self.shift = np.zeros(self.n_features)

@@ -8,7 +8,7 @@ import numpy as np
 
 from skmlx._labels import Labels
 from skmlx._parallel import run_tasks
-from skmlx._validation import Seed, append_columns, check_integer, check_real
+from skmlx._validation import Matrix, Seed, append_columns, check_integer, check_real
 from skmlx.linear._binary import binary_path
 from skmlx.linear._classifier import LinearModel
 from skmlx.linear._problem import Problem
@@ -31,7 +31,7 @@ class LinearClassifierCV(LinearModel):
         The values to try, or how many: these are spaced evenly in the logarithm, from a
         thirtieth of ``C="auto"`` to thirty times that.
     cv : int or splitter, default=5
-        An integer means shuffled, stratified folds.
+        An integer means shuffled, stratified folds. ``fit(X, Y, groups=...)`` keeps groups whole.
     scoring : str, default="ranking_average_precision"
         Name of a metric in `skmlx.metrics` that ranks margins and so needs no threshold. With
         a single label or two classes there is nothing to rank within a row, and the default
@@ -80,7 +80,12 @@ class LinearClassifierCV(LinearModel):
         self.random_state = random_state
         self.sparse_output = sparse_output
 
-    def _choose_C(self, problem: Problem) -> float:
+    def _fit(
+        self, X: Matrix, labels: Labels, sample_weight: np.ndarray | None, groups: Any = None
+    ) -> None:
+        self._fit_linked(X, labels, sample_weight, None, groups)
+
+    def _choose_C(self, problem: Problem, groups: Any = None) -> float:
         if find_metric(self.scoring).needs != "scores":
             raise ValueError(
                 f"scoring must rank margins, as 'ranking_average_precision' does, but "
@@ -89,7 +94,7 @@ class LinearClassifierCV(LinearModel):
         centre = automatic_C(problem.design, problem.labels, problem.hinge)
         self.Cs_ = self._candidates(centre)
         seed = 0 if self.random_state is None else self.random_state
-        folds = make_folds(self.cv, problem.design.X, problem.labels, random_state=seed)
+        folds = make_folds(self.cv, problem.design.X, problem.labels, groups, seed)
         # Threads go to the folds, unless there are blocks enough to keep them busy in one fold.
         by_fold = problem.softmax or problem.labels.shape[1] <= 256
         outer, inner = (self.n_jobs, 1) if by_fold else (1, self.n_jobs)

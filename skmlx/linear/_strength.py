@@ -18,7 +18,7 @@ def automatic_C(design: Design, labels: Labels, hinge: bool) -> float:
     feature nearly gives away are nearly separable, and want more; noisy ones want less.
     """
     margin_variance = 10 * np.clip(np.maximum(_signal(design, labels), 0) * 4, 0.5, 3) ** 1.3
-    C = margin_variance / _total_variance(design.variances)
+    C = margin_variance / _total_variance(design.variances) / design.weight_unit
     # The squared hinge is far more curved than the log loss.
     return float(np.clip(C / 16 if hinge else C, 1e-100, 1e100))
 
@@ -42,7 +42,7 @@ def _total_variance(variances: np.ndarray) -> float:
 
 def _signal(design: Design, labels: Labels) -> float:
     """The share of a typical label's variance that its best feature explains, beyond chance."""
-    prior, n_rows = labels.prior(design.row_share), design.total_weight
+    prior, n_rows = labels.prior(design.row_share), design.total_weight / design.weight_unit
     spread = prior * (1 - prior)
     varied = np.flatnonzero(design.variances)
     if not (spread.any() and len(varied)):

@@ -52,6 +52,7 @@ class ClassifierChain(ColumnsWrapper):
         placed. Outputs always follow the order of ``Y``.
     cv : int or splitter, default=None
         Train the links on out-of-fold predictions of the earlier labels, not on the true ones.
+        ``fit(X, Y, groups=...)`` gives the folds their groups.
     inference : {"greedy", "beam", "exact"}, default="greedy"
         "greedy" commits to each label in turn, and its probabilities are conditional on those
         choices. "beam" predicts the likeliest of `beam_width` sets and averages probabilities
@@ -136,7 +137,12 @@ class ClassifierChain(ColumnsWrapper):
         return merge_sets(self._batches(X, likely_sets, self._search_rows()))
 
     def _fit(
-        self, X: Features, labels: Labels, sample_weight: np.ndarray | None, **params: Any
+        self,
+        X: Features,
+        labels: Labels,
+        sample_weight: np.ndarray | None,
+        groups: Any = None,
+        **params: Any,
     ) -> None:
         n_labels, rng = labels.shape[1], make_rng(self.random_state)
         check_chainable(X, n_labels)
@@ -147,14 +153,14 @@ class ClassifierChain(ColumnsWrapper):
             if self.cv is None:
                 values = link_values(labels, sample_weight)
             else:
-                values = self._out_of_fold_labels(X, labels, sample_weight, params)
+                values = self._out_of_fold_labels(X, labels, sample_weight, groups, params)
             visible = np.arange(n_labels)[:, None] < np.argsort(self.order_)
-            links = Links(values[:, self.order_], visible, self.label_names_[self.order_])
+            links = Links(values[:, self.order_], visible, self.order_)
         self.columns_ = fit_columns(
             self._new_base(rng), X, labels, sample_weight, n_jobs=self.n_jobs, links=links, **params
         )
-        if self._linked and len(layers(self.columns_.base)) > 1:
-            self._warn_if_links_are_discarded(take_rows(X, slice(0, 1)))
+        if links is not None and len(layers(self.columns_.base)) > 1:
+            self._warn_if_links_are_discarded(X, links, labels)
 
     def _check_inference(self) -> None:
         check_option("inference", self.inference, ["greedy", "beam", "exact"])
@@ -171,22 +177,33 @@ class ClassifierChain(ColumnsWrapper):
             )
 
     def _out_of_fold_labels(
-        self, X: Features, labels: Labels, sample_weight: np.ndarray | None, params: dict[str, Any]
+        self,
+        X: Features,
+        labels: Labels,
+        sample_weight: np.ndarray | None,
+        groups: Any,
+        params: dict[str, Any],
     ) -> sparse.csr_array:
         plain = clone(self).set_params(
             cv=None, order=self.order_.tolist(), inference="greedy", sparse_output=True
         )
-        folds = make_folds(self.cv, X, labels, random_state=self.random_state)
+        folds = make_folds(self.cv, X, labels, groups, self.random_state)
         params = params if sample_weight is None else params | {"sample_weight": sample_weight}
         predicted = cross_val_predict(plain, X, labels, cv=folds, params=params)
         return sparse.csr_array(predicted, dtype=np.float64)
 
-    def _warn_if_links_are_discarded(self, row: Features) -> None:
+    def _warn_if_links_are_discarded(self, X: Features, links: Links, labels: Labels) -> None:
+        """Show each link one of its training rows with the least and the greatest labels."""
         for step, link in enumerate(self.estimators_):
             if step == 0 or isinstance(link, ConstantClassifier):
                 continue
-            off, on = (unwrap(link, self._with_labels(row, np.full((1, step), v))) for v in (0, 1))
-            if joblib.hash(off[1]) == joblib.hash(on[1]):
+            rows = np.flatnonzero(~np.isnan(labels.columns(self.order_[[step]]).dense()))
+            seen = links.values[:, :step][rows]
+            ends = [end.toarray().reshape(1, step) for end in (seen.min(axis=0), seen.max(axis=0))]
+            if np.array_equal(*ends):
+                continue
+            off, on = (unwrap(link, self._with_labels(take_rows(X, rows[:1]), e))[1] for e in ends)
+            if joblib.hash(off) == joblib.hash(on):
                 warnings.warn(
                     f"The link for label {self.label_names_.tolist()[self.order_[step]]!r} "
                     "discards the label columns that the chain appends to X, so it works as in "
@@ -266,7 +283,7 @@ class ClassifierChain(ColumnsWrapper):
 
     def _with_labels(self, X: Features, earlier: np.ndarray) -> Features:
         names = self.label_names_[self.order_[: earlier.shape[1]]]
-        return append_columns(X, earlier, names.tolist())
+        return append_columns(X, earlier.astype(np.float64), names.tolist())
 
     def _link_weights(self) -> np.ndarray:
         return np.ascontiguousarray(self.columns_.coef.T[-self.n_labels_ :])

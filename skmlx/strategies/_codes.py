@@ -8,6 +8,7 @@ from scipy.special import logit, softmax
 from sklearn.utils.metaestimators import available_if
 
 from skmlx._columns import ColumnsWrapper, fit_columns
+from skmlx._eval_sets import refuse_eval_sets
 from skmlx._labels import Labels, marks
 from skmlx._memory import check_memory
 from skmlx._validation import Features, Seed, check_option, check_real, make_rng
@@ -118,6 +119,7 @@ class OutputCodeClassifier(ColumnsWrapper):
     ) -> None:
         rng, n_labels = make_rng(self.random_state), labels.shape[1]
         n_bits = self._n_bits(n_labels)
+        refuse_eval_sets(params, self)
         if labels.space.exclusive:
             self.label_sets_ = sparse.eye_array(n_labels, dtype=bool, format="csr")
             self._check_code_fits(n_bits, len(labels))

@@ -1,14 +1,16 @@
 """Label powerset, with the pruning of Read, Pfahringer and Holmes (2008)."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 from sklearn.utils.metaestimators import available_if
 
+from skmlx._eval_sets import refuse_eval_sets
 from skmlx._labels import Labels, read_labels
 from skmlx._memory import check_memory
-from skmlx._models import acceptable_features, fit_model, label_scores, take_params
+from skmlx._models import acceptable_features, fit_model, label_scores, layers, take_params
 from skmlx._validation import Features, Seed, check_integer, count_rows, make_rng, take_rows
 from skmlx._wrapper import Wrapper
 from skmlx.base import BATCH_CELLS
@@ -87,9 +89,8 @@ class LabelPowerset(Wrapper):
     def _fit(
         self, X: Features, labels: Labels, sample_weight: np.ndarray | None, **params: Any
     ) -> None:
-        check_integer("min_count", self.min_count)
-        if self.max_sets is not None:
-            check_integer("max_sets", self.max_sets)
+        self._check_parameters()
+        refuse_eval_sets(params, self)
         sets, classes = labels.distinct()
         counts = np.bincount(classes, None if sample_weight is None else sample_weight > 0)
         commonest = np.argsort(-counts, kind="stable")[: self.max_sets]
@@ -112,6 +113,19 @@ class LabelPowerset(Wrapper):
         self.label_sets_, self.estimator_ = sets[kept], None
         if len(kept) > 1:
             self.estimator_ = fit_model(base, X, read_labels(classes), sample_weight, **params)
+
+    def _check_parameters(self) -> None:
+        check_integer("min_count", self.min_count)
+        if self.max_sets is not None:
+            check_integer("max_sets", self.max_sets)
+        inner = layers(self._base())[-1]
+        if isinstance(getattr(inner, "class_weight", None), Mapping | list):
+            raise ValueError(
+                "The base model's classes are numbered label sets, which its class_weight cannot "
+                "name. Use class_weight='balanced', or pass sample_weight to fit."
+            )
+        if getattr(inner, "decision_function_shape", None) == "ovo":
+            raise ValueError("A powerset needs a score for each class: use 'ovr', not 'ovo'.")
 
     def _set_scores(self, X: Features) -> np.ndarray:
         if self.estimator_ is None:

@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.utils.metaestimators import available_if
 
 from skmlx._columns import Columns, ColumnsWrapper, ConstantClassifier, fit_columns, update_columns
-from skmlx._labels import Labels, read_labels
+from skmlx._labels import Labels
 from skmlx._validation import Features
 
 
@@ -85,12 +85,6 @@ class BinaryRelevance(ColumnsWrapper):
     def _fit(
         self, X: Features, labels: Labels, sample_weight: np.ndarray | None, **params: Any
     ) -> None:
-        for name in [name for name in params if name.endswith("eval_set")]:
-            pairs = [params[name]] if isinstance(params[name], tuple) else params[name]
-            params[name] = [
-                (features, read_labels(truth).align(labels.space)[0].model_columns())
-                for features, truth in pairs
-            ]
         self.columns_ = fit_columns(
             self._new_base(), X, labels, sample_weight, n_jobs=self.n_jobs, **params
         )

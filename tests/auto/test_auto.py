@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn import config_context
 from sklearn.base import clone
 from sklearn.metrics import f1_score
 
@@ -145,3 +146,11 @@ def test_the_whole_portfolio_takes_every_target(target, as_sparse, tmp_path):
     assert fitted.best_score_ > 0.4
     skmlx.save(fitted, tmp_path / "model.skmlx")
     assert_array_equal(skmlx.load(tmp_path / "model.skmlx").predict(X), fitted.predict(X))
+
+
+def test_categorical_classes_and_pandas_output_pass_through_the_parts():
+    texts = ["it came on time and works well", "it works but came a week late"] * 10
+    y = pd.Series(["good", "good, late"] * 10, dtype="category")
+    with config_context(transform_output="pandas"):
+        assert AutoClassifier(random_state=0).fit(texts, y).score(texts, y) == 1
+        assert AutoClassifier(random_state=0).fit(X[:20], y).predict(X[:2]).shape == (2,)

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from sklearn.metrics import label_ranking_average_precision_score, make_scorer
-from sklearn.model_selection import GridSearchCV, KFold
+from sklearn.model_selection import GridSearchCV, KFold, LeaveOneGroupOut
 
 from skmlx import ClassifierChain, LinearClassifier, LinearClassifierCV
 from skmlx.datasets import make_multilabel
@@ -63,3 +63,13 @@ def test_automatic_C_takes_weights_for_repeated_rows():
     times = np.arange(len(X)) % 3
     repeated = LinearClassifier().fit(X.repeat(times, axis=0), Y.repeat(times, axis=0))
     assert_allclose(LinearClassifier().fit(X, Y, times).C_, repeated.C_, rtol=1e-5)
+
+
+def test_weights_that_sum_to_one_give_the_unweighted_model():
+    weighted = LinearClassifier().fit(X, Y, np.full(len(X), 1 / len(X)))
+    assert_allclose(weighted.coef_, LinearClassifier().fit(X, Y).coef_, atol=1e-3)
+
+
+def test_the_folds_take_groups():
+    model = LinearClassifierCV(Cs=2, cv=LeaveOneGroupOut()).fit(X, Y, groups=np.arange(len(X)) % 3)
+    assert model.scores_.shape == (3, 2)

@@ -11,10 +11,10 @@ from sklearn.compose import make_column_transformer
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import KFold, cross_val_predict
+from sklearn.model_selection import GroupKFold, KFold, cross_val_predict
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from skmlx import ChainEnsemble, ClassifierChain, LinearClassifier
 from skmlx.datasets import make_multilabel
@@ -151,3 +151,32 @@ def test_an_ensemble_is_the_mean_of_scikit_learns_chains(base):
 def test_an_ensemble_can_subsample_rows():
     ensemble = ChainEnsemble(GaussianNB(), n_estimators=2, max_samples=0.5).fit(X, Y)
     assert [chain.estimators_[0].class_count_.sum() for chain in ensemble.chains_] == [100, 100]
+
+
+def test_a_pipeline_that_uses_the_links_draws_no_warning(recwarn):
+    never_first = Y * [0, 1, 1, 1]
+    base = make_pipeline(OneHotEncoder(), LogisticRegression())
+    ClassifierChain(base).fit((X > 0).astype(int), never_first)
+    assert not recwarn
+
+
+@pytest.mark.filterwarnings("ignore:.*eval_set")
+def test_a_boosters_validation_set_gains_the_earlier_labels():
+    lightgbm = pytest.importorskip("lightgbm")
+    base = lightgbm.LGBMClassifier(n_estimators=3, verbose=-1, n_jobs=1)
+    frame = pd.DataFrame(X, columns=list("abcdef"))
+    named = pd.DataFrame(Y, columns=["x:y", "x y", "x,y", "z"])
+    chain = ClassifierChain(base, order=ORDER).fit(
+        frame, named, eval_set=[(frame[:50], named[:50])]
+    )
+    linked = np.column_stack([X, Y[:, 2]])
+    peer = base.fit(linked, Y[:, 0], eval_set=[(linked[:50], Y[:50, 0])])
+    assert chain.estimators_[1].evals_result_ == peer.evals_result_
+
+
+def test_out_of_fold_links_take_groups():
+    groups = np.arange(len(X)) % 3
+    chain = ClassifierChain(LogisticRegression(), cv=GroupKFold(3)).fit(X, Y, groups=groups)
+    first = cross_val_predict(LogisticRegression(), X, Y[:, 0], cv=GroupKFold(3), groups=groups)
+    second = LogisticRegression().fit(np.column_stack([X, first]), Y[:, 1])
+    assert_allclose(chain.estimators_[1].coef_, second.coef_)

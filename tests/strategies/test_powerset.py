@@ -37,3 +37,8 @@ def test_as_many_sets_as_rows_is_refused_with_the_size():
     distinct = np.arange(2**19)[:, None] >> np.arange(19) & 1
     with pytest.raises(MemoryError, match=r"524,288 sets.*GB.*min_count"):
         LabelPowerset().fit(np.zeros((2**19, 1)), distinct)
+
+
+def test_class_weights_by_number_are_refused():
+    with pytest.raises(ValueError, match="numbered label sets"):
+        LabelPowerset(LogisticRegression(class_weight={1: 5})).fit(X, Y)

@@ -154,3 +154,20 @@ def test_a_base_model_that_sorts_indices_gets_a_copy():
         > 0.3
     )
     assert not unsorted.has_sorted_indices
+
+
+def test_rows_as_tuples_must_have_every_feature():
+    with pytest.raises(ValueError, match="9 features"):
+        BinaryRelevance().fit(X, Y).predict([tuple(row[1:]) for row in X])
+
+
+def test_a_mini_batch_that_lacks_a_column_is_refused():
+    frame = pd.DataFrame(Y, columns=list("abcde"))
+    with pytest.raises(ValueError, match="2 of the model's 5 label columns"):
+        BinaryRelevance(BernoulliNB()).partial_fit(X, frame).partial_fit(X, frame[["a", "b"]])
+
+
+@pytest.mark.parametrize("strategy", [LabelPowerset, OutputCodeClassifier])
+def test_a_validation_set_is_refused_where_labels_are_recoded(strategy):
+    with pytest.raises(ValueError, match="Use BinaryRelevance"):
+        strategy(GaussianNB()).fit(X, Y, eval_set=[(X, Y)])
