@@ -21,7 +21,7 @@ def expected_failures(model):
     else:
         reason = "the check wants 7 equal digits, and the solver stops at a relative gap of 1e-3"
     failures = dict.fromkeys(WEIGHT_EQUIVALENCE, reason)
-    if name in ("LabelPowerset", "OutputCodeClassifier", "RAkEL", "SetDecodingClassifier"):
+    if name.startswith(("LabelPartition", "LabelPowerset", "OutputCode", "RAkEL", "SetDecoding")):
         failures["check_classifier_multioutput"] = "the best set is not the rounded marginals"
     if name == "AutoClassifier":
         failures = dict.fromkeys(WEIGHT_EQUIVALENCE, "repeating rows changes the folds")

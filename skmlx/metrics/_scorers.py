@@ -37,6 +37,8 @@ class Scorer:
         else:
             method = "predict_proba" if metric.needs == "probabilities" else None
             space, scores = own_scores(estimator, X, truth.space, method)
+        if np.ndim(sample_weight) == 2:  # a search passes on the weights of cells that fit took
+            sample_weight = np.mean(sample_weight, axis=1)
         c = compare(truth, sets, scores, sample_weight, space)
         value = measure(self.name, c, self.propensity)
         return value if metric.greater_is_better else -value

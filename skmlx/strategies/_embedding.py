@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from scipy import linalg, sparse
+from scipy import sparse
 from scipy.sparse.linalg import aslinearoperator, eigsh
 from sklearn import get_config
 from sklearn.base import is_classifier
@@ -193,7 +193,7 @@ def _top_eigenvectors(scatter: Any, count: int) -> np.ndarray:
     """Up to `count` of them, as rows; those of eigenvalue 0 would only carry rounding error."""
     size = scatter.shape[0]
     if size <= max(_MOST_LABELS_SOLVED_DENSELY, 2 * count):
-        values, vectors = linalg.eigh(scatter @ np.eye(size), driver="evd")
+        values, vectors = np.linalg.eigh(scatter @ np.eye(size))
     else:
         values, vectors = eigsh(scatter, count, which="LA", v0=make_rng(0).normal(size=size))
     rank = max(1, np.count_nonzero(values > 1e-9 * values.max()))

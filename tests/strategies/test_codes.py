@@ -50,7 +50,7 @@ def test_decoding_equals_brute_force_likelihood():
         assert tuple(predicted) == max({*seen, tuple(1 * (bits[:6] > 0.5))}, key=score)
     sets, proba = model.predict_set_proba(X)
     assert_allclose(proba.sum(axis=1), 1)
-    assert_array_equal(sets[proba.argmax(axis=1)].toarray(), model.predict(X))
+    assert_array_equal(sets[np.ravel(proba.argmax(axis=1))].toarray(), model.predict(X))
 
 
 def test_a_set_never_seen_is_predicted_when_the_label_bits_are_clear():
