@@ -97,7 +97,7 @@ def calibration(
                 f"Y_proba must hold probabilities, but it ranges from {proba.min():g} to "
                 f"{proba.max():g}. CalibratedClassifier turns margins into them."
             )
-        curve = calibration_curve(truth, proba, n_bins=n_bins, pos_label=True)
+        curve = calibration_curve(truth, proba, n_bins=n_bins, pos_label=True, strategy="uniform")
         handles += ax.plot(*curve[::-1], "o-", color=_colour(index), markersize=4)
     ax.set(xlabel="predicted probability", ylabel="share that is on")
     legend(ax, handles, [name for name, _, _ in cells])

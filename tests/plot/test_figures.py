@@ -87,7 +87,9 @@ def test_the_threshold_plot_marks_the_best_f1_of_the_annotated_cells(case, ax):
 
 def test_the_calibration_plot_pools_all_labels_and_refuses_margins(case, ax):
     _, Y, proba = case
-    share, mean = calibration_curve(Y.to_numpy().ravel(), proba.ravel(), n_bins=10)
+    share, mean = calibration_curve(
+        Y.to_numpy().ravel(), proba.ravel(), n_bins=10, strategy="uniform"
+    )
     np.testing.assert_allclose(plot.calibration(Y, proba, ax=ax).lines[1].get_data(), [mean, share])
     with pytest.raises(ValueError, match="must hold probabilities"):
         plot.calibration(Y, proba - 1, ax=ax)
