@@ -22,8 +22,11 @@ def output_space(model: Any, target: LabelSpace) -> LabelSpace:
             return LabelSpace(classes, "classes")
         return target
     # scikit-learn's models take a lone label for the classes 0 and 1.
-    lone_label = len(target.names) == 1 and not target.is_classes
-    return target if lone_label and space.is_classes else space
+    lone_label = len(target.names) == 1
+    # A model without tags may number its labels, as if they were classes.
+    numbered = space.names.tolist() == list(range(len(target.names)))
+    misread = space.is_classes and not target.is_classes and (lone_label or numbered)
+    return target if misread else space
 
 
 def predicted_sets(model: Any, X: Features, target: LabelSpace) -> Labels:

@@ -38,7 +38,7 @@ class MLkNN(NeighborClassifier):
     ----------
     n_neighbors_ : int
         The number of neighbours in use.
-    posteriors_ : ndarray of shape (n_labels, n_neighbors_ + 1)
+    posteriors_ : ndarray of shape (n_labels, n_neighbors + 1)
         P(label on | c neighbours carry it).
 
     Notes

@@ -122,7 +122,7 @@ class NeuralTextClassifier(NeuralBase):
     def encode(self, X: Features) -> Matrix:
         """Return texts as `model_` takes them.
 
-        That is a CSR matrix of shape (n_rows, len(vocabulary_)) for "bag". For the others it is an
+        That is a CSR matrix of shape (n_rows, n_tokens) for "bag". For the others it is an
         array of shape (n_rows, sequence_length), in which 0 pads, 1 is an unknown token, and a
         known one is 2 more than in `vocabulary_`.
         """
