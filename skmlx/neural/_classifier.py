@@ -73,7 +73,7 @@ class NeuralClassifier(NeuralBase):
     Attributes
     ----------
     history_ : dict of list
-        "loss" and each metric by epoch, and the same with ``val_`` in front if there was validation.
+        "loss" and each metric by epoch; after validation, also the same prefixed with ``val_``.
     n_iter_ : int
         Epochs run.
     best_epoch_ : int
