@@ -87,12 +87,15 @@ def objective(weights, X, Y, loss, C):
 
 
 def fit(*names):
-    """Quality is the objective as a share of the peer's."""
+    """Quality is the objective as a share of the peer's. ``bibtex:log`` runs just one loss."""
     rows = []
-    for name in names or [*SPARSE, *DENSE, *OTHERS]:
+    for request in names or [*SPARSE, *DENSE, *OTHERS]:
+        name, _, only_loss = request.partition(":")
         X, Y = training_data(name)
         Y = Y[:, Y.any(axis=0)]
         for loss, C in [("log", 10), ("squared_hinge", 1)]:
+            if only_loss not in ("", loss):
+                continue
             C = C if sparse.issparse(X) else 0.03
             model = BinaryRelevance(LinearClassifier(loss, C=C), n_jobs=2)
             ours = measure(partial(model.fit, X, Y))

@@ -35,16 +35,20 @@ def cluster_labels(
     profiles: sparse.csr_array, n_children: int, rng: np.random.Generator, n_jobs: int | None
 ) -> Layout:
     n_labels = profiles.shape[0]
-    capacity = 1
-    while capacity * n_children < n_labels:
-        capacity *= n_children
+    depth = 0  # levels between the root and the leaves
+    while n_children ** (depth + 1) < n_labels:
+        depth += 1
+    # A node costs in proportion to its children, so those levels are as narrow as they can be.
+    fan_out = 1
+    while n_children * fan_out**depth < n_labels:
+        fan_out += 1
     groups, levels = [np.arange(n_labels)], [np.array([0, n_labels])]
-    while capacity > 1:
+    for levels_below in reversed(range(depth)):
+        capacity = n_children * fan_out**levels_below
         tasks = zip(groups, rng.integers(2**32, size=len(groups)), strict=True)
         splits = run_tasks(_split, tasks, profiles, capacity, n_jobs=n_jobs, on="threads")
         groups = [group for split in splits for group in split]
         levels.append(np.cumsum([0, *map(len, groups)]))
-        capacity //= n_children
     return Layout(np.concatenate(groups), [*levels, np.arange(n_labels + 1)])
 
 
