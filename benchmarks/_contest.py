@@ -25,20 +25,22 @@ def measure(call, name="", seconds=1.0):
     gc.collect()
     with contextlib.suppress(OSError, AttributeError):
         ctypes.CDLL("libc.so.6").malloc_trim(0)  # or freed memory would hide the growth
-    folders = [Path(f"/proc/{p.pid}") for p in [psutil.Process(), *psutil.Process().children()]]
-    try:
-        for folder in folders:
-            (folder / "clear_refs").write_text("5")  # resets the high-water mark
-        before = _peak(folders)
-    except OSError:
-        return Run(*best_time(call, seconds), name=name)
+    before = _peaks(reset=True)
     timed = best_time(call, seconds)
-    return Run(*timed, _peak(folders) - before, name)
+    growth = [peak - before[pid] for pid, peak in _peaks().items() if pid in before]
+    return Run(*timed, sum(growth) if growth else np.nan, name)
 
 
-def _peak(folders):
-    marks = (re.search(r"VmHWM:\s+(\d+)", (folder / "status").read_text()) for folder in folders)
-    return sum(int(mark[1]) for mark in marks if mark) / 1000
+def _peaks(reset=False):
+    peaks = {}
+    for process in [psutil.Process(), *psutil.Process().children()]:
+        folder = Path(f"/proc/{process.pid}")
+        with contextlib.suppress(OSError):  # not Linux, or the worker has ended
+            if reset:
+                (folder / "clear_refs").write_text("5")
+            if mark := re.search(r"VmHWM:\s+(\d+)", (folder / "status").read_text()):
+                peaks[process.pid] = int(mark[1]) / 1000
+    return peaks
 
 
 def fastest(calls):

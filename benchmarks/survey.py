@@ -5,6 +5,7 @@ import sys
 import warnings
 from functools import partial
 
+import numpy as np
 from sklearn.base import clone
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.linear_model import LogisticRegression
@@ -70,8 +71,11 @@ def survey(name):
         clone(model).fit(X[:60], Y[:60]).predict(X_test[:9])  # compile
         peer = counterparts.get(title)
         ours = interfaces(model, X, Y, X_test, in_search=peer is not None)
-        with threadpool_limits(1):
-            theirs = interfaces(peer, X, Y, X_test, in_search=True) if peer is not None else {}
+        theirs = {}
+        if peer is not None:
+            with threadpool_limits(1):
+                clone(peer).fit(X[:300], Y[:300, np.argsort(Y.sum(axis=0))[-2:]])  # start workers
+                theirs = interfaces(peer, X, Y, X_test, in_search=True)
         cells = {"estimator": title}
         for interface in ("fit", "predict", "one row", "search"):
             text = f"{1000 * ours[interface].seconds:.4g}" if interface in ours else ""
@@ -90,7 +94,6 @@ def survey(name):
 def main(*names):
     warnings.simplefilter("ignore")
     os.environ["PYTHONWARNINGS"] = "ignore"
-    OneVsRestClassifier(LogisticRegression(), n_jobs=2).fit(*prepared("flags")[:2])  # start workers
     for name in names or SETS:
         survey(name)
 

@@ -37,7 +37,7 @@ class LinearClassifierCV(LinearModel):
         a single label or two classes there is nothing to rank within a row, and the default
         gives way to ROC AUC.
     fit_intercept, class_weight, tol, max_iter, n_jobs, sparse_output
-        As in `LinearClassifier`.
+        As in `LinearClassifier`. The folds are solved to twenty times `tol`.
     random_state : int, default=None
         Seed for the folds and the solver. Fits repeat exactly with None too.
 
@@ -128,6 +128,8 @@ class LinearClassifierCV(LinearModel):
             return [np.nan] * len(self.Cs_)
         design = self._design(X[train], train_weight)
         problem = self._problem(design, whole.labels[train], train_weight, links)
+        # Ranking values of C takes less precision than the final model is given.
+        problem = replace(problem, tol=20 * self.tol)
         if problem.softmax:
             solutions = softmax_path(problem, self.Cs_.tolist())
             path: Any = (affine(X_test, found.weights, found.intercept) for found in solutions)

@@ -13,9 +13,9 @@ X, Y = make_multilabel(300, 30, 6, noise=2, random_state=0)
 @pytest.mark.parametrize("loss", ["log", "squared_hinge"])
 def test_the_warm_path_scores_as_a_grid_search_does(loss):
     Cs, folds = [1e-4, 1e-2, 1.0], KFold(3)
-    path = LinearClassifierCV(loss, Cs=Cs, cv=folds, tol=1e-7).fit(X, Y)
+    path = LinearClassifierCV(loss, Cs=Cs, cv=folds, tol=1e-8).fit(X, Y)
     scorer = make_scorer(label_ranking_average_precision_score, response_method="decision_function")
-    search = GridSearchCV(LinearClassifier(loss, tol=1e-7), {"C": Cs}, cv=folds, scoring=scorer)
+    search = GridSearchCV(LinearClassifier(loss, tol=1e-8), {"C": Cs}, cv=folds, scoring=scorer)
     search.fit(X, Y)
     assert_allclose(path.scores_.mean(axis=0), search.cv_results_["mean_test_score"], atol=1e-3)
     assert search.best_params_["C"] == path.C_
@@ -24,8 +24,8 @@ def test_the_warm_path_scores_as_a_grid_search_does(loss):
 
 def test_the_warm_path_for_classes_scores_as_cold_fits_do():
     y, Cs = Y.argmax(axis=1), [1e-3, 1e-2, 1e-1]
-    path = LinearClassifierCV(Cs=Cs, tol=1e-6).fit(X, y)
-    cold = [LinearClassifierCV(Cs=[C], tol=1e-6).fit(X, y).scores_[:, 0] for C in Cs]
+    path = LinearClassifierCV(Cs=Cs, tol=1e-8).fit(X, y)
+    cold = [LinearClassifierCV(Cs=[C], tol=1e-8).fit(X, y).scores_[:, 0] for C in Cs]
     assert_allclose(path.scores_.T, cold, atol=5e-3)
 
 
