@@ -136,6 +136,5 @@ def _draw_words(
     rows = np.append(rows, rng.integers(n_rows, size=len(common) + len(stray)))
     cells = (np.ones(len(rows)), (rows, np.concatenate([words, common, stray])))
     X = sp.csr_matrix(cells, (n_rows, n_features))
-    X.sum_duplicates()
     X.data /= np.repeat(sp.linalg.norm(X, axis=1), np.diff(X.indptr))
     return X
