@@ -92,9 +92,15 @@ def test_weights_reach_the_last_step_of_a_pipeline(routing, per_cell):
     assert_allclose(model.estimators_[2][-1].coef_, peer.coef_)
 
 
-def test_with_routing_on_weights_must_be_requested():
-    with config_context(enable_metadata_routing=True), pytest.raises(UnsetMetadataPassedError):
-        BinaryRelevance(LogisticRegression()).fit(X, Y, sample_weight=np.ones(len(Y)))
+def test_with_routing_on_weights_follow_the_base_models_request():
+    def fit(request):
+        base = LogisticRegression().set_fit_request(sample_weight=request)
+        return BinaryRelevance(base).fit(X, Y, sample_weight=np.arange(len(Y)))
+
+    with config_context(enable_metadata_routing=True):
+        assert_array_equal(fit(False).coef_, BinaryRelevance(LogisticRegression()).fit(X, Y).coef_)
+        with pytest.raises(UnsetMetadataPassedError):
+            fit(None)
 
 
 def test_a_base_model_sees_only_the_annotated_rows():
