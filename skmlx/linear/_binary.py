@@ -9,7 +9,7 @@ from scipy import sparse
 
 from skmlx._parallel import run_tasks
 from skmlx._validation import Matrix, append_columns
-from skmlx.linear._lanes import WIDTH, aligned_zeros
+from skmlx.linear._lanes import WIDTH, aligned_parts
 from skmlx.linear._newton import Newton, log_loss, squared_hinge_loss
 from skmlx.linear._problem import CONSTANT_MARGIN, Problem, Solution
 from skmlx.linear._product import affine
@@ -116,12 +116,11 @@ def _block_path(start: int, blocks: _Blocks, Cs: Sequence[float]) -> Iterator[So
     """Solve one block at ascending `Cs`. Alphas stay feasible as C grows, so each run is warm."""
     problem, columns = blocks.problem, blocks.varied[start : start + WIDTH]
     design, n_rows, used = problem.design, len(problem.labels), slice(len(columns))
-    block = Block(
-        cells=aligned_zeros(n_rows, 2, WIDTH),
-        weights=aligned_zeros(problem.n_weights, WIDTH),
-        visible=aligned_zeros(problem.n_weights - design.n_features, WIDTH),
-        summary=aligned_zeros(5, WIDTH),
+    n_weights, n_links = problem.n_weights, problem.n_weights - design.n_features
+    state, parts = aligned_parts(
+        (n_rows, 2, WIDTH), (n_weights, WIDTH), (n_links, WIDTH), (5, WIDTH)
     )
+    block = Block(*parts)
     if problem.links is not None:
         block.visible[:, used] = problem.links.visible[:, columns]
     on, off = problem.totals[:, columns]
@@ -138,7 +137,7 @@ def _block_path(start: int, blocks: _Blocks, Cs: Sequence[float]) -> Iterator[So
             if problem.fit_intercept:
                 step = design.intercept_step(C * on * off / (on + off))
                 block.summary[STEP, used] = step / (1 + intercept_penalty * step)
-            schedule = Schedule.new(n_rows, problem.seed, problem.tol, problem.max_iter)
+            schedule = Schedule.new(state, n_rows, problem.seed, problem.tol, problem.max_iter)
             for _ in schedule.stretches(blocks.work_per_sweep):
                 ascend(
                     design.rows, design.squared_norms, blocks.links, block, problem.hinge,

@@ -10,6 +10,7 @@ numba's disk cache does not watch this file: after editing it, delete the ``*.nb
 import math
 import operator
 from collections.abc import Callable
+from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
@@ -32,6 +33,14 @@ def aligned_zeros(*shape: int) -> np.ndarray:
     spare = np.zeros(size + WIDTH, np.float32)
     start = -spare.ctypes.data % 64 // 4
     return spare[start : start + size].reshape(shape)
+
+
+def aligned_parts(*shapes: tuple[int, ...]) -> tuple[np.ndarray, list[np.ndarray]]:
+    """Return one vector of `aligned_zeros`, and consecutive views of it in these shapes."""
+    bounds = [0, *accumulate(map(math.prod, shapes))]
+    whole = aligned_zeros(bounds[-1])
+    spans = zip(pairwise(bounds), shapes, strict=True)
+    return whole, [whole[start:stop].reshape(shape) for (start, stop), shape in spans]
 
 
 class _LanesType(types.Type):

@@ -1,11 +1,14 @@
-"""The order of rows in dual coordinate ascent, and when to stop.
+"""The order of rows in dual coordinate ascent, its momentum, and when to stop.
+
+Where the gap falls slowly, each sweep starts further along the line through the last two results
+(Nesterov's method). The weights are linear in the alphas, so they move along the same line.
 
 The gap that a sweep sums up belongs to weights that changed on the way. So once it promises to
 be small enough, a sweep that moves nothing measures the gap of the weights as they stand.
 """
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -15,6 +18,9 @@ from skmlx._jit import kernel
 _PATIENCE = 800
 # Multiply-adds of whole lanes between two returns to Python, where Ctrl-C is heard.
 _WORK_PER_CALL = 50_000_000
+# Momentum costs a copy of the state, and pays only if a sweep leaves this share of the gap.
+_SLOW = 0.5
+_NO_MOMENTUM = -1.0
 _DONE, _PAUSE_AT, _LIMIT, _STATE = range(4)
 _MOVING, _CHECKING, _CONVERGED = range(3)
 
@@ -25,13 +31,22 @@ class Schedule(NamedTuple):
     counters: np.ndarray
     gaps: np.ndarray  # the relative duality gap of each sweep so far
     tol: float
+    momentum: np.ndarray
+    state: np.ndarray  # all that a sweep changes, as one vector
+    earlier: np.ndarray  # the same after the sweep before, once there is momentum
 
     @classmethod
-    def new(cls, n_rows: int, seed: int, tol: float, max_iter: int) -> "Schedule":
+    def new(cls, state: np.ndarray, n_rows: int, seed: int, tol: float, max_iter: int) -> Self:
         limit = min(max_iter, _PATIENCE)
-        order, state = np.arange(n_rows), np.array([seed], np.uint64)
         return cls(
-            order, state, np.array([0, 0, limit, _MOVING]), np.full(limit, np.inf), float(tol)
+            order=np.arange(n_rows),
+            seed=np.array([seed], np.uint64),
+            counters=np.array([0, 0, limit, _MOVING]),
+            gaps=np.empty(limit),
+            tol=float(tol),
+            momentum=np.array([_NO_MOMENTUM]),
+            state=state,
+            earlier=np.zeros(len(state), np.float32),
         )
 
     @property
@@ -51,19 +66,31 @@ class Schedule(NamedTuple):
 
 @kernel
 def next_sweep(schedule: Schedule) -> bool:
-    """Say whether to sweep now, and shuffle the rows for a sweep that moves."""
-    order, seed, counters, _, _ = schedule
+    """Say whether to sweep now, and prepare a sweep that moves."""
+    counters = schedule.counters
     if counters[_DONE] >= counters[_PAUSE_AT] or counters[_DONE] >= counters[_LIMIT]:
         return False
-    if counters[_STATE] == _CHECKING:
-        return True
+    if counters[_STATE] == _MOVING:
+        _shuffle(schedule.order, schedule.seed)
+        if schedule.momentum[0] != _NO_MOMENTUM:
+            _extrapolate(schedule.state, schedule.earlier, np.float32(schedule.momentum[0]))
+    return True
+
+
+@kernel
+def _extrapolate(state: np.ndarray, earlier: np.ndarray, momentum: float) -> None:
+    for at in range(len(state)):
+        state[at], earlier[at] = state[at] + momentum * (state[at] - earlier[at]), state[at]
+
+
+@kernel
+def _shuffle(order: np.ndarray, seed: np.ndarray) -> None:
     state = seed[0]
     for last in range(len(order) - 1, 0, -1):
         state = state * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
         other = ((state >> np.uint64(32)) * np.uint64(last + 1)) >> np.uint64(32)
         order[last], order[other] = order[other], order[last]
     seed[0] = state
-    return True
 
 
 @kernel
@@ -74,7 +101,7 @@ def is_moving(schedule: Schedule) -> bool:
 @kernel
 def record_gap(schedule: Schedule, gap: float) -> None:
     """End the schedule if the gap is small enough, or is falling too slowly to get there."""
-    _, _, counters, gaps, tol = schedule
+    counters, gaps, tol = schedule.counters, schedule.gaps, schedule.tol
     done = counters[_DONE]
     if counters[_STATE] == _CHECKING:
         counters[_STATE] = _CONVERGED if gap <= tol else _MOVING
@@ -83,10 +110,26 @@ def record_gap(schedule: Schedule, gap: float) -> None:
         return
     gaps[done] = gap
     counters[_DONE] += 1
+    if done == 0:
+        return
+    share_left = gap / max(gaps[done - 1], 1e-30)
+    schedule.momentum[0] = _next_momentum(schedule.momentum[0], share_left)
     # The sum is half a sweep behind the weights.
-    if done > 0 and gap * np.sqrt(min(gap / max(gaps[done - 1], 1e-30), 1)) <= tol:
+    if gap * np.sqrt(min(share_left, 1)) <= tol:
         counters[_STATE] = _CHECKING
     elif done >= 32 and done % 16 == 0:
         rate = (gap / gaps[done // 2]) ** (2 / done)
         if not gap * rate ** (_PATIENCE - done) <= tol:
             counters[_LIMIT] = counters[_DONE]
+
+
+@kernel
+def _next_momentum(momentum: float, share_left: float) -> float:
+    if momentum == _NO_MOMENTUM:
+        return 0.0 if share_left > _SLOW else momentum
+    if not share_left < 1:
+        return 0.0
+    # The best momentum m shrinks the error by 2m / (1 + m) a sweep. The gap goes with the
+    # square of the error; the exponent is above 1/2 because too much momentum oscillates.
+    rate = share_left**0.75
+    return (momentum + rate / (2 - rate)) / 2

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from skmlx._memory import check_memory
-from skmlx.linear._lanes import WIDTH, aligned_zeros
+from skmlx.linear._lanes import WIDTH, aligned_parts, aligned_zeros
 from skmlx.linear._newton import Newton, softmax_loss
 from skmlx.linear._problem import CONSTANT_MARGIN, Problem, Solution
 from skmlx.linear._schedule import Schedule
@@ -26,16 +26,12 @@ def softmax_path(problem: Problem, Cs: Sequence[float]) -> Iterator[Solution]:
     classes = np.searchsorted(present, problem.labels.on.indices).clip(max=len(present) - 1)
     width = -(-len(present) // WIDTH) * WIDTH
     what = f"Softmax regression with {len(present):,} classes on {n_rows:,} rows"
-    check_memory(4 * width * (n_rows + 2 * design.n_features), what, _REMEDY)
+    check_memory(4 * width * (2 * n_rows + 3 * design.n_features), what, _REMEDY)
 
-    state = Classes(
-        aligned_zeros(n_rows, width),
-        aligned_zeros(design.n_features, width),
-        aligned_zeros(width),
-        aligned_zeros(width),
-        aligned_zeros(width),
-        aligned_zeros(4, width),
+    whole, parts = aligned_parts(
+        (n_rows, width), (design.n_features, width), (width,), (width,), (width,)
     )
+    state = Classes(*parts, scratch=aligned_zeros(4, width))
     truth = np.arange(n_rows), classes
     state.believed[truth] = 1
     state.intercept[:] = -1e30  # lanes that only pad
@@ -51,7 +47,7 @@ def softmax_path(problem: Problem, Cs: Sequence[float]) -> Iterator[Solution]:
                 state.believed[:] *= previous_C / C
                 state.believed[truth] += 1 - previous_C / C
             state.step[used] = problem.fit_intercept * design.intercept_step(4 * C * totals)
-            schedule = Schedule.new(n_rows, problem.seed, problem.tol, problem.max_iter)
+            schedule = Schedule.new(whole, n_rows, problem.seed, problem.tol, problem.max_iter)
             for _ in schedule.stretches(len(design.rows.values) * width // WIDTH):
                 ascend_softmax(design.rows, design.squared_norms, classes, costs, state, schedule)
             weights, ascending, previous_C = state.weights[:, used], schedule.converged, C
