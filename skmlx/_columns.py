@@ -150,8 +150,7 @@ def fit_columns(
     if isinstance(base, LinearModel):
         if params:
             raise TypeError(f"{type(base).__name__}.fit takes no argument {next(iter(params))!r}.")
-        independent = Labels.unnamed(labels.on, labels.missing)
-        base._fit_linked(check_numeric(X), independent, sample_weight, links)
+        base._fit_linked(check_numeric(X), labels.independent(), sample_weight, links)
         return Columns(base)
     needs_all_rows = hasattr(base, "__sklearn_tags__") and get_tags(base).input_tags.pairwise
     if needs_all_rows and (links is not None or labels.missing is not None):

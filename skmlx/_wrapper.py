@@ -90,5 +90,5 @@ def fresh_copy(
         copy.set_params(**{name: int(rng.integers(2**31)) for name in unset})
     inner = layers(copy)[-1]
     if n_jobs is not None and is_ours(inner) and getattr(inner, "n_jobs", 1) is None:
-        inner.set_params(n_jobs=n_jobs)
+        inner.n_jobs = n_jobs
     return copy

@@ -242,7 +242,15 @@ class MultilabelClassifier(ClassifierMixin, BaseEstimator):
             and len(X) > 0
             and isinstance(X[0], list | tuple | np.ndarray)
         )
-        if len(getattr(X, "shape", ())) > 1 or (nested and len(set(map(len, X))) == 1):
+        shape = getattr(X, "shape", ())
+        unnamed = isinstance(X, np.ndarray) or sparse.issparse(X)
+        if unnamed and len(shape) > 1 and not hasattr(self, "feature_names_in_"):
+            # validate_data takes as long as predicting one row, so it only words the error.
+            if reset:
+                self.n_features_in_ = shape[1]
+            elif shape[1] != getattr(self, "n_features_in_", None):
+                validate_data(self, X, reset=False, skip_check_array=True)
+        elif len(shape) > 1 or (nested and len(set(map(len, X))) == 1):
             validate_data(self, X, reset=reset, skip_check_array=True)
         if count_rows(X) == 0:
             raise ValueError("X has 0 samples, but at least one is needed.")

@@ -27,8 +27,8 @@ class Labels:
     @classmethod
     def unnamed(cls, on: Any, missing: Any = None) -> "Labels":
         """Wrap 0/1 matrices that skmlx made itself, such as code bits."""
-        space = LabelSpace(np.arange(on.shape[1]), "matrix", "int32")
-        return cls(space, marks(on), None if missing is None else _or_none(marks(missing)))
+        missing = None if missing is None else _or_none(marks(missing))
+        return cls(_numbered(on.shape[1]), marks(on), missing)
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -45,6 +45,10 @@ class Labels:
         """Select columns, which may repeat, as independent unnamed labels."""
         missing = None if self.missing is None else self.missing[:, columns]
         return Labels.unnamed(self.on[:, columns], missing)
+
+    def independent(self) -> "Labels":
+        """The same columns as unnamed labels, even if they are classes."""
+        return Labels(_numbered(self.shape[1]), self.on, self.missing)
 
     def model_columns(self) -> "Labels":
         """Keep the columns that a model fits: all, but only the second of two classes."""
@@ -144,6 +148,10 @@ def marks(cells: Any) -> sparse.csr_array:
     starts = np.searchsorted(flat, np.arange(n_rows + 1) * width).astype(index)
     columns = (flat % max(width, 1)).astype(index)
     return sparse.csr_array((np.ones(len(flat), bool), columns, starts), shape=cells.shape)
+
+
+def _numbered(n_labels: int) -> LabelSpace:
+    return LabelSpace(np.arange(n_labels), "matrix", "int32")
 
 
 def _or_none(cells: sparse.csr_array) -> sparse.csr_array | None:

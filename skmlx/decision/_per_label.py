@@ -81,7 +81,7 @@ def _finite_logit(proba: Any) -> Any:
 
 
 def _objective(sets: np.ndarray, truth: Labels, metric: Metric, weight: np.ndarray) -> Objective:
-    c = compare(Labels.unnamed(truth.on, truth.missing), sets, None, weight)
+    c = compare(truth.independent(), sets, None, weight)
     n_true = c.per_label.true
 
     def by_label(label: int, rows: np.ndarray, is_true: np.ndarray) -> np.ndarray:

@@ -256,7 +256,7 @@ class TunedThresholdClassifier(_Thresholded, HeldOutDecider):
         if self.min_precision is None:
             self.thresholds_[always_on] = -np.inf
         sets = apply_thresholds(scores, self.thresholds_, fewest, most)
-        value = metric.compute(compare(Labels.unnamed(truth.on, truth.missing), sets, None, weight))
+        value = metric.compute(compare(truth.independent(), sets, None, weight))
         self.best_score_ = value if metric.greater_is_better else -value
 
     def _check_parameters(self) -> None:

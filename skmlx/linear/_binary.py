@@ -9,7 +9,7 @@ from scipy import sparse
 
 from skmlx._parallel import run_tasks
 from skmlx._validation import Matrix, append_columns
-from skmlx.linear._lanes import WIDTH, aligned_parts
+from skmlx.linear._lanes import WIDTH
 from skmlx.linear._newton import Newton, log_loss, squared_hinge_loss
 from skmlx.linear._problem import CONSTANT_MARGIN, Problem, Solution
 from skmlx.linear._product import affine
@@ -19,7 +19,7 @@ from skmlx.linear._sweep import INTERCEPT, STEP, Block, ascend
 
 # Lane operations in one sweep of all blocks, below which joblib's latency outweighs its threads.
 _WORTH_THREADS = 1_000_000
-_NO_LINKS = Rows.of(sparse.csr_array((1, 1)))
+_NO_LINKS = Rows.of_sparse(sparse.csr_array((1, 1)))
 
 
 def solve_binary(problem: Problem, C: float, n_jobs: int | None) -> Solution:
@@ -71,7 +71,7 @@ class _Blocks:
         varied = np.argsort(-rarer_side, kind="stable")[: np.count_nonzero(rarer_side)]
         labels = problem.labels
         missing = None if labels.missing is None else labels.missing.tocsc()
-        links = _NO_LINKS if problem.links is None else Rows.of(problem.links.values)
+        links = _NO_LINKS if problem.links is None else Rows.of_sparse(problem.links.values)
         return cls(problem, varied, labels.on.tocsc(), missing, links)
 
     @property
@@ -116,11 +116,13 @@ def _block_path(start: int, blocks: _Blocks, Cs: Sequence[float]) -> Iterator[So
     """Solve one block at ascending `Cs`. Alphas stay feasible as C grows, so each run is warm."""
     problem, columns = blocks.problem, blocks.varied[start : start + WIDTH]
     design, n_rows, used = problem.design, len(problem.labels), slice(len(columns))
-    n_weights, n_links = problem.n_weights, problem.n_weights - design.n_features
-    state, parts = aligned_parts(
-        (n_rows, 2, WIDTH), (n_weights, WIDTH), (n_links, WIDTH), (5, WIDTH)
-    )
-    block = Block(*parts)
+    size, n_links = (design.n_features, len(columns)), problem.n_weights - design.n_features
+    state, block = Block.new(n_rows, design.rows.weights_shape(*size), n_links)
+
+    def weights() -> np.ndarray:
+        own = design.rows.by_feature(block.weights, *size)
+        return np.vstack([own, block.link_weights[:, used]]) if n_links else own
+
     if problem.links is not None:
         block.visible[:, used] = problem.links.visible[:, columns]
     on, off = problem.totals[:, columns]
@@ -128,7 +130,7 @@ def _block_path(start: int, blocks: _Blocks, Cs: Sequence[float]) -> Iterator[So
         best_constant = (on - off) / (on + off) if problem.hinge else np.log(on / off)
         block.summary[INTERCEPT, used] = best_constant
     intercept_penalty = float(problem.hinge)
-    solution = Solution(block.weights[:, used], block.summary[INTERCEPT, used], 0, False)
+    solution = Solution(weights(), block.summary[INTERCEPT, used], 0, False)
     ascending = True
     for C in Cs:
         solution = solution._replace(n_iter=0, converged=False)
@@ -143,9 +145,9 @@ def _block_path(start: int, blocks: _Blocks, Cs: Sequence[float]) -> Iterator[So
                     design.rows, design.squared_norms, blocks.links, block, problem.hinge,
                     intercept_penalty, schedule,
                 )  # fmt: skip
-            weights, ascending = block.weights[:, used], schedule.converged
-            intercept = design.unshift(weights, block.summary[INTERCEPT, used])
-            solution = Solution(weights, intercept, schedule.n_sweeps, schedule.converged)
+            found, ascending = weights(), schedule.converged
+            intercept = design.unshift(found, block.summary[INTERCEPT, used])
+            solution = Solution(found, intercept, schedule.n_sweeps, schedule.converged)
         if not solution.converged:
             solution = _finish_by_newton(blocks, columns, C, solution)
         yield solution

@@ -36,19 +36,16 @@ class Design:
         self.row_share = share = share / self.total_weight
         self.shift = np.zeros(self.n_features)
         if sparse.issparse(X):
-            self.rows = Rows.of(X)
+            self.rows = Rows.of_sparse(X)
         else:
             if centre:
                 self.shift = np.einsum("i,ij->j", share, X)
-            with np.errstate(over="ignore"):
-                shifted = np.subtract(X, self.shift, out=np.empty(X.shape, np.float32))
-            self.rows = Rows.of(shifted)
+            self.rows = Rows.of_dense(X, self.shift)
         self.squared_norms = np.zeros(n_rows, np.float32)
         moments = np.zeros((3, self.n_features))
         _measure(self.rows, share, self.squared_norms, *moments)
         mean, mean_square, _ = moments
-        with np.errstate(invalid="ignore"):
-            spread = np.nan_to_num(mean_square - mean**2, nan=np.inf)
+        spread = mean_square - np.square(mean, where=np.isfinite(mean), out=np.zeros_like(mean))
         # What is left of a constant feature is rounding error.
         self.variances = np.where(spread >= 1e-12 * mean_square, spread, 0.0)
         self.means = mean + self.shift
@@ -58,7 +55,7 @@ class Design:
 
     def unshift(self, weights: np.ndarray, intercept: np.ndarray) -> np.ndarray:
         """Turn an intercept for the shifted features into one for the features as given."""
-        if not self.rows.dense:
+        if sparse.issparse(self.X):
             return intercept.astype(np.float64)
         return intercept - self.shift @ weights[: self.n_features]
 
@@ -83,7 +80,7 @@ def _measure(
         start, stop = rows.starts[row], rows.starts[row + 1]
         values, weight, norm = rows.values[start:stop], share[row], 0.0
         if rows.dense:
-            for column in range(len(values)):
+            for column in range(len(mean)):
                 value = np.float64(values[column])
                 norm += value * value
                 mean[column] += weight * value

@@ -27,6 +27,11 @@ _FLOATS = ir.VectorType(ir.FloatType(), WIDTH)
 _INTEGERS = ir.VectorType(ir.IntType(32), WIDTH)
 
 
+def padded(size: int) -> int:
+    """Round up to whole vectors."""
+    return -(-size // WIDTH) * WIDTH
+
+
 def aligned_zeros(*shape: int) -> np.ndarray:
     """Return float32 zeros that start on a cache line, so that no load spans two."""
     size = math.prod(shape)

@@ -143,6 +143,6 @@ class LinearClassifierCV(LinearModel):
         else:
             name = self.scoring
         if not truth.space.exclusive:
-            truth = Labels.unnamed(truth.on, truth.missing)
+            truth = truth.independent()
         value = evaluate(truth, Y_score=margins, metrics=name, sample_weight=weight)[name]
         return value if find_metric(name).greater_is_better else -value

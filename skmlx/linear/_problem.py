@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from skmlx._labels import Labels
 from skmlx.linear._design import Design, Links
@@ -44,7 +45,7 @@ class Problem:
     @property
     def dtype(self) -> np.dtype:
         """Sparse features are often many, and dense ones often unscaled."""
-        return np.dtype(np.float64 if self.design.rows.dense else np.float32)
+        return np.dtype(np.float32 if sparse.issparse(self.design.X) else np.float64)
 
     def suits_ascent(self, C: float) -> bool:
         """Beyond this cost of a row times its size, coordinate ascent is not worth a try."""

@@ -1,19 +1,26 @@
-"""Rows of features, and their products with one block of lanes."""
+"""Rows of features, and their products with the weights of many labels.
+
+For sparse rows the weights are (n_features, n_lanes), so that one vector holds the weights of a
+feature for sixteen labels. For dense rows they are (n_lanes, padded width), so that it holds
+sixteen features of a label: idle lanes, and labels that a step does not move, then cost nothing.
+"""
 
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from skmlx._jit import kernel
 from skmlx._validation import Matrix
-from skmlx.linear._lanes import load, splat, store
+from skmlx.linear._lanes import WIDTH, aligned_zeros, load, padded, splat, store, total
+
+# With fewer features, adding up each label's vector costs more than the dense layout saves.
+_FEWEST_DENSE = 48
 
 
 class Rows(NamedTuple):
     """A float32 CSR matrix. Unsigned indices spare numba its test for negative ones.
 
-    If `dense`, every row has all columns, and `columns` lists them just once.
+    If `dense`, every row has all columns and then zeros up to whole vectors; `columns` is empty.
     """
 
     starts: np.ndarray
@@ -22,43 +29,89 @@ class Rows(NamedTuple):
     dense: bool
 
     @classmethod
-    def of(cls, X: Matrix) -> "Rows":
+    def of_sparse(cls, X: Matrix) -> "Rows":
         with np.errstate(over="ignore"):  # such features go to Newton's method, in float64
-            if sparse.issparse(X):
-                values = np.array(X.data, dtype=np.float32)
-                return cls(X.indptr.astype(np.uint64), X.indices.astype(np.uint32), values, False)
-            n_rows, width = X.shape
-            starts = np.arange(n_rows + 1, dtype=np.uint64) * np.uint64(width)
-            values = np.require(X, np.float32, ["C", "W"]).ravel()
-            return cls(starts, np.arange(width, dtype=np.uint32), values, True)
+            values = np.array(X.data, dtype=np.float32)
+        return cls(X.indptr.astype(np.uint64), X.indices.astype(np.uint32), values, False)
+
+    @classmethod
+    def of_dense(cls, X: np.ndarray, shift: np.ndarray) -> "Rows":
+        n_rows, width = X.shape
+        dense = width >= _FEWEST_DENSE
+        values = aligned_zeros(n_rows, padded(width) if dense else width)
+        with np.errstate(over="ignore"):
+            np.subtract(X, shift, out=values[:, :width])
+        starts = np.arange(0, values.size + 1, values.shape[1], dtype=np.uint64)
+        columns = np.tile(np.arange(width, dtype=np.uint32), 0 if dense else n_rows)
+        return cls(starts, columns, values.ravel(), dense)
+
+    def weights_shape(self, n_features: int, n_labels: int) -> tuple[int, int]:
+        if self.dense:
+            return n_labels + n_labels % 2, padded(n_features)
+        return n_features, padded(n_labels)
+
+    def by_feature(self, weights: np.ndarray, n_features: int, n_labels: int) -> np.ndarray:
+        """View weights of that shape as (n_features, n_labels)."""
+        return (weights.T if self.dense else weights)[:n_features, :n_labels]
 
 
 @kernel
 def gather(rows: Rows, row: int, weights: np.ndarray) -> Any:
-    """Return ``X[row] @ weights``, for weights of shape (n_features, 16)."""
-    starts, columns, values, dense = rows
+    """Return a sparse row times the weights of sixteen lanes."""
+    starts, columns, values, _ = rows
     at, stop = starts[row], starts[row + 1]
-    offset = at if dense else np.uint64(0)
     one, two, three, four = np.uint64(1), np.uint64(2), np.uint64(3), np.uint64(4)
     # Four sums, because each multiply-add must wait for the one before it.
     a = b = c = d = splat(0)
     while at + four <= stop:
-        a += values[at] * load(weights, columns[at - offset])
-        b += values[at + one] * load(weights, columns[at - offset + one])
-        c += values[at + two] * load(weights, columns[at - offset + two])
-        d += values[at + three] * load(weights, columns[at - offset + three])
+        a += values[at] * load(weights, columns[at])
+        b += values[at + one] * load(weights, columns[at + one])
+        c += values[at + two] * load(weights, columns[at + two])
+        d += values[at + three] * load(weights, columns[at + three])
         at += four
     while at < stop:
-        a += values[at] * load(weights, columns[at - offset])
+        a += values[at] * load(weights, columns[at])
         at += one
     return (a + b) + (c + d)
 
 
 @kernel
 def scatter(rows: Rows, row: int, weights: np.ndarray, change: Any) -> None:
-    """``weights += np.outer(X[row], change)``."""
-    starts, columns, values, dense = rows
-    offset = starts[row] if dense else np.uint64(0)
+    """Add a sparse row times each lane's `change` to its weights."""
+    starts, columns, values, _ = rows
     for at in range(starts[row], starts[row + 1]):
-        column = columns[at - offset]
-        store(weights, column, load(weights, column) + values[at] * change)
+        store(weights, columns[at], load(weights, columns[at]) + values[at] * change)
+
+
+@kernel
+def gather_dense(rows: Rows, row: int, weights: np.ndarray, out: np.ndarray) -> None:
+    """Write a dense row times each lane's weights into `out`."""
+    length = weights.shape[1] // WIDTH
+    for lane in range(0, len(weights), 2):
+        a = b = splat(0)
+        for at in range(length):
+            features = load(rows.values, row * length + at)
+            a += features * load(weights, lane * length + at)
+            b += features * load(weights, (lane + 1) * length + at)
+        out[lane], out[lane + 1] = total(a), total(b)
+
+
+@kernel
+def scatter_dense(rows: Rows, row: int, weights: np.ndarray, change: np.ndarray) -> None:
+    """Add a dense row times each lane's `change` to its weights."""
+    length = weights.shape[1] // WIDTH
+    for lane in range(len(weights)):
+        factor = change[lane]
+        if factor != 0:
+            for at in range(length):
+                own, features = lane * length + at, load(rows.values, row * length + at)
+                store(weights, own, load(weights, own) + factor * features)
+
+
+@kernel
+def sum_of_squares(weights: np.ndarray) -> Any:
+    """``np.square(weights).reshape(-1, 16).sum(axis=0)``."""
+    squares = splat(0)
+    for at in range(weights.size // WIDTH):
+        squares += load(weights, at) * load(weights, at)
+    return squares

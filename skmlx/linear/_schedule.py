@@ -21,6 +21,7 @@ _WORK_PER_CALL = 50_000_000
 # Momentum costs a copy of the state, and pays only if a sweep leaves this share of the gap.
 _SLOW = 0.5
 _NO_MOMENTUM = -1.0
+_FEWEST_RUNS, _LONGEST_RUN = 2**15, 16
 _DONE, _PAUSE_AT, _LIMIT, _STATE = range(4)
 _MOVING, _CHECKING, _CONVERGED = range(3)
 
@@ -85,11 +86,14 @@ def _extrapolate(state: np.ndarray, earlier: np.ndarray, momentum: float) -> Non
 
 @kernel
 def _shuffle(order: np.ndarray, seed: np.ndarray) -> None:
-    state = seed[0]
-    for last in range(len(order) - 1, 0, -1):
+    """Shuffle whole runs of rows: among many rows, single ones would wait for memory."""
+    state, run = seed[0], min(1 + len(order) // _FEWEST_RUNS, _LONGEST_RUN)
+    for last in range(len(order) // run - 1, 0, -1):
         state = state * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
-        other = ((state >> np.uint64(32)) * np.uint64(last + 1)) >> np.uint64(32)
-        order[last], order[other] = order[other], order[last]
+        other = np.int64(((state >> np.uint64(32)) * np.uint64(last + 1)) >> np.uint64(32))
+        for offset in range(run):
+            here, there = last * run + offset, other * run + offset
+            order[here], order[there] = order[there], order[here]
     seed[0] = state
 
 

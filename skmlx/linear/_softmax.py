@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from skmlx._memory import check_memory
-from skmlx.linear._lanes import WIDTH, aligned_parts, aligned_zeros
+from skmlx.linear._lanes import WIDTH, aligned_parts, aligned_zeros, padded
 from skmlx.linear._newton import Newton, softmax_loss
 from skmlx.linear._problem import CONSTANT_MARGIN, Problem, Solution
 from skmlx.linear._schedule import Schedule
@@ -24,19 +24,21 @@ def softmax_path(problem: Problem, Cs: Sequence[float]) -> Iterator[Solution]:
         row_weight = row_weight * problem.sample_weight
     # A row of an absent class has no weight, so any class will do for it.
     classes = np.searchsorted(present, problem.labels.on.indices).clip(max=len(present) - 1)
-    width = -(-len(present) // WIDTH) * WIDTH
+    width = padded(len(present))
     what = f"Softmax regression with {len(present):,} classes on {n_rows:,} rows"
     check_memory(4 * width * (2 * n_rows + 3 * design.n_features), what, _REMEDY)
 
+    size = design.n_features, len(present)
     whole, parts = aligned_parts(
-        (n_rows, width), (design.n_features, width), (width,), (width,), (width,)
+        (n_rows, width), design.rows.weights_shape(*size), (width,), (width,), (width,)
     )
     state = Classes(*parts, scratch=aligned_zeros(4, width))
     truth = np.arange(n_rows), classes
     state.believed[truth] = 1
     state.intercept[:] = -1e30  # lanes that only pad
     state.intercept[used] = problem.fit_intercept * np.log(totals / totals.max())
-    solution = Solution(state.weights[:, used], state.intercept[used], 0, False)
+    weights = design.rows.by_feature(state.weights, *size)
+    solution = Solution(weights, state.intercept[used], 0, False)
     ascending, previous_C = True, 0.0
     for C in Cs:
         costs = C * row_weight
@@ -50,7 +52,7 @@ def softmax_path(problem: Problem, Cs: Sequence[float]) -> Iterator[Solution]:
             schedule = Schedule.new(whole, n_rows, problem.seed, problem.tol, problem.max_iter)
             for _ in schedule.stretches(len(design.rows.values) * width // WIDTH):
                 ascend_softmax(design.rows, design.squared_norms, classes, costs, state, schedule)
-            weights, ascending, previous_C = state.weights[:, used], schedule.converged, C
+            ascending, previous_C = schedule.converged, C
             intercept = design.unshift(weights, state.intercept[used])
             solution = Solution(weights, intercept, schedule.n_sweeps, schedule.converged)
         if not solution.converged:

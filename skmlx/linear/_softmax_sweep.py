@@ -24,7 +24,7 @@ from skmlx.linear._lanes import (
     total,
 )
 from skmlx.linear._product import add_row_product
-from skmlx.linear._rows import Rows, gather, scatter
+from skmlx.linear._rows import Rows, gather, gather_dense, scatter, scatter_dense, sum_of_squares
 from skmlx.linear._schedule import Schedule, is_moving, next_sweep, record_gap
 
 
@@ -32,7 +32,7 @@ class Classes(NamedTuple):
     """The state of the problem. Every array is float32, with the classes padded to whole lanes."""
 
     believed: np.ndarray  # (n_rows, width)
-    weights: np.ndarray  # (n_features, width)
+    weights: np.ndarray  # in the shape that the rows ask for
     intercept: np.ndarray
     step: np.ndarray
     balance: np.ndarray
@@ -58,15 +58,9 @@ def ascend_softmax(
         for row in schedule.order:
             if costs[row] == 0:
                 continue
-            start, stop = rows.starts[row], rows.starts[row + 1]
-            values = rows.values[start:stop]
-            columns = rows.columns if rows.dense else rows.columns[start:stop]
+            _multiply(rows, row, weights, margins)
             for block in range(n_blocks):
-                store(margins, block, load(intercept, block))
-            if n_blocks == 1:
-                store(margins, 0, load(margins, 0) + gather(rows, row, weights))
-            else:
-                add_row_product(columns, values, weights, margins)
+                store(margins, block, load(margins, block) + load(intercept, block))
             true_margin = margins[classes[row]]
             log_sum, row_gap = _step(
                 believed[row], costs[row], squared_norms[row], step, scratch, moving
@@ -79,25 +73,42 @@ def ascend_softmax(
                 moved = load(change, block)
                 store(balance, block, load(balance, block) + moved)
                 store(intercept, block, load(intercept, block) + load(step, block) * moved)
-            if n_blocks == 1:
-                scatter(rows, row, weights, load(change, 0))
-                continue
-            for at in range(len(values)):
-                first, value = np.int64(columns[at]) * n_blocks, values[at]
-                for block in range(n_blocks):
-                    moved = load(weights, first + block) + value * load(change, block)
-                    store(weights, first + block, moved)
+            _add_outer(rows, row, weights, change)
 
-        for column in range(len(weights)):
-            squares = splat(0)
-            for block in range(column * n_blocks, (column + 1) * n_blocks):
-                squares += load(weights, block) * load(weights, block)
-            objective += 0.5 * total(squares)
+        objective += 0.5 * total(sum_of_squares(weights))
         for block in range(n_blocks):
             moved = load(step, block) * load(balance, block)
             store(intercept, block, load(intercept, block) + np.float32(moving) * moved)
             gap += total(moved * load(balance, block))
         record_gap(schedule, gap / max(objective, 1e-30))
+
+
+@kernel
+def _multiply(rows: Rows, row: int, weights: np.ndarray, margins: np.ndarray) -> None:
+    for block in range(len(margins) // WIDTH):
+        store(margins, block, splat(0))
+    if rows.dense:
+        gather_dense(rows, row, weights, margins)
+    elif len(margins) == WIDTH:
+        store(margins, 0, gather(rows, row, weights))
+    else:
+        span = slice(rows.starts[row], rows.starts[row + 1])
+        add_row_product(rows.columns[span], rows.values[span], weights, margins)
+
+
+@kernel
+def _add_outer(rows: Rows, row: int, weights: np.ndarray, change: np.ndarray) -> None:
+    n_blocks = len(change) // WIDTH
+    if rows.dense:
+        scatter_dense(rows, row, weights, change)
+    elif n_blocks == 1:
+        scatter(rows, row, weights, load(change, 0))
+    else:
+        for at in range(rows.starts[row], rows.starts[row + 1]):
+            first, value = np.int64(rows.columns[at]) * n_blocks, rows.values[at]
+            for block in range(n_blocks):
+                moved = load(weights, first + block) + value * load(change, block)
+                store(weights, first + block, moved)
 
 
 @kernel

@@ -10,13 +10,16 @@ sweep. That is the method of multipliers: it converges to the intercept with the
 which may be none.
 """
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from skmlx._jit import kernel
 from skmlx.linear._lanes import (
+    WIDTH,
     absolute,
+    aligned_parts,
+    aligned_zeros,
     any_greater,
     exp,
     if_greater,
@@ -27,8 +30,9 @@ from skmlx.linear._lanes import (
     prefetch,
     splat,
     store,
+    total,
 )
-from skmlx.linear._rows import Rows, gather, scatter
+from skmlx.linear._rows import Rows, gather, gather_dense, scatter, scatter_dense, sum_of_squares
 from skmlx.linear._schedule import Schedule, is_moving, next_sweep, record_gap
 
 # The lines of `Block.summary`.
@@ -37,12 +41,21 @@ _LOOKAHEAD = 4
 
 
 class Block(NamedTuple):
-    """The state of sixteen problems. Every array is float32 with a last axis of sixteen."""
+    """The state of sixteen problems. Every array is float32."""
 
-    cells: np.ndarray  # (n_rows, 2): the cost of an error, negative if the label is off; alpha
-    weights: np.ndarray  # (n_features + n_links)
-    visible: np.ndarray  # (n_links): 1 where a lane sees a link
-    summary: np.ndarray  # (5)
+    cells: np.ndarray  # (n_rows, 2, 16): the cost of an error, negative if the label is off; alpha
+    weights: np.ndarray  # in the shape that the rows ask for
+    link_weights: np.ndarray  # (n_links, 16)
+    visible: np.ndarray  # (n_links, 16): 1 where a lane sees a link
+    summary: np.ndarray  # (5, 16)
+    scratch: np.ndarray  # (16)
+
+    @classmethod
+    def new(cls, n_rows: int, weights: tuple[int, int], n_links: int) -> tuple[np.ndarray, Self]:
+        """Return a block of zeros, after the one vector that holds it."""
+        links = n_links, WIDTH
+        whole, parts = aligned_parts((n_rows, 2, WIDTH), weights, links, links, (5, WIDTH))
+        return whole, cls._make([*parts, aligned_zeros(WIDTH)])
 
 
 @kernel
@@ -59,7 +72,7 @@ def ascend(
     while next_sweep(schedule):
         moving = is_moving(schedule)
         _sweep(rows, squared_norms, links, block, hinge, schedule.order, moving)
-        record_gap(schedule, _finish_sweep(block, intercept_penalty, moving))
+        record_gap(schedule, _finish_sweep(block, rows.dense, intercept_penalty, moving))
 
 
 @kernel
@@ -72,9 +85,8 @@ def _sweep(
     order: np.ndarray,
     moving: bool,
 ) -> None:
-    cells, weights, visible, summary = block
-    starts, columns, values, _ = rows
-    first_link = len(weights) - len(visible)
+    cells, weights, link_weights, visible, summary, scratch = block
+    starts, columns, values, dense = rows
     intercept, step, balance = load(summary, INTERCEPT), load(summary, STEP), load(summary, BALANCE)
     gap, objective = splat(0), splat(0)
     for position in range(len(order)):
@@ -86,18 +98,25 @@ def _sweep(
             prefetch(cells, 2 * near)
             prefetch(cells, 2 * near + 1)
             line = np.int64(starts[near]) // 16
-            for ahead in range(3):
-                prefetch(values, line + ahead)
-                prefetch(columns, line + ahead)
+            for ahead in range(line, line + (weights.shape[1] // 16 if dense else 3)):
+                prefetch(values, ahead)
+                if not dense:
+                    prefetch(columns, ahead)
+            if len(visible):
+                prefetch(links.starts, far // 8)
+                prefetch(links.columns, np.int64(links.starts[near]) // 16)
+                prefetch(links.values, np.int64(links.starts[near]) // 16)
         row = order[position]
-        product = gather(rows, row, weights)
+        if dense:
+            gather_dense(rows, row, weights, scratch)
+        product = load(scratch, 0) if dense else gather(rows, row, weights)
         norm = step + squared_norms[row]
         link_start = link_stop = np.uint64(0)
         if len(visible):
             link_start, link_stop = links.starts[row], links.starts[row + 1]
         for at in range(link_start, link_stop):
             link, value = links.columns[at], links.values[at]
-            product += value * load(weights, first_link + link)
+            product += value * load(link_weights, link)
             norm += value * value * load(visible, link)
 
         signed_cost, alpha = load(cells, 2 * row), load(cells, 2 * row + 1)
@@ -115,11 +134,15 @@ def _sweep(
             store(cells, 2 * row + 1, new_alpha)
             balance += change
             intercept += step * change
-            scatter(rows, row, weights, change)
+            if dense:
+                store(scratch, 0, change)
+                scatter_dense(rows, row, weights, scratch)
+            else:
+                scatter(rows, row, weights, change)
             for at in range(link_start, link_stop):
                 link = links.columns[at]
                 moved = links.values[at] * change * load(visible, link)
-                store(weights, first_link + link, load(weights, first_link + link) + moved)
+                store(link_weights, link, load(link_weights, link) + moved)
 
     store(summary, INTERCEPT, intercept)
     store(summary, BALANCE, balance)
@@ -156,12 +179,14 @@ def _log_step(margin: Any, cost: Any, alpha: Any, norm: Any) -> tuple[Any, Any, 
 
 
 @kernel
-def _finish_sweep(block: Block, intercept_penalty: float, moving: bool) -> float:
+def _finish_sweep(block: Block, dense: bool, intercept_penalty: float, moving: bool) -> float:
     """Recentre the intercept, and return the largest of the lanes' relative gaps."""
-    _, weights, _, summary = block
-    squares = splat(0)
-    for column in range(len(weights)):
-        squares += load(weights, column) * load(weights, column)
+    _, weights, link_weights, _, summary, scratch = block
+    for lane in range(len(weights) if dense else 0):
+        scratch[lane] = total(sum_of_squares(weights[lane]))
+    squares = sum_of_squares(link_weights) + (
+        load(scratch, 0) if dense else sum_of_squares(weights)
+    )
     intercept, step = load(summary, INTERCEPT), load(summary, STEP)
     slope = load(summary, BALANCE) - intercept_penalty * intercept
     if moving:

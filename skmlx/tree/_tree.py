@@ -46,7 +46,7 @@ class Tree:
             raise ValueError(
                 f"X has {X.shape[1]} features, but the tree has {self.weights.shape[1]}."
             )
-        rows = Rows.of(sparse.csr_array(X))
+        rows = Rows.of_sparse(sparse.csr_array(X))
         n_rows, n_parents = X.shape[0], len(self.first_child) - 1
         row, node, proba = (
             np.arange(n_rows),

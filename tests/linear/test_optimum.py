@@ -113,10 +113,13 @@ def test_cell_weights_and_missing_cells_act_on_their_own_label(loss):
 
 
 @pytest.mark.parametrize("C", [0.01, 1, 100])
-@pytest.mark.parametrize("data", ["unscaled", "many classes", "sparse"])
+@pytest.mark.parametrize("data", ["unscaled", "many classes", "wide", "sparse"])
 def test_classes_get_softmax_regression(data, C):
     if data == "unscaled":
         X, y = load_wine(return_X_y=True)
+    elif data == "wide":
+        X, y = make_classification(300, 53, n_informative=12, n_classes=19, random_state=0)
+        X /= 6
     else:
         X, y = make_classification(300, 30, n_informative=12, n_classes=20, random_state=0)
         X = sparse.csr_array(np.maximum(X, 0) / 8) if data == "sparse" else X / 4
@@ -139,6 +142,21 @@ def test_balanced_classes_match_scikit_learn(loss):
     ours = LinearClassifier(loss, C=0.1, class_weight="balanced", tol=1e-11).fit(X, y)
     peer = reference(loss, X, y, C=0.1, class_weight="balanced")
     assert_allclose(ours.decision_function(X), peer.decision_function(X), atol=1e-3)
+
+
+@pytest.mark.parametrize(("loss", "C"), [("log", 1.0), ("squared_hinge", 0.1)])
+def test_momentum_finishes_a_slow_problem_in_few_sweeps(loss, C):
+    # Without momentum these take over 70 sweeps.
+    X, Y = make_multilabel(1000, 100, 5, noise=2, random_state=0)
+    X = (X - X.mean(axis=0)) / X.std(axis=0)
+    assert_within_a_thousandth(loss, C, X, Y)
+    assert LinearClassifier(loss, C=C).fit(X, Y).n_iter_ < 50
+
+
+def test_many_rows_sorted_by_their_labels_are_solved():
+    X, Y = make_multilabel(70_001, 5, 3, cardinality=1, random_state=0)
+    order = np.lexsort(Y.T)
+    assert_within_a_thousandth("log", 0.1, X[order], Y[order])
 
 
 def test_a_tiny_spread_on_a_huge_offset_is_learnt():
