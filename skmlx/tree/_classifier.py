@@ -17,7 +17,7 @@ _FLOOR = 0.01
 
 
 class LabelTreeClassifier(MultilabelClassifier):
-    """A tree of logistic regressions over the labels, for thousands to millions of them.
+    """A tree of linear models over the labels, for thousands to millions of them.
 
     Labels are clustered into a balanced tree. Each node learns, from the rows that have a label
     under it, which of its children they have one under; a label's probability is the product
@@ -35,6 +35,9 @@ class LabelTreeClassifier(MultilabelClassifier):
         the solver fully.
     beam_width : int, default=10
         Nodes that `predict_top_k` keeps at each level, or k if that is more.
+    loss : {"squared_hinge", "log"}, default="squared_hinge"
+        Of the nodes. The squared hinge, whose margins are rescaled to log-odds, ranks labels
+        better; "log" gives better calibrated probabilities.
     C : float or "auto", default="auto"
         As in `LinearClassifier`; "auto" is worked out once, from all rows.
     prune : float, default=0.3
@@ -72,6 +75,7 @@ class LabelTreeClassifier(MultilabelClassifier):
         *,
         n_children: int = 128,
         beam_width: int = 10,
+        loss: Literal["squared_hinge", "log"] = "squared_hinge",
         C: float | Literal["auto"] = "auto",
         prune: float = 0.3,
         tol: float = 0.01,
@@ -82,6 +86,7 @@ class LabelTreeClassifier(MultilabelClassifier):
         self.n_estimators = n_estimators
         self.n_children = n_children
         self.beam_width = beam_width
+        self.loss = loss
         self.C = C
         self.prune = prune
         self.tol = tol
@@ -98,7 +103,7 @@ class LabelTreeClassifier(MultilabelClassifier):
             rows = np.flatnonzero(sample_weight)
             X, labels, sample_weight = X[rows], labels[rows], sample_weight[rows]
         X = sparse.csr_array(X, dtype=np.float32)
-        solver = LinearClassifier(C=self.C, tol=self.tol, n_jobs=1)
+        solver = LinearClassifier(self.loss, C=self.C, tol=self.tol, n_jobs=1)
         design = solver._design(X, sample_weight)
         self.C_ = solver.C = solver._choose_C(solver._problem(design, labels, sample_weight))
         # A feature's typical value where it is present, times the root of a row's count of

@@ -13,6 +13,9 @@ from skmlx.linear import LinearClassifier
 from skmlx.tree._clustering import Layout, take_used
 from skmlx.tree._tree import Tree
 
+# The penalty draws margins towards 0. This factor gave the best log loss on held-out rows.
+_UNSHRINK = 1.2
+
 
 @dataclass(frozen=True)
 class NodeTrainer:
@@ -69,9 +72,21 @@ def _fit_node(
     X, features = take_used(trainer.X, rows)
     weight = None if trainer.sample_weight is None else trainer.sample_weight[rows]
     model = copy(trainer.solver)
-    model._fit_linked(X, Labels.unnamed(on), weight, None)
-    weights = np.ascontiguousarray(model.coef_)
+    children = Labels.unnamed(on)
+    model._fit_linked(X, children, weight, None)
+    slope = 1.0 if model.loss == "log" else _log_odds_per_margin(children.prior(weight).mean())
+    weights = np.multiply(model.coef_, slope, order="C")
     kept = np.abs(weights) > trainer.smallest_weight[features]
     at = np.flatnonzero(kept)
     kept_features = features.astype(np.uint32).take(at, mode="wrap")
-    return kept.sum(axis=1), kept_features, weights.take(at), model.intercept_
+    return kept.sum(axis=1), kept_features, weights.take(at), slope * model.intercept_
+
+
+def _log_odds_per_margin(prior: float) -> float:
+    """The squared hinge estimates 2p - 1, which this slope turns into log-odds at the prior.
+
+    A node's children share it: one for each would rank rare labels lower than they deserve.
+    """
+    # The log-odds of p are 2 artanh(2p - 1).
+    margin = np.clip(abs(2 * prior - 1), 1e-6, 1 - 1e-6)
+    return float(_UNSHRINK * 2 * np.arctanh(margin) / margin)

@@ -8,7 +8,16 @@ from scipy import sparse
 
 from skmlx._jit import kernel
 from skmlx._validation import Matrix, as_csr
-from skmlx.linear._lanes import WIDTH, absolute, aligned_zeros, exp, if_greater, load, splat, store
+from skmlx.linear._lanes import (
+    WIDTH,
+    absolute,
+    aligned_zeros,
+    any_greater,
+    exp,
+    if_greater,
+    load,
+    store,
+)
 from skmlx.linear._rows import Rows, gather
 
 
@@ -94,7 +103,8 @@ def _expand(
     """For each pair of a row and a node, write the children's probabilities, padded with -1."""
     starts, features, values = weights
     n_blocks = children.shape[1] // WIDTH
-    done = 0
+    margins = np.arange(WIDTH).astype(np.float32)
+    lanes, done = load(margins, 0), 0
     while done < len(by_node):
         parent, stop, n_values = node[by_node[done]], done, 0
         while stop < len(by_node) and node[by_node[stop]] == parent:
@@ -110,19 +120,20 @@ def _expand(
             for lane in range(n_lanes if unpack else 0):
                 for at in range(starts[first + lane], starts[first + lane + 1]):
                     unpacked[features[at], lane] = values[at]
+            for lane in range(WIDTH):
+                margins[lane] = intercepts[first + lane] if lane < n_lanes else 0
+            intercept = load(margins, 0)
             for pair in pairs:
-                margins = children[pair, block * WIDTH :]
-                store(margins, 0, gather(rows, row[pair], unpacked) if unpack else splat(0))
-                for lane in range(n_lanes):
-                    margins[lane] += intercepts[first + lane]
-                    if not unpack:
+                if unpack:
+                    margin = intercept + gather(rows, row[pair], unpacked)
+                else:
+                    for lane in range(n_lanes):
                         own = slice(starts[first + lane], starts[first + lane + 1])
-                        margins[lane] += _look_up(rows, row[pair], features[own], values[own])
-                margin = load(margins, 0)
+                        margins[lane] = _look_up(rows, row[pair], features[own], values[own])
+                    margin = intercept + load(margins, 0)
                 odds = exp(0 - absolute(margin))
-                store(margins, 0, proba[pair] * if_greater(margin, 0, 1, odds) / (1 + odds))
-                for lane in range(n_lanes, WIDTH):
-                    margins[lane] = -1
+                reached = proba[pair] * if_greater(margin, 0, 1, odds) / (1 + odds)
+                store(children, pair * n_blocks + block, if_greater(n_lanes, lanes, reached, -1))
             for lane in range(n_lanes if unpack else 0):
                 for at in range(starts[first + lane], starts[first + lane + 1]):
                     unpacked[features[at], lane] = 0
@@ -150,10 +161,13 @@ def _keep_best(proba: np.ndarray, starts: np.ndarray, kept: np.ndarray, best: np
     last = len(best) - 1
     for row in range(len(kept)):
         best[:] = -1
-        for at in range(starts[row], starts[row + 1]):
-            if proba[at] > best[last]:
-                place = last
-                while place > 0 and best[place - 1] < proba[at]:
-                    best[place], kept[row, place] = best[place - 1], kept[row, place - 1]
-                    place -= 1
-                best[place], kept[row, place] = proba[at], at
+        for block in range(starts[row] // WIDTH, starts[row + 1] // WIDTH):
+            if not any_greater(load(proba, block), best[last]):
+                continue
+            for at in range(block * WIDTH, (block + 1) * WIDTH):
+                if proba[at] > best[last]:
+                    place = last
+                    while place > 0 and best[place - 1] < proba[at]:
+                        best[place], kept[row, place] = best[place - 1], kept[row, place - 1]
+                        place -= 1
+                    best[place], kept[row, place] = proba[at], at

@@ -34,9 +34,17 @@ def test_searches_agree_with_the_products_along_all_paths(n_estimators, n_childr
 
 
 def test_a_tree_of_one_level_is_logistic_regression():
-    tree = LabelTreeClassifier(n_children=70, C=5, prune=0, tol=1e-5).fit(X, Y)
+    tree = LabelTreeClassifier(n_children=70, loss="log", C=5, prune=0, tol=1e-5).fit(X, Y)
     flat = LinearClassifier(C=5, tol=1e-5).fit(X, Y)
     assert_allclose(tree.predict_proba(X), flat.predict_proba(X), atol=1e-4)
+
+
+def test_hinge_nodes_rank_as_an_svm_and_give_usable_probabilities():
+    train, test = slice(1000), slice(1000, None)
+    tree = LabelTreeClassifier(n_children=70, C=0.5, prune=0, tol=1e-5).fit(X[train], Y[train])
+    svm = LinearClassifier("squared_hinge", C=0.5, tol=1e-5).fit(X[train], Y[train])
+    assert np.mean(tree.predict_top_k(X[test], 3)[0] == svm.predict_top_k(X[test], 3)[0]) > 0.99
+    assert 0.7 < tree.predict_proba(X[test]).sum() / Y[test].sum() < 1.4
 
 
 def test_pruning_and_a_narrow_beam_keep_the_best_label():
