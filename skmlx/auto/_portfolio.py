@@ -114,7 +114,7 @@ class _View:
 def _all_candidates(X: Matrix, labels: Labels, effort: Effort, seed: int) -> Iterator[Candidate]:
     (n_rows, n_features), n_labels = X.shape, labels.shape[1]
     design = Design(X, centre=True)
-    n_values, n_sets = len(design.rows.values), min(labels.distinct()[0].shape[0], _MAX_SETS)
+    n_values, n_sets = X.size, min(labels.distinct()[0].shape[0], _MAX_SETS)
     plain = _View("", None, n_rows, n_features, n_values, automatic_C(design, labels, hinge=False))
     has_sets = not labels.space.is_classes and n_labels > 1
 

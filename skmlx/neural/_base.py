@@ -102,12 +102,13 @@ class NeuralBase(MultilabelClassifier):
 
         start, training = self._prepare(X, labels, weight)
         validation = None
+        split = validation_data is None and not partial and wants_split(self, len(training))
         if validation_data is not None:
             validation = self._read_validation(validation_data, training, start.architecture)
-        elif not partial and wants_split(self, len(training)):
+        elif split:
             training, validation = training.split(self.validation_fraction, start.seed)
         history = getattr(self, "history_", {})
-        schedule = plan_epochs(self, len(training), validation is not None)
+        schedule = plan_epochs(self, len(training), validation is not None, split)
         if partial:
             done = len(history.get("loss", []))
             schedule = replace(schedule, epochs=range(done, done + 1))

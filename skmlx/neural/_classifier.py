@@ -40,10 +40,11 @@ class NeuralClassifier(NeuralBase):
     class_weight : "balanced", dict or list of dict, default=None
         "balanced" works per label. A dict is keyed by class, or by 0 and 1 for all labels; a
         list has one such dict for each label.
-    optimizer : str or keras.Optimizer, default="adam"
-        "sgd" is plain gradient descent. An instance is copied, never changed.
+    optimizer : str or keras.Optimizer, default="auto"
+        "auto" is Adam, with Adagrad for the first layer if `X` is mostly zeros and there is no
+        weight decay. "sgd" is plain gradient descent. An instance is copied, never changed.
     learning_rate : float, default=None
-        By default 0.002 for "adam", and otherwise the optimizer's own.
+        By default 0.002 for "auto" and "adam", and otherwise the optimizer's own.
     weight_decay : float, default=0.0
         Each step shrinks the weights, but not the biases, by this times the learning rate.
     batch_size : int or "auto", default="auto"
@@ -52,7 +53,8 @@ class NeuralClassifier(NeuralBase):
         Most passes over the data; "auto" is 100, or more if that is under 400 steps.
     early_stopping : bool or "auto", default="auto"
         Stop when the validation loss no longer falls, and restore the best weights. "auto" does
-        so given ``validation_data`` or at least 200 rows.
+        so given ``validation_data`` or at least 200 rows. If it split the rows itself, and `epochs`
+        and `optimizer` are "auto" too, it then trains a little longer on all of them.
     validation_fraction : float, default=0.1
         Share of the rows in the stratified validation split.
     patience : int or "auto", default="auto"
@@ -77,7 +79,7 @@ class NeuralClassifier(NeuralBase):
     n_iter_ : int
         Epochs run.
     best_epoch_ : int
-        Index in `history_` of the epoch whose weights were kept.
+        Index in `history_` of the epoch whose weights were restored.
 
     Examples
     --------
@@ -101,7 +103,7 @@ class NeuralClassifier(NeuralBase):
         loss: str = "cross_entropy",
         gamma: float | None = None,
         class_weight: Any = None,
-        optimizer: Any = "adam",
+        optimizer: Any = "auto",
         learning_rate: float | None = None,
         weight_decay: float = 0.0,
         batch_size: int | str = "auto",

@@ -29,7 +29,9 @@ def build(
     _check_size(architecture)
     with seeded(seed):
         hidden = inputs = keras.Input(architecture.input_shape, dtype="float32")
-        if scaling is not None:
+        if scaling is not None and scaling.unit_rows:
+            hidden = keras.layers.UnitNormalization(dtype="float32")(inputs)
+        elif scaling is not None:
             offset = -scaling.center * scaling.scale
             hidden = keras.layers.Rescaling(scaling.scale.tolist(), offset.tolist())(inputs)
         if architecture.kind == "custom":

@@ -11,6 +11,7 @@ from scipy import sparse
 
 from skmlx._validation import Matrix
 from skmlx.base import sigmoid
+from skmlx.linear._product import affine
 from skmlx.neural._architecture import Architecture
 from skmlx.neural._scaling import Scaling
 
@@ -96,7 +97,4 @@ class Network:
 
 
 def _affine(inputs: Matrix, kernel: np.ndarray, bias: np.ndarray) -> np.ndarray:
-    if sparse.issparse(inputs):
-        # SciPy would convert the whole kernel to float64, to use a few of its rows.
-        return (inputs.astype(np.float32, copy=False) @ kernel + bias).astype(inputs.dtype)
-    return inputs @ kernel + bias
+    return affine(inputs, kernel, bias).astype(inputs.dtype, copy=False)

@@ -6,42 +6,83 @@ from skmlx.neural._backend import fresh, keras, tf
 from skmlx.neural._settings import StepSettings
 
 _ADAM_LEARNING_RATE = 0.002
+_BETA_1, _BETA_2, _EPSILON = 0.9, 0.999, 1e-7
+# For the gradient of the summed loss. The large epsilon keeps the weights of rare features small.
+_ADAGRAD_PER_ADAM_RATE, _ADAGRAD_EPSILON = 150.0, 0.2
 
 
-class FusedAdam(keras.optimizers.Adam):
+class FusedAdam(keras.optimizers.Optimizer):
     """Adam with one pass over each weight matrix, where Keras's own makes about ten."""
 
-    def update_step(self, gradient: Any, variable: Any, learning_rate: Any) -> None:
-        index = self._get_variable_index(variable)
-        step = tf.cast(self.iterations, variable.dtype) + 1
-        tf.raw_ops.ResourceApplyAdam(
-            var=variable.handle,
-            m=self._momentums[index].value.handle,
-            v=self._velocities[index].value.handle,
-            beta1_power=tf.pow(tf.constant(self.beta_1, variable.dtype), step),
-            beta2_power=tf.pow(tf.constant(self.beta_2, variable.dtype), step),
-            lr=tf.cast(learning_rate, variable.dtype),
-            beta1=self.beta_1,
-            beta2=self.beta_2,
-            epsilon=self.epsilon,
-            grad=tf.convert_to_tensor(gradient),
+    def build(self, variables: list[Any]) -> None:
+        super().build(variables)
+        self._means = [self.add_variable_from_reference(v, "mean") for v in variables]
+        self._squares = [self.add_variable_from_reference(v, "square") for v in variables]
+
+    def apply(self, gradients: list[Any], variables: list[Any]) -> None:
+        # Keras's own method registers a gradient function for good in every graph that calls it.
+        step = tf.cast(self.iterations.assign_add(1), tf.float32)
+        rate = tf.convert_to_tensor(self.learning_rate)
+        parts = zip(gradients, variables, self._means, self._squares, strict=True)
+        for gradient, variable, mean, square in (part for part in parts if part[0] is not None):
+            if self.weight_decay and _decays(variable):
+                variable.assign(variable * tf.cast(1 - rate * self.weight_decay, variable.dtype))
+            tf.raw_ops.ResourceApplyAdam(
+                var=variable.handle,
+                m=mean.handle,
+                v=square.handle,
+                beta1_power=tf.cast(_BETA_1**step, variable.dtype),
+                beta2_power=tf.cast(_BETA_2**step, variable.dtype),
+                lr=tf.cast(rate, variable.dtype),
+                beta1=_BETA_1,
+                beta2=_BETA_2,
+                epsilon=_EPSILON,
+                grad=tf.convert_to_tensor(gradient),
+            )
+            if variable.constraint is not None:
+                variable.assign(variable.constraint(variable))
+
+
+class BagAdam(FusedAdam):
+    """Adam, but Adagrad for the first kernel, of which a batch of sparse rows uses few lines.
+
+    Only those lines are touched, and rare features are learnt in fewer epochs.
+    """
+
+    def build(self, variables: list[Any]) -> None:
+        super().build(variables[1:])
+        self._kernel = variables[0].handle
+        self._sums = self.add_variable_from_reference(variables[0], "sum")
+
+    def update_lines(self, lines: Any, gradient: Any) -> None:
+        tf.raw_ops.ResourceSparseApplyAdagradV2(
+            var=self._kernel,
+            accum=self._sums.handle,
+            lr=_ADAGRAD_PER_ADAM_RATE * tf.convert_to_tensor(self.learning_rate),
+            epsilon=_ADAGRAD_EPSILON,
+            grad=gradient,
+            indices=lines,
         )
 
 
 def make_optimizer(settings: StepSettings, variables: list[Any]) -> Any:
     """Return a new optimizer for `variables`; the user's instance is only a pattern."""
-    if settings.optimizer == "adam":
-        optimizer = FusedAdam(_ADAM_LEARNING_RATE)
+    if settings.optimizer in ("auto", "adam"):
+        optimizer = (BagAdam if settings.by_lines else FusedAdam)(learning_rate=_ADAM_LEARNING_RATE)
     else:
         optimizer = fresh(settings.optimizer, keras.optimizers)
     if settings.learning_rate is not None:
         optimizer.learning_rate = settings.learning_rate
     if settings.weight_decay:
         optimizer.weight_decay = settings.weight_decay
-        # Decay would pull a rare label's bias away from its prior.
-        optimizer.exclude_from_weight_decay([v for v in variables if len(v.shape) < 2])
+        optimizer.exclude_from_weight_decay([v for v in variables if not _decays(v)])
     optimizer.build(variables)
     return optimizer
+
+
+def _decays(variable: Any) -> bool:
+    # Decay would pull a rare label's bias away from its prior.
+    return len(variable.shape) > 1
 
 
 def make_metric(given: Any, n_columns: int, exclusive: bool) -> Any:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import StandardScaler, normalize
 
 from skmlx._validation import Matrix
 from skmlx.base import BATCH_CELLS
@@ -43,6 +43,13 @@ class Scaling:
     center: np.ndarray
     scale: np.ndarray
     blank: np.ndarray
+    unit_rows: bool = False
+
+    @classmethod
+    def to_unit_rows(cls, X: Matrix) -> "Scaling":
+        """Only give each row unit length, so that long and short texts weigh the same."""
+        zeros = np.zeros(X.shape[1])
+        return cls(zeros, zeros + 1, _column_sizes(X)[0] == 0, unit_rows=True)
 
     @classmethod
     def learn(cls, X: Matrix) -> "Scaling":
@@ -64,6 +71,8 @@ class Scaling:
 
     def apply(self, X: Any) -> Any:
         """Return scaled rows, in the form and dtype of `X`."""
+        if self.unit_rows:
+            return normalize(X)
         if not sparse.issparse(X):
             return (X - self.center.astype(X.dtype)) * self.scale.astype(X.dtype)
         if self.center.any():

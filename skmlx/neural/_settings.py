@@ -30,15 +30,24 @@ class StepSettings:
     sparse_input: bool
     partly_annotated: bool
 
+    @property
+    def by_lines(self) -> bool:
+        """Whether a step moves only the weights of the features in its batch."""
+        return self.optimizer == "auto" and self.sparse_input and not self.weight_decay
+
 
 @dataclass(frozen=True)
 class Schedule:
-    """Which epochs to run, and in what batches. `patience` is None without early stopping."""
+    """Which epochs to run, and in what batches. `patience` is None without early stopping.
+
+    With `finish`, training goes on from the best epoch for a while, on the validation rows too.
+    """
 
     epochs: range
     batch_size: int
     patience: int | None
     tol: float
+    finish: bool
 
 
 def check_training_parameters(model: Any) -> None:
@@ -83,7 +92,7 @@ def plan_steps(model: Any, training: Examples, validation: Examples | None) -> S
     )
 
 
-def plan_epochs(model: Any, n_rows: int, validated: bool) -> Schedule:
+def plan_epochs(model: Any, n_rows: int, validated: bool, split: bool) -> Schedule:
     def settle(value: Any, automatic: int) -> int:
         return automatic if value == "auto" else int(value)
 
@@ -92,4 +101,6 @@ def plan_epochs(model: Any, n_rows: int, validated: bool) -> Schedule:
     epochs = settle(model.epochs, max(100, _LEAST_STEPS // n_batches))
     patience = settle(model.patience, max(3, _PATIENCE_STEPS // n_batches))
     stops = validated and model.early_stopping
-    return Schedule(range(epochs), batch_size, patience if stops else None, model.tol)
+    # Whoever sets one of these gets exactly that schedule.
+    finish = split and model.early_stopping == model.epochs == model.optimizer == "auto"
+    return Schedule(range(epochs), batch_size, patience if stops else None, model.tol, finish)

@@ -86,10 +86,10 @@ class Steps:
             return features[start:stop]
         coordinates, values, row_starts = features
         cells = slice(row_starts[start], row_starts[stop])
-        return tf.raw_ops.SparseTensorToCSRSparseMatrix(
-            indices=coordinates[cells] - tf.cast([start, 0], tf.int64),
-            values=values[cells],
-            dense_shape=tf.cast([stop - start, self.architecture.input_shape[0]], tf.int64),
+        return tf.SparseTensor(
+            coordinates[cells] - tf.cast([start, 0], tf.int64),
+            values[cells],
+            tf.cast([stop - start, self.architecture.input_shape[0]], tf.int64),
         )
 
     def _step(self, inputs: Any, targets: Any, weights: Any, training: bool) -> Any:
@@ -99,8 +99,12 @@ class Steps:
         if settings.sparse_input:
             # tf.sparse.sparse_dense_matmul is five times slower. The kernel's gradient is formed
             # below, because tf.custom_gradient would keep this graph and its weights for good.
-            matrix, kernel = inputs, tf.convert_to_tensor(variables[0])
-            product = tf.raw_ops.SparseMatrixMatMul(a=matrix, b=kernel)
+            if settings.by_lines:
+                lines, matrix = _used_columns(inputs)
+                kernel = variables[0].value.sparse_read(lines)
+            else:
+                matrix, kernel = inputs, tf.convert_to_tensor(variables[0])
+            product = tf.raw_ops.SparseMatrixMatMul(a=_compressed(matrix), b=kernel)
             inputs = sources[0] = tf.ensure_shape(product, (None, kernel.shape[1]))
         with tf.GradientTape() as tape:
             tape.watch(inputs if settings.sparse_input else [])
@@ -111,9 +115,12 @@ class Steps:
                 loss += penalty
         if training:
             gradients = tape.gradient(loss, sources)
-            if settings.sparse_input:
-                transposed = tf.raw_ops.SparseMatrixTranspose(input=matrix, type=tf.float32)
-                gradients[0] = tf.raw_ops.SparseMatrixMatMul(a=transposed, b=gradients[0])
+            if settings.by_lines:
+                of_sum = gradients.pop(0) * tf.cast(tf.size(cells), tf.float32)
+                self.optimizer.update_lines(lines, _transposed_product(matrix, of_sum))
+                variables = variables[1:]
+            elif settings.sparse_input:
+                gradients[0] = _transposed_product(matrix, gradients[0])
             self.optimizer.apply(gradients, variables)
         if self.metrics:
             pair = targets, self._chain[-1].activation(logits)
@@ -139,6 +146,26 @@ class Steps:
             else:
                 hidden = layer(hidden, training=training)
         return affine(hidden, head)
+
+
+def _compressed(matrix: Any) -> Any:
+    return tf.raw_ops.SparseTensorToCSRSparseMatrix(
+        indices=matrix.indices, values=matrix.values, dense_shape=matrix.dense_shape
+    )
+
+
+def _transposed_product(matrix: Any, dense: Any) -> Any:
+    transposed = tf.raw_ops.SparseMatrixTranspose(input=_compressed(matrix), type=tf.float32)
+    return tf.raw_ops.SparseMatrixMatMul(a=transposed, b=dense)
+
+
+def _used_columns(matrix: Any) -> tuple[Any, Any]:
+    """Return the columns that hold a value, and the matrix of just those."""
+    rows, columns = tf.unstack(matrix.indices, 2, axis=1)
+    # Column 0 too, because TensorFlow refuses a matrix without columns.
+    used, places = tf.unique(tf.pad(columns, [[1, 0]]), tf.int64)
+    shape = [matrix.dense_shape[0], tf.size(used, tf.int64)]
+    return used, tf.SparseTensor(tf.stack([rows, places[1:]], axis=1), matrix.values, shape)
 
 
 class Spares:

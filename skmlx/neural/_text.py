@@ -76,7 +76,7 @@ class NeuralTextClassifier(NeuralBase):
         loss: str = "cross_entropy",
         gamma: float | None = None,
         class_weight: Any = None,
-        optimizer: Any = "adam",
+        optimizer: Any = "auto",
         learning_rate: float | None = None,
         weight_decay: float = 0.0,
         batch_size: int | str = "auto",
@@ -174,7 +174,7 @@ class NeuralTextClassifier(NeuralBase):
         return as_sequences(self._tokens(X), len(X), self.vocabulary_, *architecture.input_shape)
 
     def _learn_scaling(self, X: Matrix) -> Scaling | None:
-        return Scaling.learn(X) if self.encoder == "bag" else None
+        return Scaling.to_unit_rows(X) if self.encoder == "bag" else None
 
     def _tokens(self, texts: np.ndarray) -> Iterator[Sequence[str]]:
         for text in texts:

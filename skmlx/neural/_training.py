@@ -4,6 +4,8 @@ import io
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
+from math import ceil
 from typing import Any
 
 import numpy as np
@@ -19,6 +21,8 @@ from skmlx.neural._steps import Steps
 _CALL_SECONDS = 0.25
 # Guessing costs less than 20, even among a million classes.
 _HOPELESS_LOSS = 1e4
+# Shares of the epochs up to the best, and of their learning rate.
+_FINISH_EPOCHS, _FINISH_RATE = 0.75, 0.7
 _BATCH_HOOKS = ["on_batch_begin", "on_batch_end", "on_train_batch_begin", "on_train_batch_end"]
 
 
@@ -60,15 +64,30 @@ class Training:
             self._steps.optimizer.finalize_variable_values(model.trainable_variables)
             if best is not None and self.best_epoch != epoch:
                 assign(model.weights, best)
+            if schedule.finish and validation is not None and not model.stop_training:
+                self._finish(training, validation)
             self._hooks.on_train_end(logs)
         loss = self.history["loss"][self.best_epoch - schedule.epochs.start]
         if loss > _HOPELESS_LOSS or not all(np.isfinite(w).all() for w in read(model.weights)):
             raise self._diverged(loss, self.best_epoch)
 
+    def _finish(self, training: Examples, validation: Examples) -> None:
+        """Learn from the validation rows too, at a falling rate and unseen by the callbacks."""
+        # They come twice, to make up for the epochs that they missed.
+        rows = replace(training, rows=np.concatenate([training.rows, *[validation.rows] * 2]))
+        optimizer, n_epochs = self._steps.optimizer, ceil(_FINISH_EPOCHS * (self.best_epoch + 1))
+        first_rate, self._by_batch = _FINISH_RATE * float(optimizer.learning_rate), False
+        for done in range(n_epochs):
+            optimizer.learning_rate = first_rate * (n_epochs - done) / (n_epochs + 1)
+            self._train(rows, self.best_epoch + 1 + done)
+
+    def _train(self, examples: Examples, epoch: int) -> dict[str, Any]:
+        order = np.random.default_rng([self._seed, epoch]).permutation(len(examples))
+        return self._pass(examples.take(order), epoch, training=True)
+
     def _epoch(self, epoch: int, training: Examples, validation: Examples | None) -> dict[str, Any]:
         self._hooks.on_epoch_begin(epoch)
-        order = np.random.default_rng([self._seed, epoch]).permutation(len(training))
-        logs = self._pass(training.take(order), epoch, training=True)
+        logs = self._train(training, epoch)
         if validation is not None:
             self._hooks.on_test_begin()
             figures = self._pass(validation, epoch, training=False)
