@@ -10,18 +10,16 @@ from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.linear_model import LogisticRegression
 from sklearn.svm import LinearSVC
-from sklearn.utils import get_tags
 
 from skmlx._eval_sets import map_eval_sets
-from skmlx._labels import Labels, read_labels
-from skmlx._models import acceptable_features, fit_model, label_scores, take_params
+from skmlx._features import Features, append_columns, check_numeric, count_rows, take_rows
+from skmlx._labels import CONSTANT_MARGIN, Labels, read_labels
+from skmlx._models import acceptable_features, fit_model, is_pairwise, label_scores, take_params
 from skmlx._parallel import run_tasks
-from skmlx._validation import Features, append_columns, check_numeric, count_rows, take_rows
 from skmlx._wrapper import Wrapper
 from skmlx.base import BATCH_CELLS, sigmoid
 from skmlx.linear._classifier import LinearModel
 from skmlx.linear._design import Links
-from skmlx.linear._problem import CONSTANT_MARGIN
 from skmlx.linear._product import affine
 
 
@@ -152,8 +150,7 @@ def fit_columns(
             raise TypeError(f"{type(base).__name__}.fit takes no argument {next(iter(params))!r}.")
         base._fit_linked(check_numeric(X), labels.independent(), sample_weight, links)
         return Columns(base)
-    needs_all_rows = hasattr(base, "__sklearn_tags__") and get_tags(base).input_tags.pairwise
-    if needs_all_rows and (links is not None or labels.missing is not None):
+    if is_pairwise(base) and (links is not None or labels.missing is not None):
         raise ValueError(
             "A precomputed kernel can neither gain label columns nor lose unannotated rows. "
             "Let the base model compute its kernel from the features."

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from skmlx._validation import Features
+from skmlx._features import Features
 
 # LightGBM's and scikit-learn's names for a single pair; both boosters also take a list of pairs.
 _FEATURES_OF = {"eval_y": "eval_X", "y_val": "X_val"}

@@ -12,10 +12,11 @@ from sklearn.multioutput import MultiOutputClassifier
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
+from skmlx._features import Features, as_rows, count_rows, take_rows
 from skmlx._labels import LabelSpace
 from skmlx._models import acceptable_features, is_ours, label_space, layers, unwrap
 from skmlx._ranking import top_k
-from skmlx._validation import Features, as_rows, check_integer, check_real, count_rows, take_rows
+from skmlx._validation import check_integer, check_real
 from skmlx.base import BATCH_CELLS
 from skmlx.metrics._outputs import predicted_sets, scores_in
 from skmlx.model_selection._fitted import FittedModel

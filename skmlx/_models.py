@@ -10,8 +10,8 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 
+from skmlx._features import Features, count_rows, densify, take_rows
 from skmlx._labels import Labels, LabelSpace
-from skmlx._validation import Features, count_rows, densify, take_rows
 
 
 def layers(model: Any) -> list[Any]:
@@ -38,6 +38,17 @@ def unwrap(model: Any, X: Features) -> tuple[Any, Features]:
 
 def is_ours(model: Any) -> bool:
     return hasattr(type(model), "predict_top_k")
+
+
+def releases_gil(model: Any) -> bool:
+    """Whether `model` is made of skmlx's kernels alone, so that threads serve it."""
+    inner = getattr(model, "estimator", None)
+    return is_ours(model) and (inner is None or releases_gil(inner))
+
+
+def is_pairwise(model: Any) -> bool:
+    """Whether the columns of `X` stand for training rows, as in a precomputed kernel."""
+    return hasattr(model, "__sklearn_tags__") and get_tags(model).input_tags.pairwise
 
 
 def label_space(model: Any) -> LabelSpace | None:

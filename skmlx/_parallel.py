@@ -1,24 +1,21 @@
-"""Run independent tasks under joblib, with one BLAS thread each."""
+"""Run independent tasks on threads or under joblib, with one BLAS thread each."""
 
 import threading
 import warnings
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future
 from contextlib import ExitStack, contextmanager
 from functools import cache, partial
+from multiprocessing.pool import ThreadPool
 from typing import Any, Literal, TypeVar
 
-from joblib import effective_n_jobs
+from joblib import effective_n_jobs, parallel_config
 from joblib.parallel import get_active_backend
+from sklearn import config_context, get_config
 from sklearn.utils.parallel import Parallel, delayed
 from threadpoolctl import ThreadpoolController
 
 Result = TypeVar("Result")
-
-_HINTS: dict[str, dict[str, str]] = {
-    "processes": {},
-    "threads": {"prefer": "threads"},
-    "local threads": {"require": "sharedmem"},
-}
 
 
 def run_tasks(
@@ -37,10 +34,32 @@ def run_tasks(
     items = list(items)
     if len(items) < 2 or effective_n_jobs(n_jobs) == 1:
         return (_run(task, item, *shared) for item in items)
-    if on != "local threads":
-        shared = tuple(map(send_once, shared))
-    parallel = Parallel(n_jobs=n_jobs, return_as="generator", **_HINTS[on])
+    may_use_threads = getattr(get_active_backend(prefer="threads")[0], "uses_threads", False)
+    if on == "local threads" or (on == "threads" and may_use_threads):
+        return _on_threads(task, items, shared, min(len(items), effective_n_jobs(n_jobs)))
+    shared = tuple(map(send_once, shared))
+    parallel = Parallel(n_jobs=n_jobs, return_as="generator")
     return parallel(delayed(_run)(task, item, *shared) for item in items)
+
+
+def _on_threads(
+    task: Callable[..., Result], items: list[Any], shared: tuple[Any, ...], n_threads: int
+) -> Iterator[Result]:
+    # joblib looks for results every 10 ms, which is longer than many of these jobs take.
+    settings = get_config()
+
+    def run(item: Any) -> Future[Result]:
+        outcome: Future[Result] = Future()
+        try:
+            with config_context(**settings), parallel_config(backend="threading"):
+                outcome.set_result(_run(task, item, *shared))
+        except BaseException as error:  # the pool would wait for ever after a KeyboardInterrupt
+            outcome.set_exception(error)
+        return outcome
+
+    # Unlike an executor's threads, these do not hold up the exit after Ctrl-C.
+    with ThreadPool(n_threads) as pool:
+        yield from map(Future.result, pool.imap(run, items))
 
 
 def send_once(value: Any) -> Any:

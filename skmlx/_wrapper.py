@@ -9,8 +9,8 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
 
+from skmlx._features import Features
 from skmlx._models import is_ours, layers
-from skmlx._validation import Features
 from skmlx.base import MultilabelClassifier
 from skmlx.linear import LinearClassifier
 

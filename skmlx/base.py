@@ -13,20 +13,13 @@ from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import validate_data
 
+from skmlx._features import Features, as_rows, check_numeric, count_rows, take_rows
 from skmlx._labels import Labels, LabelSpace, read_labels
 from skmlx._memory import check_memory
 from skmlx._models import missing_labels_error
 from skmlx._parallel import run_tasks
 from skmlx._ranking import top_k
-from skmlx._validation import (
-    Features,
-    as_rows,
-    check_integer,
-    check_numeric,
-    check_sample_weight,
-    count_rows,
-    take_rows,
-)
+from skmlx._validation import check_integer, check_sample_weight
 from skmlx.metrics import get_scorer
 
 BATCH_CELLS = 2**22
@@ -242,7 +235,7 @@ class MultilabelClassifier(ClassifierMixin, BaseEstimator):
             and len(X) > 0
             and isinstance(X[0], list | tuple | np.ndarray)
         )
-        shape = getattr(X, "shape", ())
+        shape: Any = getattr(X, "shape", ())
         unnamed = isinstance(X, np.ndarray) or sparse.issparse(X)
         if unnamed and len(shape) > 1 and not hasattr(self, "feature_names_in_"):
             # validate_data takes as long as predicting one row, so it only words the error.

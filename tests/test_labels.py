@@ -105,3 +105,14 @@ def test_scikit_learn_keeps_the_order_of_many_labels_that_we_hand_it():
     tags = [[f"tag{at:03}"] for at in range(200)]
     for Y in (read_labels(tags).plain(), encode_labels(tags)):
         assert_array_equal(LabelBinarizer().fit_transform(Y), np.eye(200))
+
+
+@pytest.mark.parametrize(("nullable", "plain"), [("boolean", bool), ("Int8", np.int8)])
+def test_nullable_columns_come_back_in_their_plain_dtype(nullable, plain):
+    labels = read_labels(pd.DataFrame({"a": [1, 0], "b": [0, None]}).astype(nullable))
+    assert labels.space.predictions(labels.on).dtype == plain
+
+
+def test_half_precision_labels_can_come_back_sparse():
+    labels = read_labels(np.eye(3, dtype=np.float16))
+    assert labels.space.predictions(labels.on, sparse_output=True).diagonal().tolist() == [1, 1, 1]

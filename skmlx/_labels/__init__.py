@@ -2,7 +2,15 @@
 
 from skmlx._labels._canonical import Labels, marks
 from skmlx._labels._reading import read_labels, read_tags
-from skmlx._labels._space import LabelSpace
+from skmlx._labels._space import CONSTANT_MARGIN, LabelSpace
 from skmlx._labels._weights import class_weights
 
-__all__ = ["LabelSpace", "Labels", "class_weights", "marks", "read_labels", "read_tags"]
+__all__ = [
+    "CONSTANT_MARGIN",
+    "LabelSpace",
+    "Labels",
+    "class_weights",
+    "marks",
+    "read_labels",
+    "read_tags",
+]

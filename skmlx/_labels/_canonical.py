@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from skmlx._features import rows_of
 from skmlx._labels._space import LabelSpace
 from skmlx._memory import check_memory
 
@@ -67,7 +68,7 @@ class Labels:
         def total(cells: sparse.csr_array) -> np.ndarray:
             weights = None
             if sample_weight is not None:
-                rows = np.repeat(np.arange(len(self)), np.diff(cells.indptr))
+                rows = rows_of(cells)
                 weights = np.broadcast_to(sample_weight.T, self.shape[::-1])[cells.indices, rows]
             return np.bincount(cells.indices, weights, self.shape[1]).astype(np.float64)
 

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Collection, Iterable
+from dataclasses import replace
 from itertools import chain
 from numbers import Number
 from typing import Any, NoReturn
@@ -11,9 +12,9 @@ import pandas as pd
 from scipy import sparse
 from sklearn.exceptions import DataConversionWarning
 
+from skmlx._features import as_csr
 from skmlx._labels._canonical import Labels, marks
 from skmlx._labels._space import LabelSpace
-from skmlx._validation import as_csr
 
 _SETS = (set, frozenset)
 _COLLECTIONS = (list, tuple, np.ndarray, *_SETS)
@@ -60,7 +61,13 @@ def _read_frame(frame: Any) -> Labels:
     dtypes = list(frame.dtypes)
     if dtypes and all(isinstance(d, pd.SparseDtype) and d.fill_value == 0 for d in dtypes):
         return _read_matrix(frame.sparse.to_coo(), names)
-    return _read_matrix(frame.to_numpy(), names, all(map(_is_categorical, dtypes)))
+    labels = _read_matrix(frame.to_numpy(), names, all(map(_is_categorical, dtypes)))
+    if dtypes and all(hasattr(dtype, "numpy_dtype") for dtype in dtypes):
+        # Nullable columns arrive as objects.
+        common = np.result_type(*(dtype.numpy_dtype for dtype in dtypes))
+        if common.kind in "biuf":
+            return replace(labels, space=replace(labels.space, dtype=common.name))
+    return labels
 
 
 def _read_matrix(matrix: Any, names: np.ndarray | None = None, categorical: bool = False) -> Labels:

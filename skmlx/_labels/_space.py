@@ -6,6 +6,9 @@ from typing import Any, Literal
 import numpy as np
 from scipy import sparse
 
+# The margin of a column that never varied: sure, yet safe to exponentiate and to sum.
+CONSTANT_MARGIN = 20.0
+
 
 @dataclass(frozen=True, eq=False)
 class LabelSpace:
@@ -52,7 +55,8 @@ class LabelSpace:
     def predictions(self, sets: Any, sparse_output: bool = False) -> Any:
         """Turn a dense or sparse boolean matrix of a model's columns into the target's form."""
         if sparse_output and not self.is_classes:
-            return sparse.csr_matrix(sets).astype(self.dtype)
+            # SciPy has no float16.
+            return sparse.csr_matrix(sets).astype(self.dtype.replace("float16", "float32"))
         if self.exclusive:
             return self.names[np.ravel(sets.argmax(axis=1))]
         if sparse.issparse(sets):

@@ -7,9 +7,9 @@ from scipy.optimize import nnls
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
+from skmlx._features import Matrix
 from skmlx._labels import Labels
 from skmlx._parallel import run_tasks
-from skmlx._validation import Matrix
 from skmlx.auto._portfolio import Candidate
 from skmlx.ensemble import VotingClassifier
 from skmlx.model_selection._out_of_fold import out_of_fold

@@ -9,9 +9,10 @@ from sklearn import config_context
 from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags
 
+from skmlx._features import Features, Matrix
 from skmlx._labels import Labels
 from skmlx._models import fit_model, label_scores, unwrap
-from skmlx._validation import Features, Matrix, Seed, check_option, make_rng
+from skmlx._validation import Seed, check_option, make_rng
 from skmlx._wrapper import fresh_copy
 from skmlx.auto._blending import blend_weights, mixture, run_trials
 from skmlx.auto._decisions import Judge

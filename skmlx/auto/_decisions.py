@@ -41,8 +41,7 @@ class Judge:
         truth, predicted, scores = self.named(sets, proba)
         output: Any = {"Y_pred": predicted} if metric.needs == "sets" else {"Y_score": scores}
         values = evaluate(truth, metrics=self.scoring, sample_weight=self.weight, **output)
-        value = values[self.scoring]
-        return value if metric.greater_is_better else -value
+        return metric.merit(values[self.scoring])
 
     def named(self, sets: Any, proba: np.ndarray) -> tuple[Any, Any, np.ndarray]:
         """Truth, predictions and probabilities as metrics take them: two classes, two columns."""

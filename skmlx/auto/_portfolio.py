@@ -16,8 +16,8 @@ from sklearn.kernel_approximation import Nystroem
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import Binarizer
 
+from skmlx._features import Matrix
 from skmlx._labels import Labels
-from skmlx._validation import Matrix
 from skmlx.ensemble import ChainEnsemble
 from skmlx.linear import LinearClassifier
 from skmlx.linear._design import Design
@@ -25,6 +25,7 @@ from skmlx.linear._strength import automatic_C
 from skmlx.neighbors import BRkNN
 from skmlx.preprocessing import chi2
 from skmlx.strategies import LabelPowerset, OutputCodeClassifier
+from skmlx.strategies._code_books import usual_length
 from skmlx.tree import LabelTreeClassifier
 
 
@@ -125,7 +126,7 @@ def _all_candidates(X: Matrix, labels: Labels, effort: Effort, seed: int) -> Ite
     def codes(view: _View) -> Iterator[Candidate]:
         if has_sets:
             model = OutputCodeClassifier(view.solver(), random_state=seed)
-            n_bits = n_labels + min(2 * n_labels + 20, 1000)
+            n_bits = usual_length(n_labels)
             yield view.candidate("output codes", model, n_bits, 5e-12 * n_rows * n_sets * n_bits)
 
     def powerset(view: _View, factor: float) -> Iterator[Candidate]:

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from skmlx._features import Features, count_rows
 from skmlx._labels import Labels
-from skmlx._validation import Features, count_rows
 from skmlx.base import MultilabelClassifier
 from skmlx.metrics._comparison import compare
 from skmlx.metrics._names import find_metric
@@ -57,8 +57,7 @@ class BaselineClassifier(MultilabelClassifier):
 
         def merit(chosen: np.ndarray) -> float:
             predicted = Labels(sample.space, _repeated(chosen, len(sample)))
-            value = metric.compute(compare(sample, predicted))
-            return value if metric.greater_is_better else -value
+            return metric.merit(metric.compute(compare(sample, predicted)))
 
         self.set_ = max(candidates, key=merit)
 

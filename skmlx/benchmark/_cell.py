@@ -11,7 +11,6 @@ from typing import Any
 
 import cloudpickle
 import numpy as np
-from scipy import sparse
 from sklearn.pipeline import Pipeline
 
 import skmlx
@@ -26,6 +25,7 @@ from skmlx.benchmark._records import BASELINE, Cell, Settings
 from skmlx.benchmark._strategies import Strategy
 from skmlx.metrics._comparison import Comparison, compare
 from skmlx.metrics._names import find_metric, measure
+from skmlx.metrics._scorers import top_scores
 from skmlx.model_selection._fitted import FittedModel
 
 _BLOCKS = 10
@@ -150,9 +150,7 @@ def _scores(fitted: FittedModel, fold: Fold, wide: bool) -> Any:
             return None
     k = min(_TOP_LABELS, model.n_labels_)
     warnings.warn(f"Ranking metrics saw only each row's best {k} labels.", stacklevel=1)
-    columns, scores = model.predict_top_k(fold.X_test, k)
-    starts = np.arange(len(columns) + 1) * k
-    return sparse.csr_array((scores.ravel(), columns.ravel(), starts), fold.test.shape)
+    return top_scores(model, fold.X_test, k)
 
 
 def _jackknife(

@@ -10,12 +10,12 @@ import joblib
 import numpy as np
 from scipy import sparse
 
+from skmlx._display import listed
+from skmlx._features import Features, as_rows, count_rows, take_rows
 from skmlx._labels import Labels, LabelSpace, read_labels
-from skmlx._validation import Features, as_rows, count_rows, take_rows
 from skmlx._wrapper import fresh_copy
 from skmlx.benchmark._records import DataSummary
 from skmlx.datasets import Dataset
-from skmlx.datasets._source import listed
 from skmlx.model_selection._folds import make_folds
 from skmlx.plot._labels import shared_rows
 from skmlx.preprocessing import FeatureEncoder

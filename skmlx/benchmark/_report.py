@@ -10,9 +10,9 @@ from importlib import resources
 from typing import TYPE_CHECKING, Any
 
 from skmlx import plot
+from skmlx._display import printable
 from skmlx.benchmark._records import BASELINE
 from skmlx.benchmark._table import caption, score_table
-from skmlx.plot._style import printable
 
 if TYPE_CHECKING:
     from skmlx.benchmark._results import Results

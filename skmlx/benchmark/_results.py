@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from skmlx._display import spreadsheet_text
 from skmlx.benchmark._records import BASELINE, Cell, DataSummary, Settings
 from skmlx.benchmark._report import notebook_view, report_page
 from skmlx.benchmark._statistics import jackknife_error
 from skmlx.benchmark._store import check_free, write_text
 from skmlx.benchmark._table import terminal_text, terminal_view
 from skmlx.benchmark._verdict import Verdict, judge_one, judge_several
-from skmlx.datasets._cells import spreadsheet_text
 
 FORMAT = "skmlx-results"
 FORMAT_VERSION = 1

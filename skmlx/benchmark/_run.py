@@ -7,6 +7,7 @@ from typing import Any
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
+from skmlx._display import printable
 from skmlx._parallel import run_tasks
 from skmlx.benchmark._cell import Job
 from skmlx.benchmark._data import Fold, Problem
@@ -14,7 +15,6 @@ from skmlx.benchmark._fingerprint import fingerprint
 from skmlx.benchmark._records import Cell
 from skmlx.benchmark._scheduling import Scheduler
 from skmlx.benchmark._store import check_free, read_cell, write_cell
-from skmlx.plot._style import printable
 
 Place = tuple[str, int, str]
 

@@ -5,8 +5,8 @@ from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 
+from skmlx._atomic import atomic_write
 from skmlx.benchmark._records import Cell
-from skmlx.datasets._atomic import atomic_write
 
 OUTPUTS = ("results.json", "results.csv", "report.html")
 

@@ -13,8 +13,9 @@ from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 
 import skmlx
+from skmlx._features import Features
 from skmlx._labels import Labels, read_labels
-from skmlx._validation import Features, check_option
+from skmlx._validation import check_option
 from skmlx.linear._classifier import settle_C
 
 DEFAULT = ("relevance", "chain", "powerset", "output-code", "neural")
@@ -25,11 +26,11 @@ _ON_A_BASE = {
     "output-code": "OutputCodeClassifier",
     "chain-ensemble": "ChainEnsemble",
     "rakel": "RAkEL",
+    "partition": "LabelPartitionClassifier",
+    "stacking": "StackingClassifier",
 }
 _OTHERS = {
     "neural": "NeuralClassifier",
-    "partition": "LabelPartitionClassifier",
-    "stacking": "StackingClassifier",
     "voting": "VotingClassifier",
     "embedding": "LabelEmbeddingClassifier",
     "mlknn": "MLkNN",

@@ -11,8 +11,8 @@ from rich.filesize import decimal
 from rich.table import Table
 from rich.text import Text
 
+from skmlx._display import printable
 from skmlx.benchmark._records import DataSummary
-from skmlx.plot._style import printable
 
 if TYPE_CHECKING:
     from skmlx.benchmark._results import Results

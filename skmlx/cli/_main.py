@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Sequence
 from importlib import import_module
 
+from skmlx._display import printable
 from skmlx.cli._arguments import parser
 
 
@@ -37,6 +38,4 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _say(text: str) -> None:
-    from skmlx.plot._style import printable
-
     print("skmlx:", "\n".join(map(printable, text.split("\n"))), file=sys.stderr)

@@ -15,9 +15,8 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
-from skmlx.datasets._atomic import atomic_write
-from skmlx.datasets._cells import spreadsheet_text
-from skmlx.plot._style import printable
+from skmlx._atomic import atomic_write
+from skmlx._display import printable, spreadsheet_text
 
 _FORMATS = {".csv": "csv", ".jsonl": "jsonl", ".ndjson": "jsonl"}
 

@@ -11,10 +11,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
 
+from skmlx._display import listed, shown
 from skmlx.datasets._arff_header import QUOTED, Attribute, label_columns, read_header, unquote
 from skmlx.datasets._dataset import Dataset
 from skmlx.datasets._request import Request, Roles, Target
-from skmlx.datasets._source import Source, blocks, listed, shown
+from skmlx.datasets._source import Source, blocks
 from skmlx.datasets._targets import flag_target, read_target
 from skmlx.datasets._tokens import Tokens, blank_out, mask
 

@@ -1,18 +1,15 @@
 """Tell numbers from words in the columns of a table."""
 
-import re
 from collections.abc import Callable
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from skmlx.datasets._source import shown
+from skmlx._display import FORMULA, shown
 from skmlx.datasets._targets import GAPS, TRUTH
 from skmlx.datasets._tokens import blank_out, cast, mask
 
-# A spreadsheet runs a cell that starts with one of these as a formula.
-_FORMULA = r"'*[=+\-@\t\r]"
 _UNITS = r"^[$€£¥] ?| ?[$€£¥%]$"
 
 
@@ -24,16 +21,11 @@ def _number_pattern(decimal: str, groups: str) -> str:
 _NUMBERS = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}
 
 
-def spreadsheet_text(text: str) -> str:
-    """Put a quote before what a spreadsheet would run as a formula; `tidy` takes it off."""
-    return "'" + text if re.match(_FORMULA, text) else text
-
-
 def tidy(cells: pa.Array) -> pa.Array:
     """Trim spaces, undo `spreadsheet_text`, and make empty cells null."""
     cells = pc.utf8_trim(cells, " \t\xa0")
     if mask(pc.starts_with(cells, "'")).any():
-        cells = pc.replace_substring_regex(cells, f"^'({_FORMULA})", r"\1")
+        cells = pc.replace_substring_regex(cells, f"^'({FORMULA})", r"\1")
     return blank_out(cells, pc.equal(cells, ""))
 
 

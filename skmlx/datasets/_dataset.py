@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from skmlx._features import count_rows, is_text
 from skmlx._labels import Labels, LabelSpace, read_labels
-from skmlx._validation import count_rows, is_text
 from skmlx.preprocessing._tags import MAX_DENSE_CELLS
 
 CLASS_COLUMN = "class"

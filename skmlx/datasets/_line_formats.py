@@ -11,11 +11,12 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from skmlx._display import shown
 from skmlx._labels import read_labels, read_tags
 from skmlx._memory import TooLargeError, check_memory
 from skmlx.datasets._dataset import Dataset
 from skmlx.datasets._request import Request, Target, no_target
-from skmlx.datasets._source import Source, blocks, shown
+from skmlx.datasets._source import Source, blocks
 from skmlx.datasets._targets import flag_target, tag_target
 from skmlx.datasets._tokens import Tokens
 

@@ -13,10 +13,11 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from skmlx._display import listed, shown
+from skmlx._features import densify
 from skmlx._labels import Labels, LabelSpace
-from skmlx._validation import densify
 from skmlx.datasets._dataset import Dataset, Layout, layout_of, plain_target
-from skmlx.datasets._source import Source, listed, shown
+from skmlx.datasets._source import Source
 
 Columns: TypeAlias = str | int | PathLike | Iterable[str | int] | None
 

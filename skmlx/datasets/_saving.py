@@ -16,15 +16,16 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from skmlx._atomic import atomic_write
+from skmlx._display import listed, spreadsheet_text
+from skmlx._features import as_csr, count_rows, is_text, take_rows
 from skmlx._labels import Labels
-from skmlx._validation import as_csr, check_option, count_rows, is_text, take_rows
+from skmlx._validation import check_option
 from skmlx.datasets._arff_header import find_xml, read_nominal, read_xml
-from skmlx.datasets._atomic import atomic_write
-from skmlx.datasets._cells import spreadsheet_text
 from skmlx.datasets._dataset import CLASS_COLUMN, Dataset, with_gaps
 from skmlx.datasets._line_formats import NAMES_COMMENT
 from skmlx.datasets._loading import ENDINGS
-from skmlx.datasets._source import OPENERS, Source, listed
+from skmlx.datasets._source import OPENERS, Source
 
 _BLOCK_CELLS = 2**18
 _ESCAPES = str.maketrans({"\\": r"\\", "'": r"\'", "\n": r"\n", "\r": r"\r", "\t": r"\t"})

@@ -96,15 +96,3 @@ def blocks(
             numbers, rows, total = [], [], 0
     if rows:
         yield numbers, rows
-
-
-def shown(value: Any) -> str:
-    """Quote a value from a file for a message, shortened."""
-    text = str(value)
-    return repr(text if len(text) <= 60 else text[:57] + "...")
-
-
-def listed(names: Iterable[Any], limit: int = 12) -> str:
-    names = list(names)
-    rest = f" and {len(names) - limit:,} more" if len(names) > limit else ""
-    return ", ".join(map(shown, names[:limit])) + rest

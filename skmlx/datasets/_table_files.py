@@ -13,9 +13,10 @@ from typing import Any
 
 import pyarrow as pa
 
+from skmlx._display import listed, shown
 from skmlx.datasets._grid import Grid, Row, Table, find_start, sample_of
 from skmlx.datasets._request import Request
-from skmlx.datasets._source import FileFormatError, Source, blocks, listed, shown
+from skmlx.datasets._source import FileFormatError, Source, blocks
 
 _PARQUET_ROWS = 2**16
 

@@ -10,11 +10,12 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from skmlx._display import listed, shown
 from skmlx.datasets._cells import NumberReader, tidy
 from skmlx.datasets._dataset import Dataset
 from skmlx.datasets._grid import Table
 from skmlx.datasets._request import Request, key
-from skmlx.datasets._source import FileFormatError, listed, shown
+from skmlx.datasets._source import FileFormatError
 from skmlx.datasets._table_files import as_strings
 from skmlx.datasets._targets import RowError, is_flags, read_target
 from skmlx.datasets._tokens import cast

@@ -11,10 +11,10 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from skmlx._display import shown
 from skmlx._labels import Labels, LabelSpace, read_labels
 from skmlx.datasets._dataset import Layout
 from skmlx.datasets._request import Request, Target, no_target
-from skmlx.datasets._source import shown
 from skmlx.datasets._tokens import mask
 from skmlx.preprocessing._tags import find_separator, is_list, split_tags
 

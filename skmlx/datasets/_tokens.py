@@ -6,7 +6,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from skmlx.datasets._source import FileFormatError, Source, shown
+from skmlx._display import shown
+from skmlx.datasets._source import FileFormatError, Source
 
 
 @dataclass(frozen=True)

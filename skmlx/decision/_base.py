@@ -6,9 +6,10 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 
+from skmlx._features import Features, take_rows
 from skmlx._labels import Labels, read_labels
 from skmlx._models import layers, score_method, take_params
-from skmlx._validation import Features, Seed, make_rng, take_rows
+from skmlx._validation import Seed, make_rng
 from skmlx._wrapper import Wrapper
 from skmlx.base import MultilabelClassifier
 from skmlx.linear import LinearClassifier

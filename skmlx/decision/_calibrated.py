@@ -4,8 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from skmlx._features import Features
 from skmlx._labels import Labels
-from skmlx._validation import Features, Seed, check_integer, check_option
+from skmlx._validation import Seed, check_integer, check_option
 from skmlx.decision._base import HeldOutDecider
 from skmlx.decision._calibration import fit_calibration
 

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from skmlx._features import Features
 from skmlx._labels import Labels
 from skmlx._models import layers, unwrap
-from skmlx._validation import Features
 from skmlx.decision._base import Decider, set_metric
 from skmlx.decision._calibrated import CalibratedClassifier
 from skmlx.decision._decoding import decode_joint, decode_marginals

@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from skmlx._features import Features
 from skmlx._labels import Labels
 from skmlx._models import is_ours, layers, unwrap
-from skmlx._validation import Features, Seed, check_integer, check_option, check_real
+from skmlx._validation import Seed, check_integer, check_option, check_real
 from skmlx.decision._base import Decider, HeldOutDecider, set_metric
 from skmlx.decision._sets import apply_thresholds
 from skmlx.decision._tuning import STRATEGIES, precision_thresholds, tune_thresholds
@@ -257,7 +258,7 @@ class TunedThresholdClassifier(_Thresholded, HeldOutDecider):
             self.thresholds_[always_on] = -np.inf
         sets = apply_thresholds(scores, self.thresholds_, fewest, most)
         value = metric.compute(compare(truth.independent(), sets, None, weight))
-        self.best_score_ = value if metric.greater_is_better else -value
+        self.best_score_ = metric.merit(value)
 
     def _check_parameters(self) -> None:
         check_option("strategy", self.strategy, STRATEGIES)

@@ -5,10 +5,11 @@ from typing import Any
 import numpy as np
 
 from skmlx._columns import Columns, fit_columns
+from skmlx._features import Features, take_rows
 from skmlx._labels import Labels
 from skmlx._models import fit_model, label_scores, take_params
 from skmlx._parallel import run_tasks
-from skmlx._validation import Features, Seed, check_integer, check_real, make_rng, take_rows
+from skmlx._validation import Seed, check_integer, check_real, make_rng
 from skmlx._wrapper import Wrapper
 from skmlx.base import BATCH_CELLS, sigmoid
 from skmlx.linear._classifier import LinearModel

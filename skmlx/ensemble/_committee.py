@@ -10,10 +10,10 @@ from sklearn.utils import Tags, get_tags
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
 from sklearn.utils.validation import check_is_fitted
 
+from skmlx._features import Features, take_rows
 from skmlx._labels import Labels
 from skmlx._models import fit_model, is_ours, layers
 from skmlx._parallel import run_tasks
-from skmlx._validation import Features, take_rows
 from skmlx._wrapper import fresh_copy
 from skmlx.base import MultilabelClassifier
 from skmlx.metrics._outputs import scores_in

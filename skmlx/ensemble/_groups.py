@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.preprocessing import normalize
 
+from skmlx._features import rows_of
 from skmlx._labels import Labels, LabelSpace
 from skmlx._models import acceptable_features
 
@@ -40,7 +41,7 @@ def communities(
 
 
 def _strongest(links: sparse.csr_array) -> sparse.csr_array:
-    rows = np.repeat(np.arange(links.shape[0]), np.diff(links.indptr))
+    rows = rows_of(links)
     ranked = np.lexsort((-links.data, rows))
     links.data[ranked[np.arange(len(rows)) - links.indptr[rows] >= _LINKS_PER_LABEL]] = 0
     links.eliminate_zeros()

@@ -5,18 +5,11 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from sklearn.utils.metadata_routing import MetadataRouter
 
+from skmlx._features import Features, append_columns, is_text, take_rows
 from skmlx._labels import Labels
 from skmlx._memory import check_memory
 from skmlx._models import fit_model, take_params
-from skmlx._validation import (
-    Features,
-    Seed,
-    append_columns,
-    check_option,
-    is_text,
-    make_rng,
-    take_rows,
-)
+from skmlx._validation import Seed, check_option, make_rng
 from skmlx.base import BATCH_CELLS
 from skmlx.ensemble._committee import Committee, Members
 from skmlx.linear import LinearClassifier

@@ -4,14 +4,14 @@ from typing import Any
 
 import numpy as np
 
+from skmlx._features import Features, check_numeric, count_rows
 from skmlx._labels import Labels
 from skmlx._memory import check_memory
-from skmlx._models import acceptable_features, fit_model, label_scores
+from skmlx._models import acceptable_features, fit_model, label_scores, releases_gil
 from skmlx._parallel import run_tasks
-from skmlx._validation import Features, Seed, check_numeric, count_rows, make_rng
+from skmlx._validation import Seed, make_rng
 from skmlx._wrapper import Wrapper, fresh_copy
 from skmlx.linear._classifier import LinearModel, settle_C
-from skmlx.model_selection._out_of_fold import releases_gil
 
 
 class SubsetEnsemble(Wrapper):

@@ -4,8 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from skmlx._features import Features
 from skmlx._labels import Labels
-from skmlx._validation import Features, Seed, check_option, check_real, make_rng
+from skmlx._validation import Seed, check_option, check_real, make_rng
 from skmlx.ensemble._committee import Committee, Members, is_dropped
 from skmlx.linear import LinearClassifier
 from skmlx.neighbors import BRkNN

@@ -7,18 +7,10 @@ from typing import Any, Literal, Self
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
+from skmlx._features import Features, Matrix, check_numeric
 from skmlx._labels import Labels, LabelSpace, class_weights
 from skmlx._memory import check_memory
-from skmlx._validation import (
-    Features,
-    Matrix,
-    Seed,
-    check_integer,
-    check_numeric,
-    check_option,
-    check_real,
-    make_rng,
-)
+from skmlx._validation import Seed, check_integer, check_option, check_real, make_rng
 from skmlx.base import MultilabelClassifier
 from skmlx.linear._binary import solve_binary
 from skmlx.linear._design import Design, Links

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
+from skmlx._features import Matrix
 from skmlx._jit import kernel
-from skmlx._validation import Matrix
 from skmlx.linear._rows import Rows
 
 

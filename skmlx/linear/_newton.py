@@ -13,7 +13,7 @@ import numpy as np
 from scipy import linalg, sparse
 from scipy.special import expit, logsumexp
 
-from skmlx._validation import Matrix
+from skmlx._features import Matrix
 from skmlx.linear._problem import Problem, Solution
 from skmlx.linear._product import affine
 

@@ -6,9 +6,10 @@ from typing import Any, Literal, cast
 
 import numpy as np
 
+from skmlx._features import Matrix, append_columns
 from skmlx._labels import Labels
 from skmlx._parallel import run_tasks
-from skmlx._validation import Matrix, Seed, append_columns, check_integer, check_real
+from skmlx._validation import Seed, check_integer, check_real
 from skmlx.linear._binary import binary_path
 from skmlx.linear._classifier import LinearModel
 from skmlx.linear._problem import Problem
@@ -145,4 +146,4 @@ class LinearClassifierCV(LinearModel):
         if not truth.space.exclusive:
             truth = truth.independent()
         value = evaluate(truth, Y_score=margins, metrics=name, sample_weight=weight)[name]
-        return value if find_metric(name).greater_is_better else -value
+        return find_metric(name).merit(value)

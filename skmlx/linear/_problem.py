@@ -10,9 +10,6 @@ from scipy import sparse
 from skmlx._labels import Labels
 from skmlx.linear._design import Design, Links
 
-# The margin of a column that never varied: sure, yet safe to exponentiate and to sum.
-CONSTANT_MARGIN = 20.0
-
 
 @dataclass(frozen=True)
 class Problem:

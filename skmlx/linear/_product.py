@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from skmlx._features import Matrix
 from skmlx._jit import kernel
-from skmlx._validation import Matrix
 
 
 def affine(X: Matrix, weights: np.ndarray, intercept: np.ndarray) -> np.ndarray:

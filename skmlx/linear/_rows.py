@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from skmlx._features import Matrix
 from skmlx._jit import kernel
-from skmlx._validation import Matrix
 from skmlx.linear._lanes import WIDTH, aligned_zeros, load, padded, splat, store, total
 
 # With fewer features, adding up each label's vector costs more than the dense layout saves.

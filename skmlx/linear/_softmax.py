@@ -4,10 +4,11 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from skmlx._labels import CONSTANT_MARGIN
 from skmlx._memory import check_memory
 from skmlx.linear._lanes import WIDTH, aligned_parts, aligned_zeros, padded
 from skmlx.linear._newton import Newton, softmax_loss
-from skmlx.linear._problem import CONSTANT_MARGIN, Problem, Solution
+from skmlx.linear._problem import Problem, Solution
 from skmlx.linear._schedule import Schedule
 from skmlx.linear._softmax_sweep import Classes, ascend_softmax
 
@@ -32,7 +33,7 @@ def softmax_path(problem: Problem, Cs: Sequence[float]) -> Iterator[Solution]:
     whole, parts = aligned_parts(
         (n_rows, width), design.rows.weights_shape(*size), (width,), (width,), (width,)
     )
-    state = Classes(*parts, scratch=aligned_zeros(4, width))
+    state = Classes._make([*parts, aligned_zeros(4, width)])
     truth = np.arange(n_rows), classes
     state.believed[truth] = 1
     state.intercept[:] = -1e30  # lanes that only pad

@@ -27,6 +27,10 @@ class Metric(NamedTuple):
     k: int | None = None
     needs_propensity: bool = False
 
+    def merit(self, value: float) -> float:
+        """Negate a loss, so that greater is better."""
+        return value if self.greater_is_better else -value
+
 
 _PLAIN = {
     "subset_accuracy": Metric(formulas.subset_accuracy, "sets", average="samples"),

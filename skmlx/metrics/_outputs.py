@@ -5,12 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from skmlx._labels import Labels, LabelSpace, read_labels
+from skmlx._features import Features
+from skmlx._labels import CONSTANT_MARGIN, Labels, LabelSpace, read_labels
 from skmlx._models import acceptable_features, label_scores, label_space, layers, score_method
-from skmlx._validation import Features
-
-# The margin of a label that never varied: finite, and certain under a sigmoid.
-CERTAIN_MARGIN = 20.0
 
 
 def output_space(model: Any, target: LabelSpace) -> LabelSpace:
@@ -61,7 +58,7 @@ def scores_in(target: LabelSpace, model: Any, X: Features, method: str | None = 
     """Return a model's scores in the columns of `target`; those that it lacks are surely off."""
     method = method or score_method(model)
     space, scores = own_scores(model, X, target, method)
-    lowest = -CERTAIN_MARGIN if method == "decision_function" else 0
+    lowest = -CONSTANT_MARGIN if method == "decision_function" else 0
     return rearranged(scores, space, target, lowest)
 
 

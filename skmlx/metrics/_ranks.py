@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
+from skmlx._features import rows_of
 from skmlx._labels import Labels
 from skmlx.metrics._counting import MOST_SCANS, scan_rows, tally
 
@@ -39,11 +40,6 @@ class Curve(NamedTuple):
     tied: np.ndarray  # cells with exactly this score
     n_true: float
     n_cells: float
-
-
-def rows_of(cells: sparse.csr_array) -> np.ndarray:
-    """The row of each stored cell."""
-    return np.repeat(np.arange(cells.shape[0]), np.diff(cells.indptr))
 
 
 def row_ranks(scores: Any, truth: Labels) -> RowRanks:

@@ -6,9 +6,9 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils.metadata_routing import MetadataRequest
 
+from skmlx._features import Features
 from skmlx._labels import Labels, read_labels
 from skmlx._models import is_ours, layers, unwrap
-from skmlx._validation import Features
 from skmlx.metrics._comparison import compare
 from skmlx.metrics._names import find_metric, measure
 from skmlx.metrics._outputs import own_scores, predicted_sets
@@ -33,15 +33,14 @@ class Scorer:
             space = sets.space
         elif metric.k and _wants_top_k(estimator, truth):
             model, X = unwrap(estimator, X)
-            space, scores = model.label_space_, _top_scores(model, X, metric.k)
+            space, scores = model.label_space_, top_scores(model, X, metric.k)
         else:
             method = "predict_proba" if metric.needs == "probabilities" else None
             space, scores = own_scores(estimator, X, truth.space, method)
         if np.ndim(sample_weight) == 2:  # a search passes on the weights of cells that fit took
             sample_weight = np.mean(sample_weight, axis=1)
         c = compare(truth, sets, scores, sample_weight, space)
-        value = measure(self.name, c, self.propensity)
-        return value if metric.greater_is_better else -value
+        return metric.merit(measure(self.name, c, self.propensity))
 
     def set_score_request(self, *, sample_weight: bool | str | None) -> Self:
         """Say whether, or under what name, metadata routing passes on weights. It does at first."""
@@ -100,7 +99,8 @@ def _wants_top_k(estimator: Any, truth: Labels) -> bool:
     return is_ours(model) and truth.missing is None and len(truth) * model.n_labels_ > _DENSE_CELLS
 
 
-def _top_scores(model: Any, X: Features, k: int) -> sparse.csr_array:
+def top_scores(model: Any, X: Features, k: int) -> sparse.csr_array:
+    """The scores of each row's `k` best labels, and no others."""
     columns, scores = model.predict_top_k(X, min(k, model.n_labels_))
     starts = np.arange(len(scores) + 1) * scores.shape[1]
     shape = (len(scores), model.n_labels_)

@@ -7,10 +7,10 @@ import numpy as np
 from scipy import sparse
 from sklearn.frozen import FrozenEstimator
 
-from skmlx._labels import Labels, LabelSpace
+from skmlx._features import Features, count_rows
+from skmlx._labels import CONSTANT_MARGIN, Labels, LabelSpace
 from skmlx._models import fit_model, is_ours, layers, score_method
-from skmlx._validation import Features, count_rows
-from skmlx.metrics._outputs import CERTAIN_MARGIN, predicted_sets, scores_in
+from skmlx.metrics._outputs import predicted_sets, scores_in
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +54,7 @@ class FittedModel:
         if self.learnt is None:
             return scores_in(self.space, self.model, X, method)
         is_margin = (method or score_method(self.model)) == "decision_function"
-        constants = CERTAIN_MARGIN * (2 * self.prior - 1) if is_margin else self.prior
+        constants = CONSTANT_MARGIN * (2 * self.prior - 1) if is_margin else self.prior
         scores = np.tile(constants, (count_rows(X), 1))
         if len(self.learnt):
             scores[:, self.learnt] = scores_in(self._shown(), self.model, X, method)

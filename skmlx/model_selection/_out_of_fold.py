@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 from sklearn.base import clone
-from sklearn.utils import get_tags
 
+from skmlx._features import Features, as_rows, count_rows, take_rows
 from skmlx._labels import Labels, read_labels
 from skmlx._memory import check_memory
-from skmlx._models import is_ours, layers, score_method, take_params
+from skmlx._models import is_pairwise, layers, releases_gil, score_method, take_params
 from skmlx._parallel import run_tasks
-from skmlx._validation import Features, Seed, as_rows, check_option, count_rows, take_rows
+from skmlx._validation import Seed, check_option
 from skmlx.model_selection._fitted import FittedModel
 from skmlx.model_selection._folds import make_folds
 from skmlx.model_selection._splitters import Split
@@ -133,12 +133,6 @@ def out_of_fold(
     return rows[order], outputs
 
 
-def releases_gil(model: Any) -> bool:
-    """Whether `model` is made of skmlx's kernels alone, so that threads serve it."""
-    inner = getattr(model, "estimator", None)
-    return is_ours(model) and (inner is None or releases_gil(inner))
-
-
 def _fit_and_predict(
     fold: Split,
     model: Any,
@@ -149,7 +143,7 @@ def _fit_and_predict(
 ) -> list[Any]:
     train, test = fold
     X_train, X_test = take_rows(X, train), take_rows(X, test)
-    if hasattr(model, "__sklearn_tags__") and get_tags(model).input_tags.pairwise:
+    if is_pairwise(model):
         X_train, X_test = X_train[:, train], X_test[:, train]
     params = take_params(params, train, len(labels))
     fitted = FittedModel.fit(clone(model), X_train, labels[train], params)

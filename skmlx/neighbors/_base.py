@@ -3,9 +3,10 @@
 import numpy as np
 from scipy import sparse
 
+from skmlx._features import Matrix, rows_of
 from skmlx._labels import Labels
 from skmlx._ranking import top_k
-from skmlx._validation import Matrix, check_integer
+from skmlx._validation import check_integer
 from skmlx.base import MultilabelClassifier
 from skmlx.neighbors._search import Metric, NeighborSearch
 
@@ -77,7 +78,6 @@ class NeighborClassifier(MultilabelClassifier):
 
 
 def _spread(carried: sparse.csr_array, baseline: np.ndarray) -> np.ndarray:
-    rows = np.repeat(np.arange(carried.shape[0]), np.diff(carried.indptr))
     dense = np.tile(baseline, (carried.shape[0], 1))
-    dense[rows, carried.indices] = carried.data
+    dense[rows_of(carried), carried.indices] = carried.data
     return dense

@@ -6,6 +6,7 @@ import numpy as np
 from scipy import sparse
 from scipy.spatial import KDTree
 
+from skmlx._features import rows_of
 from skmlx.neighbors import _kernels
 
 # A feature that a share p of rows has costs p^2 scattered additions per pair of rows, or one
@@ -104,7 +105,7 @@ class EuclideanIndex:
             for start in range(0, len(X), 4096):
                 block[start : start + 4096] = self._scaled(X[start : start + 4096]) - self._centre
             return block, np.einsum("ij,ij->i", block, block, dtype=np.float64)
-        rows = np.repeat(np.arange(X.shape[0]), np.diff(X.indptr))
+        rows = rows_of(X)
         values, slots = self._scaled(X.data), self._slots[X.indices]
         common = slots >= 0
         block[:] = -self._centre

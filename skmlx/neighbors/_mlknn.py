@@ -3,8 +3,9 @@
 import numpy as np
 from scipy import sparse
 
+from skmlx._features import Matrix
 from skmlx._labels import Labels
-from skmlx._validation import Matrix, check_real
+from skmlx._validation import check_real
 from skmlx.base import BATCH_CELLS
 from skmlx.neighbors._base import NeighborClassifier
 from skmlx.neighbors._search import Metric

@@ -9,9 +9,10 @@ from sklearn.metrics import pairwise_distances
 from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import row_norms
 
+from skmlx._features import Matrix, as_csr, densify
 from skmlx._parallel import run_tasks
 from skmlx._ranking import top_k
-from skmlx._validation import Matrix, as_csr, check_option, densify
+from skmlx._validation import check_option
 from skmlx.base import BATCH_CELLS
 from skmlx.neighbors._euclidean import EuclideanIndex, level_ties
 

@@ -6,8 +6,9 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
+from skmlx._features import Features, Matrix, take_rows
 from skmlx._labels import Labels, class_weights, read_labels
-from skmlx._validation import Features, Matrix, Seed, check_integer, check_real, make_rng, take_rows
+from skmlx._validation import Seed, check_integer, check_real, make_rng
 from skmlx.base import BATCH_CELLS, MultilabelClassifier
 from skmlx.neural._architecture import Architecture
 from skmlx.neural._examples import Examples

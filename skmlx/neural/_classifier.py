@@ -3,7 +3,8 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from skmlx._validation import Features, Matrix, Seed, check_numeric
+from skmlx._features import Features, Matrix, check_numeric
+from skmlx._validation import Seed
 from skmlx.neural._architecture import Architecture
 from skmlx.neural._base import NeuralBase
 from skmlx.neural._scaling import Scaling

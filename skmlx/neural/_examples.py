@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from skmlx._features import rows_of
 from skmlx._labels import Labels
 from skmlx.base import BATCH_CELLS
 from skmlx.model_selection import train_test_split
@@ -62,7 +63,7 @@ class Examples:
             return (X.toarray() if sparse.issparse(X) else X).astype(np.float32, copy=False)
         X = sparse.csr_array(X, dtype=np.float32)
         coordinates = np.empty((X.nnz, 2), np.int64)
-        coordinates[:, 0] = np.repeat(np.arange(len(rows)), np.diff(X.indptr))
+        coordinates[:, 0] = rows_of(X)
         coordinates[:, 1] = X.indices
         return coordinates, X.data, X.indptr.astype(np.int32)
 

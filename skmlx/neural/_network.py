@@ -9,7 +9,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from scipy import sparse
 
-from skmlx._validation import Matrix
+from skmlx._features import Matrix
 from skmlx.base import sigmoid
 from skmlx.linear._product import affine
 from skmlx.neural._architecture import Architecture

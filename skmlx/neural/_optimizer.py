@@ -71,8 +71,6 @@ def make_optimizer(settings: StepSettings, variables: list[Any]) -> Any:
         optimizer = (BagAdam if settings.by_lines else FusedAdam)(learning_rate=_ADAM_LEARNING_RATE)
     else:
         optimizer = fresh(settings.optimizer, keras.optimizers)
-    if settings.learning_rate is not None:
-        optimizer.learning_rate = settings.learning_rate
     if settings.weight_decay:
         optimizer.weight_decay = settings.weight_decay
         optimizer.exclude_from_weight_decay([v for v in variables if not _decays(v)])

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.preprocessing import StandardScaler, normalize
 
-from skmlx._validation import Matrix
+from skmlx._features import Matrix
 from skmlx.base import BATCH_CELLS
 
 # Below this share of non-zeros, sparse products are faster than dense ones.

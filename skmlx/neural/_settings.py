@@ -1,6 +1,6 @@
 """Check an estimator's training parameters, and settle those left to "auto"."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from skmlx._validation import check_integer, check_option, check_real
@@ -24,7 +24,7 @@ class StepSettings:
     loss: str
     gamma: float
     optimizer: Any
-    learning_rate: float | None
+    learning_rate: float | None = field(compare=False)  # a variable, so graphs can be shared
     weight_decay: float
     metrics: tuple[Any, ...]
     sparse_input: bool

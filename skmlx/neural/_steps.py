@@ -185,6 +185,7 @@ class Spares:
                 alike = operator.is_ if architecture.kind == "custom" else operator.eq
                 if alike(steps.architecture, architecture) and steps.settings == settings:
                     self._steps.remove(steps)
+                    steps.settings = settings
                     return steps
         return None
 

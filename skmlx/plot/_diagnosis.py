@@ -7,9 +7,9 @@ import numpy as np
 from sklearn.calibration import calibration_curve
 from sklearn.metrics import precision_recall_curve
 
+from skmlx._display import listed
 from skmlx._labels import Labels
 from skmlx._validation import check_integer
-from skmlx.datasets._source import listed
 from skmlx.metrics import label_confusion_matrix
 from skmlx.metrics._comparison import compare
 from skmlx.plot._labels import commonest

@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
+from skmlx._display import printable
+
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
@@ -11,12 +13,6 @@ COLOURS = "#0072B2 #E69F00 #009E73 #CC79A7 #D55E00 #56B4E9 #332288 #999933 #8822
 GREY = "#8a8f98"
 # Matplotlib would read a name with two dollar signs as a formula.
 LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
-
-
-def printable(name: Any, width: int | None = None) -> str:
-    """Spell out control characters, which terminals obey and SVG forbids, and cut to `width`."""
-    text = "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(name))
-    return text if width is None or len(text) <= width else text[: width - 1] + "…"
 
 
 def axes(ax: "Axes | None") -> "Axes":

@@ -10,7 +10,8 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from skmlx._validation import Features, check_option
+from skmlx._features import Features
+from skmlx._validation import check_option
 from skmlx.preprocessing._frames import (
     as_table,
     column_kind,

@@ -7,33 +7,25 @@ import joblib
 import numpy as np
 from scipy import sparse
 from sklearn.base import clone
-from sklearn.utils.metaestimators import available_if
 
 from skmlx._columns import ColumnsWrapper, ConstantClassifier, column_scores, fit_columns
+from skmlx._features import Features, append_columns, count_rows, rows_of, take_rows
 from skmlx._labels import Labels
 from skmlx._models import acceptable_features, layers, unwrap
-from skmlx._validation import (
-    Features,
-    Seed,
-    append_columns,
-    check_integer,
-    check_option,
-    count_rows,
-    make_rng,
-    take_rows,
-)
+from skmlx._validation import Seed, check_integer, check_option, make_rng
 from skmlx.base import BATCH_CELLS, sigmoid
 from skmlx.linear._design import Links
 from skmlx.model_selection import cross_val_predict
 from skmlx.model_selection._folds import make_folds
 from skmlx.strategies._chain_order import chain_order, check_chainable, link_values
 from skmlx.strategies._chain_search import Beam, beam_search, follow_links
-from skmlx.strategies._label_sets import class_sets, likely, merge_sets
+from skmlx.strategies._joint import JointModel
+from skmlx.strategies._label_sets import likely, merge_sets
 
 _MAX_EXACT_LABELS = 20
 
 
-class ClassifierChain(ColumnsWrapper):
+class ClassifierChain(JointModel, ColumnsWrapper):
     """One classifier per label, each of which also sees the labels before it.
 
     The links model ``P(y | x) = prod_k P(y_k | x, y_1 ... y_{k-1})``. They do not depend on one
@@ -116,21 +108,11 @@ class ClassifierChain(ColumnsWrapper):
                 link.coef_ = link.coef_[:, : link.n_features_in_]
         return links
 
-    @available_if(lambda self: self._has_probabilities())
-    def predict_set_proba(self, X: Features) -> tuple[sparse.csr_array, sparse.csr_array]:
-        """Return label sets, (n_sets, n_labels), and their probabilities, (n_rows, n_sets).
-
-        Both are sparse. Each row holds its likeliest sets, and sums to 1.
-        """
-        X = self._check_prediction_data(X)
-        if not self._linked:
-            return class_sets(self.predict_proba(X))
-
+    def _set_probabilities(self, X: Features) -> tuple[sparse.csr_array, sparse.csr_array]:
         def likely_sets(rows: Features) -> tuple[Any, Any]:
             beam = self._search(rows)
             proba = likely(beam.proba)
-            row_of = np.repeat(np.arange(len(beam.proba)), np.diff(proba.indptr))
-            sets = beam.sets[row_of, proba.indices][:, np.argsort(self.order_)]
+            sets = beam.sets[rows_of(proba), proba.indices][:, np.argsort(self.order_)]
             own_sets = (proba.data, np.arange(proba.nnz), proba.indptr)
             return sparse.csr_array(sets), sparse.csr_array(own_sets)
 

@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from skmlx._features import Features, is_text
 from skmlx._labels import Labels
 from skmlx._memory import check_memory
-from skmlx._validation import Features, check_option, is_text
+from skmlx._validation import check_option
 
 
 def check_chainable(X: Features, n_labels: int, n_chains: int = 1) -> None:

@@ -3,12 +3,19 @@
 import numpy as np
 from scipy import sparse
 
+from skmlx._features import Matrix, rows_of
 from skmlx._labels import Labels
 
 # How often an OR bit should at least be on. Rarer bits say little, and larger groups are harder
 # for a linear model to learn.
 _SHARE_ON = 0.2
 _SAMPLE_ROWS = 4000
+_MOST_GROUPS = 1000
+
+
+def usual_length(n_labels: int) -> int:
+    """The bits of a code for label sets: one for each label, and the OR bits."""
+    return n_labels + min(2 * n_labels + 20, _MOST_GROUPS)
 
 
 def or_groups(labels: Labels, n_bits: int, rng: np.random.Generator) -> sparse.csr_array:
@@ -33,11 +40,35 @@ def or_groups(labels: Labels, n_bits: int, rng: np.random.Generator) -> sparse.c
     return Labels.unnamed(groups).distinct()[0]
 
 
-def class_code(n_classes: int, n_bits: int, rng: np.random.Generator) -> np.ndarray:
-    """Return distinct, well-separated code words: a boolean (n_classes, n_bits) matrix.
+def class_means(X: Matrix, labels: Labels, sample_weight: np.ndarray | None) -> Matrix:
+    """The mean row of each class, sparse if `X` is."""
+    members = sparse.csr_array(labels.on.T, dtype=np.float64)
+    if sample_weight is not None:
+        members.data = sample_weight[members.indices]
+    members.data /= np.maximum(members.sum(axis=1), 1e-300)[rows_of(members)]
+    return members @ X
 
-    There are more bits than asked for if fewer could not tell the classes apart.
+
+def class_code(
+    n_classes: int, n_bits: int, rng: np.random.Generator, means: Matrix = None
+) -> np.ndarray:
+    """Return distinct code words: a boolean (n_classes, n_bits) matrix.
+
+    There are more bits than asked for if fewer could not tell the classes apart. Given the
+    classes' `means`, half of the bits cut them in two by a random plane: a linear model can learn
+    such a bit, but seldom an arbitrary half of many classes.
     """
+    words = _separated_words(n_classes, n_bits if means is None else n_bits // 2, rng)
+    if (n_cuts := n_bits - words.shape[1]) > 0:
+        heights = means @ rng.standard_normal((means.shape[1], n_cuts), np.float32)
+        words = np.hstack([words, heights > np.median(heights, axis=0)])
+    # A bit on which all words agree teaches nothing; flipping one of them only adds distance.
+    idle = np.flatnonzero((words == words[0]).all(axis=0))
+    words[rng.integers(n_classes, size=len(idle)), idle] ^= True
+    return words
+
+
+def _separated_words(n_classes: int, n_bits: int, rng: np.random.Generator) -> np.ndarray:
     n_bits = max(n_bits, (n_classes - 1).bit_length(), 1)
     # Long random words lie far apart as they are, so only short ones need a wide choice.
     pool_size = min(2 ** min(n_bits, 30), n_classes + 1024)
@@ -50,8 +81,4 @@ def class_code(n_classes: int, n_bits: int, rng: np.random.Generator) -> np.ndar
     while len(chosen) < n_classes:
         likeness = np.maximum(likeness, signs @ signs[chosen[-1]])
         chosen.append(int(likeness.argmin()))
-    words = pool[chosen]
-    # A bit on which all words agree teaches nothing; flipping one of them only adds distance.
-    idle = np.flatnonzero((words == words[0]).all(axis=0))
-    words[rng.integers(n_classes, size=len(idle)), idle] ^= True
-    return words
+    return pool[chosen]

@@ -5,19 +5,19 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from scipy import sparse
 from scipy.special import logit, softmax
-from sklearn.utils.metaestimators import available_if
 
 from skmlx._columns import ColumnsWrapper, fit_columns
 from skmlx._eval_sets import refuse_eval_sets
+from skmlx._features import Features, check_numeric
 from skmlx._labels import Labels, marks
 from skmlx._memory import check_memory
-from skmlx._validation import Features, Seed, check_option, check_real, make_rng
+from skmlx._validation import Seed, check_option, check_real, make_rng
 from skmlx.base import sigmoid
-from skmlx.linear._classifier import settle_C
-from skmlx.strategies._code_books import class_code, or_groups
-from skmlx.strategies._label_sets import class_sets, label_margins, likely, marginals, merge_sets
+from skmlx.linear._classifier import LinearModel, settle_C
+from skmlx.strategies._code_books import class_code, class_means, or_groups, usual_length
+from skmlx.strategies._joint import JointModel
+from skmlx.strategies._label_sets import label_margins, likely, marginals, merge_sets
 
-_MAX_AUTO_GROUPS = 1000
 # A tree's "0" and "1" must not overrule all other bits.
 _SUREST = 1e-3
 # A margin of 1 from a hinge loss is about as sure as log-odds of 3.
@@ -32,7 +32,7 @@ class _Decoded(NamedTuple):
     scores: np.ndarray  # (n_rows, n_sets + 1): the known sets, then the spelt one
 
 
-class OutputCodeClassifier(ColumnsWrapper):
+class OutputCodeClassifier(JointModel, ColumnsWrapper):
     """Predict the bits of a redundant code, and return the label set that explains them best.
 
     The code of a label set is its label bits and further bits, each the OR of a random group of
@@ -41,7 +41,8 @@ class OutputCodeClassifier(ColumnsWrapper):
     model predict a set that it never saw.
 
     On a class vector this is the method of Dietterich and Bakiri (1995), with distinct,
-    well-separated code words and decoding by likelihood.
+    well-separated code words and decoding by likelihood. Under `LinearClassifier`, half of the
+    bits cut the classes' mean rows by a random plane, which makes them easier to learn.
 
     Parameters
     ----------
@@ -95,16 +96,7 @@ class OutputCodeClassifier(ColumnsWrapper):
         self.random_state = random_state
         self.sparse_output = sparse_output
 
-    @available_if(lambda self: self._has_probabilities())
-    def predict_set_proba(self, X: Features) -> tuple[sparse.csr_array, sparse.csr_array]:
-        """Return label sets, (n_sets, n_labels), and their probabilities, (n_rows, n_sets).
-
-        Both are sparse. Each row holds its likeliest sets, and sums to 1.
-        """
-        X = self._check_prediction_data(X)
-        if self.label_space_.is_classes:
-            return class_sets(self.predict_proba(X))
-
+    def _set_probabilities(self, X: Features) -> tuple[sparse.csr_array, sparse.csr_array]:
         def likely_sets(rows: Features) -> tuple[sparse.csr_array, sparse.csr_array]:
             decoded = self._decode(rows)
             proba = likely(softmax(decoded.scores, axis=1))
@@ -123,7 +115,9 @@ class OutputCodeClassifier(ColumnsWrapper):
         if labels.space.exclusive:
             self.label_sets_ = sparse.eye_array(n_labels, dtype=bool, format="csr")
             self._check_code_fits(n_bits, len(labels))
-            self.class_words_ = class_code(n_labels, n_bits, rng)
+            linear = isinstance(self._base(), LinearModel)
+            means = class_means(check_numeric(X), labels, sample_weight) if linear else None
+            self.class_words_ = class_code(n_labels, n_bits, rng, means)
             bits = marks(self.class_words_)[labels.on.indices]
         else:
             counted = labels if sample_weight is None else labels[sample_weight > 0]
@@ -145,7 +139,7 @@ class OutputCodeClassifier(ColumnsWrapper):
         check_option("code_size", self.code_size, ["auto"])
         if self.label_space_.exclusive:
             return int(n_labels * 1.5)
-        return n_labels + min(2 * n_labels + 20, _MAX_AUTO_GROUPS)
+        return usual_length(n_labels)
 
     def _check_code_fits(self, n_bits: int, n_rows: int) -> None:
         n_sets = self.label_sets_.shape[0]

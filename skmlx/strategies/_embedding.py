@@ -10,20 +10,12 @@ from sklearn.base import is_classifier
 from sklearn.linear_model import Ridge
 from sklearn.utils import get_tags
 
+from skmlx._features import Features, check_numeric, is_text
 from skmlx._labels import Labels
 from skmlx._memory import check_memory
 from skmlx._models import acceptable_features, fit_model, layers
 from skmlx._parallel import run_tasks
-from skmlx._validation import (
-    Features,
-    Seed,
-    check_integer,
-    check_numeric,
-    check_option,
-    check_real,
-    is_text,
-    make_rng,
-)
+from skmlx._validation import Seed, check_integer, check_option, check_real, make_rng
 from skmlx._wrapper import Wrapper
 from skmlx.base import BATCH_CELLS
 

@@ -6,8 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from skmlx._jit import kernel
-from skmlx._labels import Labels
-from skmlx.linear._problem import CONSTANT_MARGIN
+from skmlx._labels import CONSTANT_MARGIN, Labels
 
 _NEGLIGIBLE = 1e-6
 
@@ -51,11 +50,6 @@ def likely(proba: np.ndarray) -> sparse.csr_array:
     """Drop the negligible probabilities of each row, and rescale the rest to sum to 1."""
     kept = np.where(proba >= _NEGLIGIBLE * proba.max(axis=1, keepdims=True), proba, 0)
     return sparse.csr_array(kept / kept.sum(axis=1, keepdims=True, dtype=np.float64))
-
-
-def class_sets(proba: np.ndarray) -> tuple[sparse.csr_array, sparse.csr_array]:
-    """Class probabilities as ``(sets, probabilities)``: each class is a set of one."""
-    return sparse.eye_array(proba.shape[1], dtype=bool, format="csr"), likely(proba)
 
 
 def merge_sets(

@@ -5,22 +5,22 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.utils.metaestimators import available_if
 
 from skmlx._eval_sets import refuse_eval_sets
+from skmlx._features import Features, count_rows, take_rows
 from skmlx._labels import Labels, read_labels
 from skmlx._memory import check_memory
 from skmlx._models import acceptable_features, fit_model, label_scores, layers, take_params
-from skmlx._validation import Features, Seed, check_integer, count_rows, make_rng, take_rows
-from skmlx._wrapper import Wrapper
+from skmlx._validation import Seed, check_integer, make_rng
 from skmlx.base import BATCH_CELLS
 from skmlx.linear._classifier import settle_C
-from skmlx.strategies._label_sets import class_sets, label_margins, likely, marginals
+from skmlx.strategies._joint import JointModel
+from skmlx.strategies._label_sets import label_margins, likely, marginals
 
 _SUBSETS_PER_ROW = 2
 
 
-class LabelPowerset(Wrapper):
+class LabelPowerset(JointModel):
     """One multiclass model whose classes are the label sets seen in training.
 
     `predict` gives the likeliest set and `predict_proba` the exact marginals, so a predicted
@@ -74,15 +74,7 @@ class LabelPowerset(Wrapper):
         self.random_state = random_state
         self.sparse_output = sparse_output
 
-    @available_if(lambda self: self._has_probabilities())
-    def predict_set_proba(self, X: Features) -> tuple[sparse.csr_array, sparse.csr_array]:
-        """Return label sets, (n_sets, n_labels), and their probabilities, (n_rows, n_sets).
-
-        Both are sparse. Each row holds its likeliest sets, and sums to 1.
-        """
-        X = self._check_prediction_data(X)
-        if self.label_space_.is_classes:
-            return class_sets(self.predict_proba(X))
+    def _set_probabilities(self, X: Features) -> tuple[sparse.csr_array, sparse.csr_array]:
         parts = self._batches(X, lambda rows: likely(self._set_scores(rows)))
         return self.label_sets_, sparse.vstack(list(parts), format="csr")
 

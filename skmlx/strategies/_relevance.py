@@ -6,8 +6,8 @@ import numpy as np
 from sklearn.utils.metaestimators import available_if
 
 from skmlx._columns import Columns, ColumnsWrapper, ConstantClassifier, fit_columns, update_columns
+from skmlx._features import Features
 from skmlx._labels import Labels
-from skmlx._validation import Features
 
 
 class BinaryRelevance(ColumnsWrapper):

@@ -5,8 +5,9 @@ from typing import Literal
 import numpy as np
 from scipy import sparse
 
+from skmlx._features import Matrix, rows_of
 from skmlx._labels import Labels
-from skmlx._validation import Matrix, Seed, check_integer, check_real, make_rng
+from skmlx._validation import Seed, check_integer, check_real, make_rng
 from skmlx.base import BATCH_CELLS, MultilabelClassifier
 from skmlx.linear import LinearClassifier
 from skmlx.tree._clustering import cluster_labels, label_profiles
@@ -142,8 +143,7 @@ class LabelTreeClassifier(MultilabelClassifier):
         reached = self._search(X, max(k, self.beam_width))
         best = reached.indptr[:-1, None] + np.arange(k)
         if len(self.trees_) > 1:  # one tree's beam is sorted already
-            row_of = np.repeat(np.arange(reached.shape[0]), np.diff(reached.indptr))
-            best = np.lexsort((-reached.data, row_of))[best]
+            best = np.lexsort((-reached.data, rows_of(reached)))[best]
         return reached.indices[best], self.label_space_.probabilities(reached.data[best])
 
     def _batch_rows(self) -> int:

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from skmlx._features import Matrix, as_csr
 from skmlx._jit import kernel
-from skmlx._validation import Matrix, as_csr
 from skmlx.linear._lanes import (
     WIDTH,
     absolute,

@@ -72,9 +72,13 @@ def test_a_boundary_that_is_not_linear_is_found():
 @pytest.mark.parametrize("scoring", ["f1_macro", "f1_samples", "subset_accuracy", "hamming_loss"])
 def test_the_decision_suits_the_metric(scoring):
     scorer = metrics.get_scorer(scoring)
-    tuned = AutoClassifier(scoring, effort="fast", random_state=0).fit(X[TRAIN], Y[TRAIN])
-    plain = LinearClassifier().fit(X[TRAIN], Y[TRAIN])
-    assert scorer(tuned, X[TEST], Y[TEST]) > scorer(plain, X[TEST], Y[TEST]) - 0.003
+    # The folds alone move subset accuracy by 0.007 either way.
+    tuned = [AutoClassifier(scoring, effort="fast", random_state=seed) for seed in range(6)]
+    *ours, plain = (
+        scorer(model.fit(X[TRAIN], Y[TRAIN]), X[TEST], Y[TEST])
+        for model in [*tuned, LinearClassifier()]
+    )
+    assert np.mean(ours) > plain - 0.003
 
 
 def test_precision_at_k_predicts_k_labels():

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from scipy import sparse
 from sklearn.datasets import load_svmlight_file
 
+from skmlx._atomic import atomic_write
 from skmlx.datasets import Dataset, FileFormatError, load_file, make_multilabel, save_file
-from skmlx.datasets._atomic import atomic_write
 from tests.datasets.comparing import assert_same, cells, dense
 
 WORDS = st.text("ab1 ,;'\"\\%{}?=\n\té#", min_size=1, max_size=6).map(lambda w: w.strip() or "a")

@@ -10,10 +10,12 @@ import numpy as np
 import pytest
 from scipy import sparse
 from scipy.special import expit, softmax
+from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.metrics import log_loss, recall_score
 from sklearn.utils.class_weight import compute_sample_weight
 
+from skmlx import NeuralClassifier
 from tests.neural.networks import small
 
 keras = pytest.importorskip("keras")
@@ -115,14 +117,16 @@ def test_a_row_of_weight_zero_is_as_good_as_absent(data):
     )
 
 
-def test_weight_decay_shrinks_kernels_and_spares_biases(data):
+@pytest.mark.parametrize("optimizer", ["sgd", "auto"])
+def test_weight_decay_shrinks_kernels_and_spares_biases(data, optimizer):
     X, Y = np.zeros_like(data[0]), data[1]
-    settings = {"hidden_layer_sizes": (), "optimizer": "sgd", "batch_size": len(X)}
+    settings = {"hidden_layer_sizes": (), "optimizer": optimizer, "batch_size": len(X)}
     settings["scale_features"] = False
     kernel, bias = small(**settings, **STILL).fit(X, Y).model_.get_weights()
     decayed = small(**settings, learning_rate=0.1, weight_decay=0.5).fit(X, Y).model_.get_weights()
     np.testing.assert_allclose(decayed[0], kernel * 0.95**5, rtol=1e-5)
-    np.testing.assert_allclose(decayed[1], bias, atol=1e-5)
+    if optimizer == "sgd":  # Adam takes full steps on the rounding error in a zero gradient
+        np.testing.assert_allclose(decayed[1], bias, atol=1e-5)
 
 
 def test_early_stopping_restores_the_best_weights(data):
@@ -153,13 +157,39 @@ def test_rows_are_set_aside_only_when_they_can_be_spared(data):
     assert list(small(early_stopping=False).fit(X, Y).history_) == ["loss"]
 
 
+def test_the_automatic_schedule_also_learns_from_the_rows_set_aside():
+    # Each row has a feature of its own, so a row that was never trained on is a guess.
+    X, Y = sparse.eye_array(300), np.random.default_rng(0).random((300, 4)) < 0.5
+    automatic = NeuralClassifier((32,), dropout=0, patience=2, tol=0, random_state=0)
+    seen, callback = counter()
+    automatic.set_params(callbacks=[callback]).fit(X, Y)
+    assert len(seen) == 9 * automatic.n_iter_ == 9 * len(automatic.history_["val_loss"])
+    exact = clone(automatic).set_params(early_stopping=True).fit(X, Y)
+    assert exact.history_ == automatic.history_
+    assert automatic.score(X, Y) > exact.score(X, Y)
+
+
+def test_sparse_rows_train_the_first_kernel_by_adagrad():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(40, 30)) * (rng.random((40, 30)) < 0.05)
+    X[:20], Y = 0, rng.random((40, 3)) < 0.4
+    settings = {"hidden_layer_sizes": (), "batch_size": 40, "scale_features": False}
+    kernel, bias = small(**settings, **STILL).fit(X, Y).model_.get_weights()
+    gradient = X.T @ (expit(X @ kernel + bias) - Y)
+    moved = small(**settings, learning_rate=0.002, epochs=1).fit(X, Y).model_.get_weights()[0]
+    expected = kernel - 0.3 * gradient / (np.abs(gradient) + 0.2)
+    np.testing.assert_allclose(moved, expected, atol=1e-5)
+    # Batches with no value at all.
+    assert np.isfinite(small(batch_size=2, epochs=1).fit(X, Y).predict_proba(X)).all()
+
+
 def test_the_result_does_not_depend_on_chunks_or_on_earlier_fits(data):
     X, Y = data
     seen, callback = counter()
     settings = {"dropout": 0.3, "batch_size": 50, "epochs": 2}
     one_by_one = small(**settings, callbacks=[callback]).fit(X, Y)
     assert seen == [0, 1, 2] * 2
-    small(**settings, random_state=1).fit(-X, Y)
+    small(**settings, random_state=1, learning_rate=0.3).fit(-X, Y)
     reused = small(**settings).fit(X, Y)
     assert reused.history_ == one_by_one.history_
     np.testing.assert_array_equal(reused.predict_proba(X), one_by_one.predict_proba(X))
@@ -243,8 +273,8 @@ def test_models_of_past_fits_are_freed(data):
 
     small().fit(sparse.eye_array(120), data[1])
     models = [weakref.ref(SPARES._steps[-1].model), weakref.ref(small().fit(*data).model_)]
-    for rate in range(1, 9):
-        small(hidden_layer_sizes=(), epochs=1, learning_rate=rate / 1000).fit(*data)
+    for decay in range(1, 9):
+        small(hidden_layer_sizes=(), epochs=1, weight_decay=decay / 1000).fit(*data)
     gc.collect()
     assert [model() for model in models] == [None, None]
 

@@ -24,8 +24,6 @@ _SMALL = {
     "epochs": 3,
     "hidden_layer_sizes": (4,),
     "n_estimators": 2,
-    "n_filters": 4,
-    "n_units": 4,
 }
 
 

@@ -7,17 +7,20 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import pdist
 from sklearn import multiclass
-from sklearn.datasets import load_digits
+from sklearn.datasets import load_digits, make_classification
 from sklearn.linear_model import LogisticRegression
 
-from skmlx import BinaryRelevance, OutputCodeClassifier
+from skmlx import BinaryRelevance, LinearClassifier, OutputCodeClassifier
 from skmlx.datasets import make_multilabel
 from skmlx.strategies._code_books import class_code
 
 
 @given(n_classes=st.integers(3, 70), n_bits=st.integers(0, 40), seed=st.integers(0, 99))
-def test_code_words_are_distinct_and_every_bit_varies(n_classes, n_bits, seed):
-    words = class_code(n_classes, n_bits, np.random.default_rng(seed))
+@pytest.mark.parametrize("spread", [None, 0, 1])
+def test_code_words_are_distinct_and_every_bit_varies(spread, n_classes, n_bits, seed):
+    rng = np.random.default_rng(seed)
+    means = None if spread is None else spread * rng.normal(size=(n_classes, 2))
+    words = class_code(n_classes, n_bits, rng, means)
     assert words.shape[1] == max(n_bits, np.ceil(np.log2(n_classes)))
     assert len(np.unique(words, axis=0)) == n_classes
     assert words.std(axis=0).all()
@@ -25,12 +28,22 @@ def test_code_words_are_distinct_and_every_bit_varies(n_classes, n_bits, seed):
 
 def test_classes_get_better_separated_words_than_scikit_learns():
     X, y = load_digits(return_X_y=True)
-    ours = OutputCodeClassifier(code_size=1.5, random_state=0).fit(X / 16, y)
+    ours = OutputCodeClassifier(LogisticRegression(), code_size=1.5, random_state=0).fit(X / 16, y)
     peer = multiclass.OutputCodeClassifier(LogisticRegression(), code_size=1.5, random_state=0)
     peer.fit(X / 16, y)
     assert ours.code_book_.shape == peer.code_book_.shape
     assert pdist(ours.code_book_, "hamming").min() > pdist(peer.code_book_, "hamming").min()
     assert ours.score(X / 16, y) > 0.88
+
+
+def test_bits_cut_by_planes_suit_a_linear_model():
+    X, y = make_classification(
+        1500, n_informative=12, n_classes=40, n_clusters_per_class=1, class_sep=2, random_state=1
+    )
+    ours = OutputCodeClassifier(LinearClassifier(C=1), random_state=0).fit(X[:1000], y[:1000])
+    peer = multiclass.OutputCodeClassifier(LogisticRegression(), code_size=1.5, random_state=0)
+    peer.fit(X[:1000], y[:1000])
+    assert ours.score(X[1000:], y[1000:]) > peer.score(X[1000:], y[1000:]) + 0.05
 
 
 def test_decoding_equals_brute_force_likelihood():

@@ -1,0 +1,165 @@
+"""Check, select and extend features of any kind: arrays, sparse matrices, frames and texts."""
+
+import re
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from sklearn.utils import check_array
+
+from skmlx._memory import check_memory
+
+# Anything with rows: an array, a sparse matrix, a frame, a list of texts.
+Features: TypeAlias = Any
+# A checked array or CSR matrix; `sparse.issparse` cannot narrow a union for a type checker.
+Matrix: TypeAlias = Any
+
+
+def as_rows(X: Features) -> Features:
+    """Return `X` as it came, except that whatever cannot be indexed by row is converted."""
+    if sparse.issparse(X):
+        return as_csr(X)
+    if hasattr(X, "__getitem__") and not isinstance(X, str | bytes):
+        return X
+    if (array := np.asarray(X)).ndim == 0:
+        raise ValueError(
+            f"X must have one entry per row, but it is a single {type(X).__name__}. "
+            "Pass an array, a frame or a list, such as [text] for one text."
+        )
+    return array
+
+
+def count_rows(X: Features) -> int:
+    return int(X.shape[0]) if hasattr(X, "shape") else len(X)
+
+
+def take_rows(X: Features, rows: np.ndarray | slice) -> Features:
+    """Select rows by position, keeping the type of `X`."""
+    if hasattr(X, "iloc"):
+        return X.iloc[rows]
+    if isinstance(X, list | tuple) and not isinstance(rows, slice):
+        return type(X)(X[row] for row in rows)
+    return X[rows]
+
+
+def rows_of(cells: sparse.csr_array) -> np.ndarray:
+    """The row of each stored cell."""
+    return np.repeat(np.arange(cells.shape[0]), np.diff(cells.indptr))
+
+
+def append_columns(X: Features, extra: Any, names: Sequence[Any] = ()) -> Features:
+    """Return `X` with the dense or sparse columns `extra` after its own, keeping its kind.
+
+    In a frame they take `names`, prefixed with "label_" unless those are new strings.
+    """
+    if extra.shape[1] == 0:
+        return X
+    if sparse.issparse(X):
+        # In the index width of X, because some models refuse 64-bit indices.
+        extra = sparse.csr_matrix(extra, dtype=np.result_type(X.dtype, np.float32))
+        return sparse.hstack([X, extra], format="csr")
+    extra = extra.toarray() if sparse.issparse(extra) else extra
+    if not hasattr(X, "columns"):
+        X = np.asarray(X)
+        return np.hstack([X, extra], dtype=np.result_type(X.dtype, np.float32))
+    taken = set(X.columns)
+    if not any(isinstance(name, str) for name in taken):
+        # scikit-learn refuses a mixture of numbered and named columns.
+        names = range(max(taken) + 1, max(taken) + 1 + len(names))
+    else:
+        names = [_new_column_name(name, taken) for name in names]
+    columns = dict(zip(names, extra.T.astype(np.float64), strict=True))
+    if isinstance(X, pd.DataFrame):
+        return pd.concat([X, pd.DataFrame(columns, index=X.index)], axis=1)
+    return X.hstack(type(X)(columns))
+
+
+def _new_column_name(label: Any, taken: set[Any]) -> str:
+    # Boosters refuse these characters in a feature's name.
+    name = re.sub(r'[][{}":,<\s]', "_", label) if isinstance(label, str) else f"label_{label}"
+    while name in taken:
+        name = f"label_{name}"
+    taken.add(name)
+    return name
+
+
+def is_text(X: Features) -> bool:
+    """Whether `X` is one string per row."""
+    one_dimensional = len(getattr(X, "shape", [0])) == 1 and not sparse.issparse(X)
+    return one_dimensional and isinstance(next(iter(X), None), str | bytes)
+
+
+def as_csr(matrix: Any, name: str = "X") -> Any:
+    """Convert a sparse matrix to CSR, after checking the indices that compiled code trusts."""
+    if matrix.ndim != 2:
+        raise ValueError(f"Sparse {name} must have two dimensions. Reshape your data to (n, -1).")
+    if not _is_well_formed(matrix):
+        raise ValueError(
+            f"{name} is a malformed sparse matrix: its indices do not fit its shape "
+            f"{matrix.shape} or its values. Build it again from its rows, columns and values."
+        )
+    return matrix if matrix.format == "csr" else as_csr(matrix.tocsr(), name)
+
+
+def _is_well_formed(matrix: Any) -> bool:
+    def within(indices: np.ndarray, size: int) -> bool:
+        return indices.size == 0 or bool(indices.min() >= 0 and indices.max() < size)
+
+    if matrix.format == "coo":
+        axes = zip(matrix.coords, matrix.shape, strict=True)
+        return all(len(at) == len(matrix.data) and within(at, size) for at, size in axes)
+    if matrix.format not in ("csr", "csc", "bsr"):
+        return True
+    shape = matrix.shape[::-1] if matrix.format == "csc" else matrix.shape
+    block = getattr(matrix, "blocksize", (1, 1))
+    starts = matrix.indptr
+    return bool(
+        len(starts) == shape[0] // block[0] + 1
+        and starts[0] == 0
+        and starts[-1] <= len(matrix.indices) == len(matrix.data)
+        and (starts[1:] >= starts[:-1]).all()
+        and within(matrix.indices[: starts[-1]], shape[1] // block[1])
+    )
+
+
+def check_numeric(X: Features, *, allow_nd: bool = False) -> Matrix:
+    """Return `X` as a finite float32 or float64 array or CSR matrix, which may share its data."""
+    X = as_rows(X)
+    values = X.data if sparse.issparse(X) else X
+    if (
+        type(values) is np.ndarray
+        and values.dtype in (np.float32, np.float64)
+        and X.ndim == 2
+        and 0 not in X.shape
+        and np.isfinite(values).all()
+    ):
+        # check_array takes longer than predicting one row does.
+        return X
+    remedy = "Put skmlx.preprocessing.FeatureEncoder() before the model in a pipeline."
+    if is_text(X):
+        raise ValueError(f"X is raw text, but this model needs numbers. {remedy}")
+    try:
+        checked = check_array(
+            X, accept_sparse="csr", dtype=[np.float64, np.float32], allow_nd=allow_nd,
+            input_name="X",
+        )  # fmt: skip
+    except ValueError as error:
+        if "could not convert" in str(error) or "contains NaN" in str(error):
+            cause = str(error).splitlines()[0].rstrip(".")
+            raise ValueError(
+                f"This model needs a number in every cell. {cause}. {remedy}"
+            ) from None
+        raise
+    return checked
+
+
+def densify(X: Any, needed_by: str) -> np.ndarray:
+    """Make sparse `X` dense for a model that takes nothing else, if that fits in memory."""
+    check_memory(
+        X.shape[0] * X.shape[1] * 8,
+        f"A dense copy of X, {X.shape[0]:,} x {X.shape[1]:,}, for {needed_by}",
+        "Use a model that takes sparse input, or reduce the features first (TruncatedSVD).",
+    )
+    return X.toarray()
