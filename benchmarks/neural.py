@@ -20,7 +20,13 @@ from skmlx.neural._steps import SPARES
 
 SEVEN_SETS = ["emotions", "scene", "yeast", "enron", "medical", "bibtex", "reuters"]
 # Keras's defaults, and every epoch on all rows.
-PLAIN = {"dropout": 0, "learning_rate": 0.001, "early_stopping": False, "random_state": 0}
+PLAIN = {
+    "dropout": 0,
+    "optimizer": "adam",
+    "learning_rate": 0.001,
+    "early_stopping": False,
+    "random_state": 0,
+}
 
 
 def workloads():

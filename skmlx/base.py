@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from inspect import getfullargspec
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -72,6 +73,7 @@ class MultilabelClassifier(ClassifierMixin, BaseEstimator):
         self
             The fitted model.
         """
+        self._check_fit_arguments(params)
         with self._all_or_nothing():
             for name in [name for name in vars(self) if name.endswith("_")]:
                 delattr(self, name)
@@ -166,6 +168,13 @@ class MultilabelClassifier(ClassifierMixin, BaseEstimator):
         space = self.label_space_
         widen = space.probabilities if self._has_probabilities() else space.margins
         return widen(self._scores(X))
+
+    def _check_fit_arguments(self, params: dict[str, Any]) -> None:
+        if params and not (taken := getfullargspec(self._fit)).varkw:
+            for name in params.keys() - set(taken.args):
+                own = name in self.get_params(deep=False)
+                remedy = "Give it to the constructor." if own else "Leave it out."
+                raise TypeError(f"{type(self).__name__}.fit takes no argument {name!r}. {remedy}")
 
     @contextmanager
     def _all_or_nothing(self) -> Iterator[None]:

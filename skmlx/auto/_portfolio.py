@@ -149,7 +149,7 @@ def _all_candidates(X: Matrix, labels: Labels, effort: Effort, seed: int) -> Ite
             yield plain.candidate("linear, best tenth of the features", model, n_labels)
         present = Design(Binarizer().fit_transform(X), centre=True)
         C = automatic_C(present, labels, hinge=False)
-        presence = _View("presence: ", Binarizer(), n_rows, n_features, n_values, C)
+        presence = _View("features as 0/1: ", Binarizer(), n_rows, n_features, n_values, C)
         yield linear(presence)
         yield from codes(presence)
     yield _trees(X.shape, n_labels, effort, seed)

@@ -65,7 +65,9 @@ def judge_one(finished: dict[str, list[Cell]], data: DataSummary, settings: Sett
     if len(verdict.leaders) < 2 or BASELINE in verdict.leaders:
         return verdict
     fastest = min(verdict.leaders, key=lambda name: sum(cell.seconds for cell in finished[name]))
-    return replace(verdict, detail=f"{verdict.detail} The fastest of these is {fastest}.")
+    return replace(
+        verdict, detail=f"{verdict.detail} Of the tied strategies, the fastest is {fastest}."
+    )
 
 
 def judge_several(finished: list[dict[str, list[Cell]]], settings: Settings) -> Verdict:

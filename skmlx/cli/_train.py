@@ -3,6 +3,8 @@
 from argparse import Namespace
 from dataclasses import asdict
 
+from rich.filesize import decimal
+
 import skmlx
 from skmlx.cli._output import check_output, console, say, show_frame, show_label_report
 from skmlx.cli._reading import read_data
@@ -21,4 +23,4 @@ def run(args: Namespace) -> None:
     say(f"Cross-validated {args.metric}: {abs(model.best_score_):.3f}", "bold")
     show_frame("What was tried", model.leaderboard_.assign(score=lambda t: t["score"].abs()))
     show_label_report(model.label_report_, args.top)
-    say(f"Saved {args.out}")
+    say(f"Saved {args.out} ({decimal(args.out.stat().st_size)})")

@@ -11,10 +11,12 @@ import numpy as np
 
 from skmlx._features import Matrix
 from skmlx._jit import kernel
-from skmlx.linear._lanes import WIDTH, aligned_zeros, load, padded, splat, store, total
+from skmlx.linear._lanes import WIDTH, aligned_zeros, load, padded, prefetch, splat, store, total
 
 # With fewer features, adding up each label's vector costs more than the dense layout saves.
 _FEWEST_DENSE = 48
+# How many rows ahead to prefetch.
+LOOKAHEAD = 4
 
 
 class Rows(NamedTuple):
@@ -56,6 +58,17 @@ class Rows(NamedTuple):
 
 
 @kernel
+def prefetch_row(rows: Rows, near: int, far: int) -> None:
+    """Rows come in random order, which the processor cannot foresee: start fetching two."""
+    prefetch(rows.starts, far // 8)
+    first = np.int64(rows.starts[near]) // WIDTH
+    for line in range(first, first + (np.int64(rows.starts[1]) // WIDTH if rows.dense else 3)):
+        prefetch(rows.values, line)
+        if not rows.dense:
+            prefetch(rows.columns, line)
+
+
+@kernel
 def gather(rows: Rows, row: int, weights: np.ndarray) -> Any:
     """Return a sparse row times the weights of sixteen lanes."""
     starts, columns, values, _ = rows
@@ -81,6 +94,16 @@ def scatter(rows: Rows, row: int, weights: np.ndarray, change: Any) -> None:
     starts, columns, values, _ = rows
     for at in range(starts[row], starts[row + 1]):
         store(weights, columns[at], load(weights, columns[at]) + values[at] * change)
+
+
+@kernel
+def scatter_wide(rows: Rows, row: int, weights: np.ndarray, change: np.ndarray) -> None:
+    """`scatter` for more than sixteen lanes."""
+    n_blocks = len(change) // WIDTH
+    for at in range(rows.starts[row], rows.starts[row + 1]):
+        first, value = np.int64(rows.columns[at]) * n_blocks, rows.values[at]
+        for own in range(first, first + n_blocks):
+            store(weights, own, load(weights, own) + value * load(change, own - first))
 
 
 @kernel

@@ -19,12 +19,23 @@ from skmlx.linear._lanes import (
     load,
     maximum,
     minimum,
+    prefetch,
     splat,
     store,
     total,
 )
 from skmlx.linear._product import add_row_product
-from skmlx.linear._rows import Rows, gather, gather_dense, scatter, scatter_dense, sum_of_squares
+from skmlx.linear._rows import (
+    LOOKAHEAD,
+    Rows,
+    gather,
+    gather_dense,
+    prefetch_row,
+    scatter,
+    scatter_dense,
+    scatter_wide,
+    sum_of_squares,
+)
 from skmlx.linear._schedule import Schedule, is_moving, next_sweep, record_gap
 
 
@@ -51,14 +62,26 @@ def ascend_softmax(
     """Sweep for as long as the schedule says."""
     believed, weights, intercept, step, balance, scratch = state
     margins, change = scratch[0], scratch[1]
-    n_blocks = len(margins) // WIDTH
+    order, n_blocks = schedule.order, len(margins) // WIDTH
     while next_sweep(schedule):
         gap = objective = 0.0
         moving = is_moving(schedule)
-        for row in schedule.order:
+        for position, row in enumerate(order):
+            if position + 2 * LOOKAHEAD < len(order):
+                near = order[position + LOOKAHEAD]
+                prefetch_row(rows, near, order[position + 2 * LOOKAHEAD])
+                prefetch(believed, near * n_blocks)
             if costs[row] == 0:
                 continue
-            _multiply(rows, row, weights, margins)
+            for block in range(n_blocks):
+                store(margins, block, splat(0))
+            if rows.dense:
+                gather_dense(rows, row, weights, margins)
+            elif n_blocks == 1:
+                store(margins, 0, gather(rows, row, weights))
+            else:
+                span = slice(rows.starts[row], rows.starts[row + 1])
+                add_row_product(rows.columns[span], rows.values[span], weights, margins)
             for block in range(n_blocks):
                 store(margins, block, load(margins, block) + load(intercept, block))
             true_margin = margins[classes[row]]
@@ -73,7 +96,12 @@ def ascend_softmax(
                 moved = load(change, block)
                 store(balance, block, load(balance, block) + moved)
                 store(intercept, block, load(intercept, block) + load(step, block) * moved)
-            _add_outer(rows, row, weights, change)
+            if rows.dense:
+                scatter_dense(rows, row, weights, change)
+            elif n_blocks == 1:
+                scatter(rows, row, weights, load(change, 0))
+            else:
+                scatter_wide(rows, row, weights, change)
 
         objective += 0.5 * total(sum_of_squares(weights))
         for block in range(n_blocks):
@@ -81,34 +109,6 @@ def ascend_softmax(
             store(intercept, block, load(intercept, block) + np.float32(moving) * moved)
             gap += total(moved * load(balance, block))
         record_gap(schedule, gap / max(objective, 1e-30))
-
-
-@kernel
-def _multiply(rows: Rows, row: int, weights: np.ndarray, margins: np.ndarray) -> None:
-    for block in range(len(margins) // WIDTH):
-        store(margins, block, splat(0))
-    if rows.dense:
-        gather_dense(rows, row, weights, margins)
-    elif len(margins) == WIDTH:
-        store(margins, 0, gather(rows, row, weights))
-    else:
-        span = slice(rows.starts[row], rows.starts[row + 1])
-        add_row_product(rows.columns[span], rows.values[span], weights, margins)
-
-
-@kernel
-def _add_outer(rows: Rows, row: int, weights: np.ndarray, change: np.ndarray) -> None:
-    n_blocks = len(change) // WIDTH
-    if rows.dense:
-        scatter_dense(rows, row, weights, change)
-    elif n_blocks == 1:
-        scatter(rows, row, weights, load(change, 0))
-    else:
-        for at in range(rows.starts[row], rows.starts[row + 1]):
-            first, value = np.int64(rows.columns[at]) * n_blocks, rows.values[at]
-            for block in range(n_blocks):
-                moved = load(weights, first + block) + value * load(change, block)
-                store(weights, first + block, moved)
 
 
 @kernel

@@ -32,12 +32,20 @@ from skmlx.linear._lanes import (
     store,
     total,
 )
-from skmlx.linear._rows import Rows, gather, gather_dense, scatter, scatter_dense, sum_of_squares
+from skmlx.linear._rows import (
+    LOOKAHEAD,
+    Rows,
+    gather,
+    gather_dense,
+    prefetch_row,
+    scatter,
+    scatter_dense,
+    sum_of_squares,
+)
 from skmlx.linear._schedule import Schedule, is_moving, next_sweep, record_gap
 
 # The lines of `Block.summary`.
 INTERCEPT, STEP, BALANCE, GAP, OBJECTIVE = range(5)
-_LOOKAHEAD = 4
 
 
 class Block(NamedTuple):
@@ -86,26 +94,18 @@ def _sweep(
     moving: bool,
 ) -> None:
     cells, weights, link_weights, visible, summary, scratch = block
-    starts, columns, values, dense = rows
+    dense = rows.dense
     intercept, step, balance = load(summary, INTERCEPT), load(summary, STEP), load(summary, BALANCE)
     gap, objective = splat(0), splat(0)
     for position in range(len(order)):
-        if position + 2 * _LOOKAHEAD < len(order):
-            # Rows come in random order, which the processor cannot foresee.
-            far, near = order[position + 2 * _LOOKAHEAD], order[position + _LOOKAHEAD]
-            prefetch(starts, far // 8)
+        if position + 2 * LOOKAHEAD < len(order):
+            far, near = order[position + 2 * LOOKAHEAD], order[position + LOOKAHEAD]
+            prefetch_row(rows, near, far)
             prefetch(squared_norms, far // 16)
             prefetch(cells, 2 * near)
             prefetch(cells, 2 * near + 1)
-            line = np.int64(starts[near]) // 16
-            for ahead in range(line, line + (weights.shape[1] // 16 if dense else 3)):
-                prefetch(values, ahead)
-                if not dense:
-                    prefetch(columns, ahead)
             if len(visible):
-                prefetch(links.starts, far // 8)
-                prefetch(links.columns, np.int64(links.starts[near]) // 16)
-                prefetch(links.values, np.int64(links.starts[near]) // 16)
+                prefetch_row(links, near, far)
         row = order[position]
         if dense:
             gather_dense(rows, row, weights, scratch)

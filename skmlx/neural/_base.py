@@ -1,9 +1,11 @@
 """What the neural estimators share: everything but their inputs and hidden layers."""
 
+import warnings
 from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
 from skmlx._features import Features, Matrix, take_rows
@@ -110,21 +112,25 @@ class NeuralBase(MultilabelClassifier):
             training, validation = training.split(self.validation_fraction, start.seed)
         history = getattr(self, "history_", {})
         schedule = plan_epochs(self, len(training), validation is not None, split)
+        done = len(history.get("loss", []))
         if partial:
-            done = len(history.get("loss", []))
             schedule = replace(schedule, epochs=range(done, done + 1))
+        settings = plan_steps(self, start.architecture, training, validation)
         run, network = train(
-            start, training, validation, plan_steps(self, training, validation), schedule,
+            start, training, validation, settings, schedule,
             self.kernel_initializer, self.callbacks or [], bool(self.verbose),
         )  # fmt: skip
         # The optimizer's state is twice the size of the weights, and only partial_fit needs it.
         self.network_ = network if partial else replace(network, optimizer_state={})
+        n_run = len(run.history["loss"])
         self.history_ = {
-            name: history.get(name, []) + run.history.get(name, [])
+            name: history.get(name, [np.nan] * done) + run.history.get(name, [np.nan] * n_run)
             for name in history | run.history
         }
-        self.n_iter_ = len(self.history_["loss"])
+        self.n_iter_ = done + n_run
         self.best_epoch_ = run.best_epoch
+        if self.epochs == "auto" and settings.optimizer not in ("auto", "adam") and n_run > 1:
+            _warn_if_stuck(run.history["loss"])
 
     def _prepare(self, X: Any, labels: Labels, weight: Any) -> tuple[Network, Examples]:
         """Return the network to start from, with these rows counted in, and the rows."""
@@ -174,6 +180,17 @@ class NeuralBase(MultilabelClassifier):
             for name in ("optimizer", "kernel_initializer", "metrics"):
                 state[name] = _as_configuration(state[name])
         return state
+
+
+def _warn_if_stuck(losses: list[float]) -> None:
+    if losses[-1] > 0.99 * losses[0]:
+        warnings.warn(
+            f"The network has hardly learnt: in {len(losses)} epochs its loss went from "
+            f"{losses[0]:.4g} to {losses[-1]:.4g}. This optimizer may need a far higher "
+            "learning_rate; or use optimizer='auto'.",
+            ConvergenceWarning,
+            stacklevel=5,
+        )
 
 
 def _as_configuration(value: Any) -> Any:

@@ -45,7 +45,8 @@ class NeuralClassifier(NeuralBase):
         "auto" is Adam, with Adagrad for the first layer if `X` is mostly zeros and there is no
         weight decay. "sgd" is plain gradient descent. An instance is copied, never changed.
     learning_rate : float, default=None
-        By default 0.002 for "auto" and "adam", and otherwise the optimizer's own.
+        By default 0.002 for "auto" and "adam", and otherwise the optimizer's own. Without
+        hidden layers, "auto" takes 0.02 on dense features.
     weight_decay : float, default=0.0
         Each step shrinks the weights, but not the biases, by this times the learning rate.
     batch_size : int or "auto", default="auto"
@@ -77,6 +78,7 @@ class NeuralClassifier(NeuralBase):
     ----------
     history_ : dict of list
         "loss" and each metric by epoch; after validation, also the same prefixed with ``val_``.
+        It is NaN for an epoch that lacks the figure.
     n_iter_ : int
         Epochs run.
     best_epoch_ : int

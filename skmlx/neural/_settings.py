@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from skmlx._validation import check_integer, check_option, check_real
+from skmlx.neural._architecture import Architecture
 from skmlx.neural._examples import Examples
 
 _GAMMA = {"cross_entropy": 0.0, "focal": 2.0, "asymmetric": 4.0}
@@ -12,6 +13,8 @@ _ROWS_TO_SPLIT = 200
 # An epoch of a small data set is only a few steps, so these are counted in steps.
 _LEAST_STEPS = 400
 _PATIENCE_STEPS = 200
+# Without hidden layers, a few weights must grow large.
+_LINEAR_RATE = 0.02
 
 
 @dataclass(frozen=True)
@@ -77,14 +80,20 @@ def wants_split(model: Any, n_rows: int) -> bool:
     return n_rows >= _ROWS_TO_SPLIT if model.early_stopping == "auto" else model.early_stopping
 
 
-def plan_steps(model: Any, training: Examples, validation: Examples | None) -> StepSettings:
+def plan_steps(
+    model: Any, architecture: Architecture, training: Examples, validation: Examples | None
+) -> StepSettings:
     metrics = tuple(model.metrics or ())
     missing = any(part.labels.missing is not None for part in (training, validation) if part)
+    rate = model.learning_rate
+    linear = architecture.kind == "dense" and not architecture.layer_sizes
+    if rate is None and model.optimizer == "auto" and linear and not training.keep_sparse:
+        rate = _LINEAR_RATE
     return StepSettings(
         model.loss,
         _GAMMA[model.loss] if model.gamma is None else float(model.gamma),
         model.optimizer,
-        None if model.learning_rate is None else float(model.learning_rate),
+        None if rate is None else float(rate),
         float(model.weight_decay),
         metrics,
         training.keep_sparse,

@@ -43,7 +43,7 @@ def training_history(model: Any, ax: "Axes | None" = None, *, metric: str = "los
             marker = "o" if len(values) < 30 else ""
             ax.plot(range(1, len(values) + 1), values, marker=marker, color=colour, label=label)
     if network.best_epoch_ + 1 < network.n_iter_:
-        ax.axvline(network.best_epoch_ + 1, color=GREY, linestyle="--", label="weights kept")
+        ax.axvline(network.best_epoch_ + 1, color=GREY, linestyle="--", label="best epoch")
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
     ax.set_xlabel("epoch")
     ax.set_ylabel(metric, **LITERAL)

@@ -11,6 +11,7 @@ from skmlx._labels import Labels
 _SHARE_ON = 0.2
 _SAMPLE_ROWS = 4000
 _MOST_GROUPS = 1000
+_FEW_CLASSES = 12
 
 
 def usual_length(n_labels: int) -> int:
@@ -54,11 +55,14 @@ def class_code(
 ) -> np.ndarray:
     """Return distinct code words: a boolean (n_classes, n_bits) matrix.
 
-    There are more bits than asked for if fewer could not tell the classes apart. Given the
+    There are more bits than asked for if fewer could not tell the classes apart. Given many
     classes' `means`, half of the bits cut them in two by a random plane: a linear model can learn
-    such a bit, but seldom an arbitrary half of many classes.
+    such a bit, but seldom an arbitrary half of them.
     """
-    words = _separated_words(n_classes, n_bits if means is None else n_bits // 2, rng)
+    fewest = max((n_classes - 1).bit_length(), 1)
+    if 1 < n_classes <= _FEW_CLASSES:
+        return _best_splits(n_classes, max(n_bits, fewest), rng)
+    words = _separated_words(n_classes, max(n_bits if means is None else n_bits // 2, fewest), rng)
     if (n_cuts := n_bits - words.shape[1]) > 0:
         heights = means @ rng.standard_normal((means.shape[1], n_cuts), np.float32)
         words = np.hstack([words, heights > np.median(heights, axis=0)])
@@ -68,8 +72,22 @@ def class_code(
     return words
 
 
+def _best_splits(n_classes: int, n_bits: int, rng: np.random.Generator) -> np.ndarray:
+    """Of all ways to split the classes, add each time the one that parts the nearest words."""
+    splits = (
+        rng.permutation(np.arange(1, 2 ** (n_classes - 1)))[:, None] >> np.arange(n_classes) & 1
+    )
+    first, second = np.triu_indices(n_classes, 1)
+    parts = splits[:, first] ^ splits[:, second]
+    chosen, distances = [], np.zeros(len(first))
+    for _ in range(n_bits):
+        # One nearest pair outweighs all pairs that are further apart.
+        chosen.append(np.argmax(parts @ float(len(first)) ** (distances.min() - distances)))
+        distances += parts[chosen[-1]]
+    return splits[chosen].T > 0
+
+
 def _separated_words(n_classes: int, n_bits: int, rng: np.random.Generator) -> np.ndarray:
-    n_bits = max(n_bits, (n_classes - 1).bit_length(), 1)
     # Long random words lie far apart as they are, so only short ones need a wide choice.
     pool_size = min(2 ** min(n_bits, 30), n_classes + 1024)
     pool = rng.random((pool_size, n_bits)) < 0.5

@@ -42,7 +42,7 @@ class OutputCodeClassifier(JointModel, ColumnsWrapper):
 
     On a class vector this is the method of Dietterich and Bakiri (1995), with distinct,
     well-separated code words and decoding by likelihood. Under `LinearClassifier`, half of the
-    bits cut the classes' mean rows by a random plane, which makes them easier to learn.
+    bits for many classes cut their mean rows by a random plane, which is easier to learn.
 
     Parameters
     ----------

@@ -38,7 +38,7 @@ class LabelTreeClassifier(MultilabelClassifier):
         Nodes that `predict_top_k` keeps at each level, or k if that is more.
     loss : {"squared_hinge", "log"}, default="squared_hinge"
         Of the nodes. The squared hinge, whose margins are rescaled to log-odds, ranks labels
-        better; "log" gives better calibrated probabilities.
+        better; "log" gives a slightly lower log loss.
     C : float or "auto", default="auto"
         As in `LinearClassifier`; "auto" is worked out once, from all rows.
     prune : float, default=0.3

@@ -13,8 +13,9 @@ from skmlx.linear import LinearClassifier
 from skmlx.tree._clustering import Layout, take_used
 from skmlx.tree._tree import Tree
 
-# The penalty draws margins towards 0. This factor gave the best log loss on held-out rows.
-_UNSHRINK = 1.2
+# The penalty draws the margins of new rows towards 0, and those of the rarer side furthest.
+# These corrections were chosen on held-out training rows, for narrow trees and wide ones.
+_EXTRA_SLOPE, _LIFT = 2.0, 1.0
 
 
 @dataclass(frozen=True)
@@ -74,19 +75,19 @@ def _fit_node(
     model = copy(trainer.solver)
     children = Labels.unnamed(on)
     model._fit_linked(X, children, weight, None)
-    slope = 1.0 if model.loss == "log" else _log_odds_per_margin(children.prior(weight).mean())
+    slope, lift = (1, 0) if model.loss == "log" else _to_log_odds(children.prior(weight).mean())
     weights = np.multiply(model.coef_, slope, order="C")
     kept = np.abs(weights) > trainer.smallest_weight[features]
     at = np.flatnonzero(kept)
     kept_features = features.astype(np.uint32).take(at, mode="wrap")
-    return kept.sum(axis=1), kept_features, weights.take(at), slope * model.intercept_
+    return kept.sum(axis=1), kept_features, weights.take(at), slope * model.intercept_ + lift
 
 
-def _log_odds_per_margin(prior: float) -> float:
-    """The squared hinge estimates 2p - 1, which this slope turns into log-odds at the prior.
+def _to_log_odds(prior: float) -> tuple[float, float]:
+    """The slope and offset that turn margins of the squared hinge into log-odds.
 
-    A node's children share it: one for each would rank rare labels lower than they deserve.
+    A node's children share them: a pair for each would rank rare labels lower than they deserve.
     """
-    # The log-odds of p are 2 artanh(2p - 1).
+    # A margin estimates 2p - 1, and the log-odds of p are 2 artanh(2p - 1).
     margin = np.clip(abs(2 * prior - 1), 1e-6, 1 - 1e-6)
-    return float(_UNSHRINK * 2 * np.arctanh(margin) / margin)
+    return float(2 * np.arctanh(margin) / margin + _EXTRA_SLOPE), float(_LIFT * (1 - 2 * prior))

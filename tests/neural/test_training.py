@@ -11,7 +11,8 @@ import pytest
 from scipy import sparse
 from scipy.special import expit, softmax
 from sklearn.base import clone
-from sklearn.exceptions import NotFittedError
+from sklearn.datasets import load_iris
+from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.metrics import log_loss, recall_score
 from sklearn.utils.class_weight import compute_sample_weight
 
@@ -203,6 +204,27 @@ def test_mini_batches_go_on_where_the_last_one_ended(data):
     whole = small(dropout=0.3).fit(X, Y)
     assert stepwise.history_ == whole.history_
     np.testing.assert_array_equal(stepwise.predict_proba(X), whole.predict_proba(X))
+
+
+def test_a_mini_batch_after_a_fit_keeps_the_history_in_step(data):
+    model = small(early_stopping=True).fit(*data).partial_fit(*data)
+    assert len(model.history_["loss"]) == len(model.history_["val_loss"]) == 6
+    assert np.isnan(model.history_["val_loss"][model.best_epoch_])
+
+
+def test_an_optimizer_that_gets_nowhere_is_reported(data):
+    with pytest.warns(ConvergenceWarning, match="learning_rate"):
+        small(optimizer="sgd", epochs="auto", learning_rate=1e-6).fit(*data)
+
+
+def test_softmax_regression_converges_on_few_rows():
+    X, y = load_iris(return_X_y=True)
+    assert NeuralClassifier((), random_state=0).fit(X, y).score(X, y) > 0.95
+
+
+def test_a_setting_given_to_fit_is_sent_to_the_constructor(data):
+    with pytest.raises(TypeError, match=r"NeuralClassifier\.fit .* 'epochs'.*constructor"):
+        small().fit(*data, epochs=3)
 
 
 def test_a_label_or_class_absent_from_the_first_mini_batch_is_learnt_later(data):

@@ -129,7 +129,9 @@ def test_stored_files_still_give_their_scores(stored):
     if stored.name.startswith("Neural") and not HAS_TENSORFLOW:
         pytest.skip("needs the neural extra")
     recorded = read_metadata(stored)
-    scores = label_scores(skmlx.load(stored), recorded["rows"])
+    model = skmlx.load(stored)
+    assert clone(model).get_params().keys() == model.get_params().keys()
+    scores = label_scores(model, recorded["rows"])
     np.testing.assert_allclose(scores, recorded["scores"], atol=1e-5)
 
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import pdist
 from sklearn import multiclass
-from sklearn.datasets import load_digits, make_classification
+from sklearn.datasets import load_digits, load_iris, make_classification
 from sklearn.linear_model import LogisticRegression
 
 from skmlx import BinaryRelevance, LinearClassifier, OutputCodeClassifier
@@ -34,6 +34,14 @@ def test_classes_get_better_separated_words_than_scikit_learns():
     assert ours.code_book_.shape == peer.code_book_.shape
     assert pdist(ours.code_book_, "hamming").min() > pdist(peer.code_book_, "hamming").min()
     assert ours.score(X / 16, y) > 0.88
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_three_classes_use_each_of_their_splits(seed):
+    X, y = load_iris(return_X_y=True)
+    model = OutputCodeClassifier(random_state=seed).fit(X, y)
+    assert sorted(pdist(model.code_book_ * 1, "cityblock")) == [2, 3, 3]
+    assert model.score(X, y) > 0.9
 
 
 def test_bits_cut_by_planes_suit_a_linear_model():

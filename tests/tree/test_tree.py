@@ -47,6 +47,12 @@ def test_hinge_nodes_rank_as_an_svm_and_give_usable_probabilities():
     assert 0.7 < tree.predict_proba(X[test]).sum() / Y[test].sum() < 1.4
 
 
+def test_a_deep_tree_predicts_about_as_many_labels_as_a_flat_one():
+    models = (LabelTreeClassifier(n_children=width, random_state=0) for width in (2, 70))
+    deep, flat = (model.fit(X[:1000], Y[:1000]).predict(X[1000:]).sum() for model in models)
+    assert deep > 0.75 * flat
+
+
 def test_pruning_and_a_narrow_beam_keep_the_best_label():
     whole = LabelTreeClassifier(n_children=4, prune=0, random_state=0).fit(X, Y)
     lean = LabelTreeClassifier(n_children=4, beam_width=3, random_state=0).fit(X, Y)
