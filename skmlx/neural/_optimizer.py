@@ -46,7 +46,7 @@ class FusedAdam(keras.optimizers.Optimizer):
 class BagAdam(FusedAdam):
     """Adam, but Adagrad for the first kernel, of which a batch of sparse rows uses few lines.
 
-    Only those lines are touched, and rare features are learnt in fewer epochs.
+    Only those lines move, and rare features are learnt in fewer epochs.
     """
 
     def build(self, variables: list[Any]) -> None:
@@ -54,21 +54,20 @@ class BagAdam(FusedAdam):
         self._kernel = variables[0].handle
         self._sums = self.add_variable_from_reference(variables[0], "sum")
 
-    def update_lines(self, lines: Any, gradient: Any) -> None:
-        tf.raw_ops.ResourceSparseApplyAdagradV2(
-            var=self._kernel,
-            accum=self._sums.handle,
-            lr=_ADAGRAD_PER_ADAM_RATE * tf.convert_to_tensor(self.learning_rate),
-            epsilon=_ADAGRAD_EPSILON,
-            grad=gradient,
-            indices=lines,
-        )
+    def update_kernel(self, gradient: Any, lines: Any) -> None:
+        """Take a step on these `lines` of the first kernel, or on all if that is None."""
+        rate = _ADAGRAD_PER_ADAM_RATE * tf.convert_to_tensor(self.learning_rate)
+        step = {"var": self._kernel, "accum": self._sums.handle, "lr": rate, "grad": gradient}
+        if lines is None:
+            tf.raw_ops.ResourceApplyAdagradV2(**step, epsilon=_ADAGRAD_EPSILON)
+        else:
+            tf.raw_ops.ResourceSparseApplyAdagradV2(**step, epsilon=_ADAGRAD_EPSILON, indices=lines)
 
 
 def make_optimizer(settings: StepSettings, variables: list[Any]) -> Any:
     """Return a new optimizer for `variables`; the user's instance is only a pattern."""
     if settings.optimizer in ("auto", "adam"):
-        optimizer = (BagAdam if settings.by_lines else FusedAdam)(learning_rate=_ADAM_LEARNING_RATE)
+        optimizer = (BagAdam if settings.adagrad else FusedAdam)(learning_rate=_ADAM_LEARNING_RATE)
     else:
         optimizer = fresh(settings.optimizer, keras.optimizers)
     if settings.weight_decay:

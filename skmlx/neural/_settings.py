@@ -34,8 +34,8 @@ class StepSettings:
     partly_annotated: bool
 
     @property
-    def by_lines(self) -> bool:
-        """Whether a step moves only the weights of the features in its batch."""
+    def adagrad(self) -> bool:
+        """Whether the first kernel is trained by Adagrad."""
         return self.optimizer == "auto" and self.sparse_input and not self.weight_decay
 
 

@@ -21,6 +21,8 @@ from skmlx.neural._settings import StepSettings
 _SPARE_COUNT = 8
 _SPARE_WEIGHTS = 2**24
 _SMALL_NETWORK = 2**17
+# With fewer features, picking out those of a batch costs more than updating them all.
+_WIDE_INPUT = 4096
 
 
 class Steps:
@@ -99,11 +101,11 @@ class Steps:
         if settings.sparse_input:
             # tf.sparse.sparse_dense_matmul is five times slower. The kernel's gradient is formed
             # below, because tf.custom_gradient would keep this graph and its weights for good.
-            if settings.by_lines:
+            if settings.adagrad and self.architecture.input_shape[0] >= _WIDE_INPUT:
                 lines, matrix = _used_columns(inputs)
                 kernel = variables[0].value.sparse_read(lines)
             else:
-                matrix, kernel = inputs, tf.convert_to_tensor(variables[0])
+                lines, matrix, kernel = None, inputs, tf.convert_to_tensor(variables[0])
             product = tf.raw_ops.SparseMatrixMatMul(a=_compressed(matrix), b=kernel)
             inputs = sources[0] = tf.ensure_shape(product, (None, kernel.shape[1]))
         with tf.GradientTape() as tape:
@@ -115,9 +117,9 @@ class Steps:
                 loss += penalty
         if training:
             gradients = tape.gradient(loss, sources)
-            if settings.by_lines:
+            if settings.adagrad:
                 of_sum = gradients.pop(0) * tf.cast(tf.size(cells), tf.float32)
-                self.optimizer.update_lines(lines, _transposed_product(matrix, of_sum))
+                self.optimizer.update_kernel(_transposed_product(matrix, of_sum), lines)
                 variables = variables[1:]
             elif settings.sparse_input:
                 gradients[0] = _transposed_product(matrix, gradients[0])

@@ -170,9 +170,10 @@ def test_the_automatic_schedule_also_learns_from_the_rows_set_aside():
     assert automatic.score(X, Y) > exact.score(X, Y)
 
 
-def test_sparse_rows_train_the_first_kernel_by_adagrad():
+@pytest.mark.parametrize("width", [30, 5000])
+def test_sparse_rows_train_the_first_kernel_by_adagrad(width):
     rng = np.random.default_rng(0)
-    X = rng.normal(size=(40, 30)) * (rng.random((40, 30)) < 0.05)
+    X = rng.normal(size=(40, width)) * (rng.random((40, width)) < 2 / width)
     X[:20], Y = 0, rng.random((40, 3)) < 0.4
     settings = {"hidden_layer_sizes": (), "batch_size": 40, "scale_features": False}
     kernel, bias = small(**settings, **STILL).fit(X, Y).model_.get_weights()
