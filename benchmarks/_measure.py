@@ -41,7 +41,7 @@ def run_peer(peer, function, **arguments):
         exchange = Path(folder, "exchange.pickle")
         exchange.write_bytes(pickle.dumps(_pack(arguments)))
         command = [peer_python(peer), "-m", "benchmarks._measure", peer, function, exchange]
-        subprocess.run(command, cwd=HERE.parent, check=True)
+        subprocess.run(command, cwd=HERE.parent, check=True, stdout=subprocess.DEVNULL)
         return _unpack(pickle.loads(exchange.read_bytes()))
 
 

@@ -26,7 +26,6 @@ from skmlx.metrics import ranking_average_precision
 
 SPARSE = ["bibtex", "reuters", "goemotions", "imdb", "delicious", "stackexchange"]
 DENSE = ["emotions", "scene", "yeast", "embeddings"]
-# The solver was not tuned on these.
 OTHERS = ["tmc2007_500", "cooking"]
 
 

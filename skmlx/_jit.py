@@ -13,6 +13,7 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile `function` on first use, as a serial kernel that releases the GIL.
 
     Kernels check no index: give them only arrays that have passed ``skmlx._features``.
+    Return at most one array: numba turns Ctrl-C into a SystemError while it returns several.
     """
     options: dict[str, Any] = {"nogil": True, "fastmath": _FAST_MATH, "error_model": "numpy"}
     try:

@@ -1,9 +1,12 @@
-"""Too little memory, nowhere to write, and jobs within jobs."""
+"""Too little memory, nowhere to write, Ctrl-C, and jobs within jobs."""
 
+import _thread
 import os
 import shutil
+import signal
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 import pytest
@@ -46,6 +49,20 @@ def test_what_cannot_fit_is_refused_with_its_size_and_a_way_out():
     for message, remedy in zip(output.decode().splitlines(), remedies, strict=True):
         assert "GB of memory" in message
         assert remedy in message
+
+
+@pytest.mark.parametrize("model", [skmlx.MLkNN(), skmlx.LinearClassifier(n_jobs=2)], ids=str)
+def test_ctrl_c_at_any_moment_is_a_keyboard_interrupt(model, request):
+    X, Y = make_multilabel(8000, 9, 40, random_state=0)
+    model.fit(X[:99], Y[:99])
+    # A background job starts with the signal ignored.
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, handler))
+    for delay in range(1, 12):
+        with pytest.raises(KeyboardInterrupt):
+            threading.Timer(0.01 + delay / 150, _thread.interrupt_main).start()
+            while True:
+                model.fit(X, Y)
 
 
 def test_the_package_works_where_no_cache_can_be_written(tmp_path):

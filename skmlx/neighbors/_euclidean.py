@@ -88,7 +88,8 @@ class EuclideanIndex:
         # The bound of a sum of that many rounded products, with room for underflow.
         error = float((n_terms + 8) * _SINGLE.eps)
         lengths += _SINGLE.tiny / _SINGLE.eps
-        starts, listed = _kernels.shortlist(products, self._lengths, lengths, error, k)
+        starts = np.zeros(len(products) + 1, np.int64)
+        listed = _kernels.shortlist(products, self._lengths, lengths, error, k, starts)
         if sparse.issparse(queries):
             distances = _kernels.sparse_distances(entries, self._rows, starts, listed)
         else:

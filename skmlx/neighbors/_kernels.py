@@ -24,15 +24,19 @@ def add_products(products: np.ndarray, queries: Compressed, postings: Compressed
 
 @kernel
 def shortlist(
-    products: np.ndarray, lengths: np.ndarray, query_lengths: np.ndarray, error: float, k: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """List, as (indptr, indices), every row that may be among each query's `k` nearest.
+    products: np.ndarray,
+    lengths: np.ndarray,
+    query_lengths: np.ndarray,
+    error: float,
+    k: int,
+    starts: np.ndarray,
+) -> np.ndarray:
+    """List every row that may be among each query's `k` nearest, and note where each list starts.
 
     The estimate ``|x|^2 - 2 q.x`` is within ``error * (|x|^2 + |q|^2)`` of the truth, so a row
     is out once its lower bound exceeds the upper bounds of `k` others.
     """
     n_queries, n_rows = products.shape
-    starts = np.zeros(n_queries + 1, np.int64)
     listed = np.empty(n_queries * n_rows, np.uint32)
     lower = np.empty(n_rows, np.float32)
     upper, owners = np.empty(k), np.empty(k, np.int64)
@@ -56,7 +60,7 @@ def shortlist(
             listed[kept] = listed[at]
             kept += lower[listed[at]] <= limit
         starts[query + 1] = kept
-    return starts, listed[: starts[-1]]
+    return listed[: starts[-1]]
 
 
 @kernel
