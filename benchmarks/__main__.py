@@ -15,8 +15,11 @@ def ratios(output):
         if not (cells and header):
             header = cells
         elif cells[0] != "---":
-            columns = zip(header, cells, strict=True)
-            yield from ((float(cell), cells[0]) for title, cell in columns if title == "ratio")
+            for title, cell in zip(header, cells, strict=True):
+                if title.endswith(("ratio", "speed-up", "/ ours")) and cells[1] != "LibMultiLabel":
+                    # Some tables name a row in their second column too.
+                    more = [cells[1]] if header[1] in ("metric", "model") else []
+                    yield float(cell), ", ".join([cells[0], *more, title]).removesuffix(", ratio")
 
 
 def main(*names):
