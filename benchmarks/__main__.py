@@ -16,7 +16,7 @@ def ratios(output):
             header = cells
         elif cells[0] != "---":
             for title, cell in zip(header, cells, strict=True):
-                if title.endswith(("ratio", "speed-up", "/ ours")) and cells[1] != "LibMultiLabel":
+                if title.endswith(("ratio", "speed-up", "/ ours")) and cell:
                     # Some tables name a row in their second column too.
                     more = [cells[1]] if header[1] in ("metric", "model") else []
                     yield float(cell), ", ".join([cells[0], *more, title]).removesuffix(", ratio")

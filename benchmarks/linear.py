@@ -108,7 +108,6 @@ def fit(*names):
         six = [r["ratio"] for r in rows if r["work"] in [f"{name}, {loss}" for name in SPARSE]]
         if six:
             print(f"{loss}: geometric mean {geometric_mean(six):.1f} on {len(six)} sparse sets")
-    return rows
 
 
 def predict():
@@ -120,7 +119,6 @@ def predict():
         for work, part in [("bibtex, predict_proba", X_test), ("one row", X_test[:1])]
     ]
     print_table(rows)
-    return rows
 
 
 def path():
@@ -143,7 +141,6 @@ def path():
 
     rows = [row("enron, 8 values of C, 5 folds", ours, peer, quality)]
     print_table(rows)
-    return rows
 
 
 def automatic(*names):
@@ -163,7 +160,6 @@ def automatic(*names):
             cells[f"{loss}: C_"], cells[f"{loss}: gain"] = auto.C_, f"{a - b:+.3f}"
         rows.append(cells)
     print_table(rows)
-    return []
 
 
 _FIRST_FIT = """
@@ -184,7 +180,6 @@ def start():
             output = subprocess.check_output([sys.executable, "-c", _FIRST_FIT], env=environment)
             first, warm = map(float, output.split())
             print(f"First fit with the kernel cache {state}: {first - warm:.2f} s more")
-    return []
 
 
 PARTS = {part.__name__: part for part in (fit, predict, path, automatic, start)}
@@ -197,7 +192,8 @@ def main(part=None, *names):
     for features in (X, sparse.csr_matrix(X)):  # compile, and start the workers
         LinearClassifierCV(cv=2).fit(features, Y).predict(features)
     OneVsRestClassifier(LogisticRegression(), n_jobs=2).fit(X, Y)
-    return [r for name in ([part] if part else PARTS) for r in PARTS[name](*names)]
+    for name in [part] if part else PARTS:
+        PARTS[name](*names)
 
 
 if __name__ == "__main__":

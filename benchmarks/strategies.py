@@ -168,7 +168,6 @@ def main(*parts):
         rows = [r for part in parts or PARTS for r in PARTS[part]()]
     if rows:
         print_table(rows)
-    return rows
 
 
 if __name__ == "__main__":

@@ -25,7 +25,13 @@ def thresholds(name):
     X, Y, X_test, Y_test = prepared(name)
     peer = run_peer("libmultilabel", "thresholding", X=X, Y=Y, X_test=X_test, options="-s 2 -m 2")
     scores = evaluate(Y_test, peer["predicted"], metrics=METRICS)
-    yield {"set": name, "model": "LibMultiLabel", "fit s": peer["seconds"], "speed-up": 1, **scores}
+    yield {
+        "set": name,
+        "model": "LibMultiLabel",
+        "fit s": peer["seconds"],
+        "speed-up": "",
+        **scores,
+    }
     for loss in ("squared_hinge", "log"):
         row = {"set": name, "model": f"skmlx, {loss}"}
         times, scores = [], {}

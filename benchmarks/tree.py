@@ -34,7 +34,6 @@ def peers():
             top = row(f"tree, {name}, top 5", predict, Run(theirs["predict"], name=peer))
             rows.append(top | {"quality": quality})
     print_table(rows)
-    return rows
 
 
 def scale():
@@ -54,7 +53,6 @@ def scale():
             }
         )
     print_table(table)
-    return []
 
 
 PARTS = {"peers": peers, "scale": scale}
@@ -63,7 +61,8 @@ PARTS = {"peers": peers, "scale": scale}
 def main(*parts):
     X, Y = make_multilabel(300, 100, 99, sparse=True, random_state=0)
     LabelTreeClassifier().fit(X, Y).predict_top_k(X, 5)  # compile
-    return [r for part in parts or PARTS for r in PARTS[part]()]
+    for part in parts or PARTS:
+        PARTS[part]()
 
 
 if __name__ == "__main__":

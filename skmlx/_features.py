@@ -49,6 +49,15 @@ def rows_of(cells: sparse.csr_array) -> np.ndarray:
     return np.repeat(np.arange(cells.shape[0]), np.diff(cells.indptr))
 
 
+def mean_rows(X: Matrix, members: sparse.csr_array, weight: np.ndarray | None) -> Matrix:
+    """For each column of `members`, the mean of the rows of `X` that it marks; sparse if `X` is."""
+    shares = sparse.csr_array(members.T, dtype=np.float64)
+    if weight is not None:
+        shares.data = weight[shares.indices]
+    shares.data /= np.maximum(shares.sum(axis=1), 1e-300)[rows_of(shares)]
+    return shares @ X
+
+
 def append_columns(X: Features, extra: Any, names: Sequence[Any] = ()) -> Features:
     """Return `X` with the dense or sparse columns `extra` after its own, keeping its kind.
 

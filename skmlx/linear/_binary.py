@@ -18,7 +18,7 @@ from skmlx.linear._rows import Rows
 from skmlx.linear._schedule import Schedule
 from skmlx.linear._sweep import INTERCEPT, STEP, Block, ascend
 
-# Lane operations in one sweep of all blocks, below which joblib's latency outweighs its threads.
+# Lane operations in one sweep of all blocks, below which starting threads does not pay.
 _WORTH_THREADS = 1_000_000
 _NO_LINKS = Rows.of_sparse(sparse.csr_array((1, 1)))
 

@@ -3,6 +3,7 @@
 import numpy as np
 from scipy import sparse
 
+from skmlx._features import mean_rows
 from skmlx._labels import Labels
 from skmlx.linear._design import Design
 
@@ -53,10 +54,7 @@ def _signal(design: Design, labels: Labels) -> float:
     sampled, times = np.unique(
         order[np.cumsum(spread[order]).searchsorted(marks)], return_counts=True
     )
-    on = sparse.csr_array(labels.on[:, sampled].T, dtype=np.float64)
-    on.data = design.row_share[on.indices]
-    on.data /= np.repeat(on.sum(axis=1), np.diff(on.indptr))
-    mean_if_on = on @ design.X
+    mean_if_on = mean_rows(design.X, labels.on[:, sampled], design.row_share)
     mean_if_on = mean_if_on.toarray() if sparse.issparse(mean_if_on) else mean_if_on
     distance = np.square((mean_if_on - design.means)[:, varied]) / design.variances[varied]
     explained = np.minimum(distance.max(axis=1) * prior[sampled] / (1 - prior[sampled]), 1)

@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.preprocessing import StandardScaler, normalize
+from sklearn.preprocessing import StandardScaler
 
 from skmlx._features import Matrix
 from skmlx.base import BATCH_CELLS
+from skmlx.preprocessing._text import scale_rows
 
 # Below this share of non-zeros, sparse products are faster than dense ones.
 _SPARSE_DENSITY = 0.1
@@ -47,7 +48,7 @@ class Scaling:
 
     @classmethod
     def to_unit_rows(cls, X: Matrix) -> "Scaling":
-        """Only give each row unit length, so that long and short texts weigh the same."""
+        """Only give each sparse row unit length, so that long and short texts weigh the same."""
         zeros = np.zeros(X.shape[1])
         return cls(zeros, zeros + 1, _column_sizes(X)[0] == 0, unit_rows=True)
 
@@ -72,7 +73,7 @@ class Scaling:
     def apply(self, X: Any) -> Any:
         """Return scaled rows, in the form and dtype of `X`."""
         if self.unit_rows:
-            return normalize(X)
+            return scale_rows(X.copy())
         if not sparse.issparse(X):
             return (X - self.center.astype(X.dtype)) * self.scale.astype(X.dtype)
         if self.center.any():

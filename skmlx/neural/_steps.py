@@ -102,11 +102,12 @@ class Steps:
             # tf.sparse.sparse_dense_matmul is five times slower. The kernel's gradient is formed
             # below, because tf.custom_gradient would keep this graph and its weights for good.
             if settings.adagrad and self.architecture.input_shape[0] >= _WIDE_INPUT:
-                lines, matrix = _used_columns(inputs)
+                lines, inputs = _used_columns(inputs)
                 kernel = variables[0].value.sparse_read(lines)
             else:
-                lines, matrix, kernel = None, inputs, tf.convert_to_tensor(variables[0])
-            product = tf.raw_ops.SparseMatrixMatMul(a=_compressed(matrix), b=kernel)
+                lines, kernel = None, tf.convert_to_tensor(variables[0])
+            matrix = _compressed(inputs)
+            product = tf.raw_ops.SparseMatrixMatMul(a=matrix, b=kernel)
             inputs = sources[0] = tf.ensure_shape(product, (None, kernel.shape[1]))
         with tf.GradientTape() as tape:
             tape.watch(inputs if settings.sparse_input else [])
@@ -157,7 +158,7 @@ def _compressed(matrix: Any) -> Any:
 
 
 def _transposed_product(matrix: Any, dense: Any) -> Any:
-    transposed = tf.raw_ops.SparseMatrixTranspose(input=_compressed(matrix), type=tf.float32)
+    transposed = tf.raw_ops.SparseMatrixTranspose(input=matrix, type=tf.float32)
     return tf.raw_ops.SparseMatrixMatMul(a=transposed, b=dense)
 
 

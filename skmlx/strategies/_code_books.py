@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from skmlx._features import Matrix, rows_of
+from skmlx._features import Matrix
 from skmlx._labels import Labels
 
 # How often an OR bit should at least be on. Rarer bits say little, and larger groups are harder
@@ -39,15 +39,6 @@ def or_groups(labels: Labels, n_bits: int, rng: np.random.Generator) -> sparse.c
         size = np.partition(reached_at, enough)[enough] + 1
         group[varied[rank < np.clip(size, 2, max(2, len(varied) // 2))]] = True
     return Labels.unnamed(groups).distinct()[0]
-
-
-def class_means(X: Matrix, labels: Labels, sample_weight: np.ndarray | None) -> Matrix:
-    """The mean row of each class, sparse if `X` is."""
-    members = sparse.csr_array(labels.on.T, dtype=np.float64)
-    if sample_weight is not None:
-        members.data = sample_weight[members.indices]
-    members.data /= np.maximum(members.sum(axis=1), 1e-300)[rows_of(members)]
-    return members @ X
 
 
 def class_code(

@@ -8,13 +8,13 @@ from scipy.special import logit, softmax
 
 from skmlx._columns import ColumnsWrapper, fit_columns
 from skmlx._eval_sets import refuse_eval_sets
-from skmlx._features import Features, check_numeric
+from skmlx._features import Features, check_numeric, mean_rows
 from skmlx._labels import Labels, marks
 from skmlx._memory import check_memory
 from skmlx._validation import Seed, check_option, check_real, make_rng
 from skmlx.base import sigmoid
 from skmlx.linear._classifier import LinearModel, settle_C
-from skmlx.strategies._code_books import class_code, class_means, or_groups, usual_length
+from skmlx.strategies._code_books import class_code, or_groups, usual_length
 from skmlx.strategies._joint import JointModel
 from skmlx.strategies._label_sets import label_margins, likely, marginals, merge_sets
 
@@ -116,7 +116,7 @@ class OutputCodeClassifier(JointModel, ColumnsWrapper):
             self.label_sets_ = sparse.eye_array(n_labels, dtype=bool, format="csr")
             self._check_code_fits(n_bits, len(labels))
             linear = isinstance(self._base(), LinearModel)
-            means = class_means(check_numeric(X), labels, sample_weight) if linear else None
+            means = mean_rows(check_numeric(X), labels.on, sample_weight) if linear else None
             self.class_words_ = class_code(n_labels, n_bits, rng, means)
             bits = marks(self.class_words_)[labels.on.indices]
         else:
