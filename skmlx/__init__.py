@@ -7,7 +7,7 @@ __version__ = "0.1.0"
 
 # Names load on first use, so that importing the package and `skmlx --help` are instant.
 _NAMES = {
-    "_inspection": ["explain", "predict_labels"],
+    "inspection": ["explain", "predict_labels"],
     "auto": ["AutoClassifier"],
     "decision": [
         "CalibratedClassifier",

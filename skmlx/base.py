@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from inspect import getfullargspec
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -14,19 +13,19 @@ from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import validate_data
 
-from skmlx._features import Features, as_rows, check_numeric, count_rows, take_rows
-from skmlx._labels import Labels, LabelSpace, read_labels
-from skmlx._memory import check_memory
-from skmlx._models import missing_labels_error
-from skmlx._parallel import run_tasks
-from skmlx._ranking import top_k
-from skmlx._validation import check_integer, check_sample_weight
+from skmlx._data.features import Features, as_rows, check_numeric, count_rows, take_rows
+from skmlx._data.labels import Labels, LabelSpace, read_labels
+from skmlx._data.training import TrainingSet, number_groups
+from skmlx._estimator import NativeModel, missing_labels_error
+from skmlx._kernels.product import sigmoid
+from skmlx._kernels.ranking import top_k
+from skmlx._runtime.checks import check_integer, check_sample_weight
+from skmlx._runtime.memory import BATCH_CELLS, check_memory
+from skmlx._runtime.parallel import run_tasks
 from skmlx.metrics import get_scorer
 
-BATCH_CELLS = 2**22
 
-
-class MultilabelClassifier(ClassifierMixin, BaseEstimator):
+class MultilabelClassifier(NativeModel, ClassifierMixin, BaseEstimator):
     """Base class of every skmlx classifier.
 
     A subclass takes a ``sparse_output`` parameter and supplies `_fit`, one or both of
@@ -48,13 +47,11 @@ class MultilabelClassifier(ClassifierMixin, BaseEstimator):
 
     sparse_output: bool
 
-    # What `_fit` can take: cells that are not annotated, and weights of shape (n, n_labels).
-    _takes_missing_labels = False
-    _takes_cell_weights = False
+    __metadata_request__fit: ClassVar = {"sample_weight": True, "groups": True}
 
-    __metadata_request__fit: ClassVar = {"sample_weight": True}
-
-    def fit(self, X: Features, y: Any, sample_weight: Any = None, **params: Any) -> Self:
+    def fit(
+        self, X: Features, y: Any, sample_weight: Any = None, groups: Any = None, **params: Any
+    ) -> Self:
         """Fit the model. If that fails, the model stays as it was.
 
         Parameters
@@ -65,6 +62,8 @@ class MultilabelClassifier(ClassifierMixin, BaseEstimator):
             Target. In a matrix, NaN means "not annotated".
         sample_weight : array of shape (n_rows,) or (n_rows, n_labels), default=None
             Weight of each row, or of each cell where the model fits labels one by one.
+        groups : array of shape (n_rows,), default=None
+            Group of each row. Every split made in fitting, at any depth, keeps groups whole.
         **params : dict
             Further arguments that the estimator documents, or that its base model takes.
 
@@ -78,7 +77,7 @@ class MultilabelClassifier(ClassifierMixin, BaseEstimator):
             for name in [name for name in vars(self) if name.endswith("_")]:
                 delattr(self, name)
             X, labels, weight = self._check_training_data(X, y, sample_weight)
-            self._fit(X, labels, weight, **params)
+            self._fit(TrainingSet(X, labels, weight, number_groups(groups, len(labels)), params))
         return self
 
     def predict(self, X: Features) -> Any:
@@ -127,7 +126,7 @@ class MultilabelClassifier(ClassifierMixin, BaseEstimator):
 
     # Hooks
 
-    def _fit(self, X: Any, labels: Labels, sample_weight: np.ndarray | None) -> None:
+    def _fit(self, data: TrainingSet) -> None:
         """Check the parameters and learn. Any column of `labels` may be constant."""
         raise NotImplementedError
 
@@ -170,8 +169,10 @@ class MultilabelClassifier(ClassifierMixin, BaseEstimator):
         return widen(self._scores(X))
 
     def _check_fit_arguments(self, params: dict[str, Any]) -> None:
-        if params and not (taken := getfullargspec(self._fit)).varkw:
-            for name in params.keys() - set(taken.args):
+        if self.fit_arguments is None:
+            return
+        for name in params:
+            if name not in self.fit_arguments:
                 own = name in self.get_params(deep=False)
                 remedy = "Give it to the constructor." if own else "Leave it out."
                 raise TypeError(f"{type(self).__name__}.fit takes no argument {name!r}. {remedy}")
@@ -217,10 +218,10 @@ class MultilabelClassifier(ClassifierMixin, BaseEstimator):
                     f"Y holds {unknown.space.names.tolist()[0]!r}, which the first call to "
                     "partial_fit did not. List every class or tag in that call, with classes=."
                 )
-        if labels.missing is not None and not self._takes_missing_labels:
+        if labels.missing is not None and not self.takes_missing_labels:
             raise missing_labels_error(self)
         self._remember_labels(space)
-        per_cell = self._takes_cell_weights and not space.is_classes
+        per_cell = self.takes_cell_weights and not space.is_classes
         weight = check_sample_weight(
             sample_weight, len(labels), self.n_labels_ if per_cell else None
         )
@@ -298,12 +299,3 @@ class MultilabelClassifier(ClassifierMixin, BaseEstimator):
         tags.target_tags.multi_output = True
         tags.classifier_tags.multi_label = True
         return tags
-
-
-def sigmoid(margins: np.ndarray) -> np.ndarray:
-    """SciPy's ``expit``, several times faster because NumPy's ``exp`` is vectorised."""
-    result = np.negative(margins)
-    with np.errstate(over="ignore"):
-        np.exp(result, out=result)
-    result += 1
-    return np.reciprocal(result, out=result)

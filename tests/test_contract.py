@@ -174,7 +174,7 @@ def test_missing_cells_are_left_out_or_refused_with_a_way_out(model):
     partial = Y.astype(float)
     # Read as "off", these would turn most of the label's positive rows against it.
     partial[np.flatnonzero(Y[:, 1])[25:], 1] = np.nan
-    if not model._takes_missing_labels:
+    if not model.takes_missing_labels:
         with pytest.raises(ValueError, match=r"not annotated.*BinaryRelevance"):
             model.fit(X, partial)
         return

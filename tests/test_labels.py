@@ -11,8 +11,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.preprocessing import LabelBinarizer, MultiLabelBinarizer
 
-from skmlx._labels import read_labels
-from skmlx._ranking import top_k
+from skmlx._data.labels import read_labels
+from skmlx._kernels.ranking import top_k
 from skmlx.preprocessing import encode_labels
 
 SHAPES = array_shapes(min_dims=2, max_dims=2, max_side=7)

@@ -4,7 +4,7 @@ import pytest
 from joblib import parallel_config
 from sklearn import config_context, get_config
 
-from skmlx._parallel import run_tasks
+from skmlx._runtime.parallel import run_tasks
 
 
 def test_threads_keep_the_order_and_scikit_learns_settings():

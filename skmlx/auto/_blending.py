@@ -7,13 +7,12 @@ from scipy.optimize import nnls
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
-from skmlx._features import Matrix
-from skmlx._labels import Labels
-from skmlx._parallel import run_tasks
+from skmlx._data.features import Matrix
+from skmlx._data.labels import Labels
+from skmlx._runtime.parallel import run_tasks
 from skmlx.auto._portfolio import Candidate
 from skmlx.ensemble import VotingClassifier
-from skmlx.model_selection._out_of_fold import out_of_fold
-from skmlx.model_selection._splitters import Split
+from skmlx.model_selection import Split, out_of_fold
 
 # A lighter member is not worth its time and its room.
 _LEAST_WEIGHT = 0.04

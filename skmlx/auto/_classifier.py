@@ -9,21 +9,19 @@ from sklearn import config_context
 from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags
 
-from skmlx._features import Features, Matrix
-from skmlx._labels import Labels
-from skmlx._models import fit_model, label_scores, unwrap
-from skmlx._validation import Seed, check_option, make_rng
-from skmlx._wrapper import fresh_copy
+from skmlx._data.features import Features, Matrix
+from skmlx._data.labels import Labels
+from skmlx._data.training import TrainingSet
+from skmlx._estimator import fit_model, label_scores, unwrap
+from skmlx._meta import fresh_copy
+from skmlx._runtime.checks import Seed, check_option, make_rng
 from skmlx.auto._blending import blend_weights, mixture, run_trials
 from skmlx.auto._decisions import Judge
 from skmlx.auto._portfolio import EFFORTS, choose_candidates, needs_tree
 from skmlx.base import MultilabelClassifier
-from skmlx.decision import CalibratedClassifier
-from skmlx.decision._calibration import fit_calibration
-from skmlx.metrics import label_report
-from skmlx.metrics._names import find_metric
-from skmlx.model_selection._folds import make_folds
-from skmlx.model_selection._splitters import Split
+from skmlx.decision import CalibratedClassifier, fit_calibration
+from skmlx.metrics import find_metric, label_report
+from skmlx.model_selection import Split, make_folds
 from skmlx.preprocessing import FeatureEncoder
 
 # Every candidate keeps this many held-out scores at most.
@@ -80,7 +78,8 @@ class AutoClassifier(MultilabelClassifier):
     [[0, 1]]
     """
 
-    _takes_missing_labels = True
+    takes_missing_labels = True
+    takes_raw_features = True
     __metadata_request__fit: ClassVar = {"sample_weight": True, "groups": True}
 
     def __init__(
@@ -107,9 +106,9 @@ class AutoClassifier(MultilabelClassifier):
     def label_report_(self) -> pd.DataFrame:
         return pd.DataFrame(self.tables_["labels"], pd.Index(self.label_names_, name="label"))
 
-    def _fit(
-        self, X: Features, labels: Labels, sample_weight: np.ndarray | None, groups: Any = None
-    ) -> None:
+    def _fit(self, data: TrainingSet) -> None:
+        X, labels, sample_weight = data.X, data.labels, data.weight
+        groups = data.groups
         check_option("effort", self.effort, EFFORTS)
         if find_metric(self.scoring).needs_propensity:
             raise ValueError(f"scoring={self.scoring!r} needs propensities; drop the 'ps_'.")

@@ -6,13 +6,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from skmlx._labels import Labels, marks
-from skmlx.decision import SetDecodingClassifier, ThresholdClassifier
-from skmlx.decision._decoding import decode_marginals
-from skmlx.decision._sets import apply_thresholds
-from skmlx.decision._tuning import tune_thresholds
-from skmlx.metrics import evaluate
-from skmlx.metrics._names import find_metric
+from skmlx._data.labels import Labels, marks
+from skmlx.decision import (
+    SetDecodingClassifier,
+    ThresholdClassifier,
+    apply_thresholds,
+    decode_marginals,
+    tune_thresholds,
+)
+from skmlx.metrics import evaluate, find_metric
 
 
 class Decision(NamedTuple):

@@ -16,16 +16,13 @@ from sklearn.kernel_approximation import Nystroem
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import Binarizer
 
-from skmlx._features import Matrix
-from skmlx._labels import Labels
+from skmlx._data.features import Matrix
+from skmlx._data.labels import Labels
 from skmlx.ensemble import ChainEnsemble
-from skmlx.linear import LinearClassifier
-from skmlx.linear._design import Design
-from skmlx.linear._strength import automatic_C
+from skmlx.linear import Design, LinearClassifier, automatic_C
 from skmlx.neighbors import BRkNN
 from skmlx.preprocessing import chi2
-from skmlx.strategies import LabelPowerset, OutputCodeClassifier
-from skmlx.strategies._code_books import usual_length
+from skmlx.strategies import LabelPowerset, OutputCodeClassifier, usual_length
 from skmlx.tree import LabelTreeClassifier
 
 
@@ -76,9 +73,7 @@ def choose_candidates(
     first, *others = _all_candidates(X, labels, effort, seed)
     chosen, left = [first], effort.seconds - n_fits * first.seconds
     for candidate in others:
-        possible = labels.missing is None or getattr(
-            candidate.model, "_takes_missing_labels", False
-        )
+        possible = labels.missing is None or getattr(candidate.model, "takes_missing_labels", False)
         # One dear candidate must not crowd out all that follow.
         affordable = n_fits * candidate.seconds <= min(left, effort.seconds / 2)
         if possible and affordable and candidate.size <= _MAX_MODEL_SIZE:

@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from skmlx._features import Features, count_rows
-from skmlx._labels import Labels
+from skmlx._data.features import Features, count_rows
+from skmlx._data.labels import Labels
+from skmlx._data.training import TrainingSet
 from skmlx.base import MultilabelClassifier
-from skmlx.metrics._comparison import compare
-from skmlx.metrics._names import find_metric
+from skmlx.metrics import compare, find_metric
 
 _MAX_ROWS = 2000
 _MAX_CELLS = 2**19
@@ -36,13 +36,14 @@ class BaselineClassifier(MultilabelClassifier):
     [[1, 0, 0]]
     """
 
-    _takes_missing_labels = True
+    takes_missing_labels = True
 
     def __init__(self, scoring: str = "f1_micro", *, sparse_output: bool = False) -> None:
         self.scoring = scoring
         self.sparse_output = sparse_output
 
-    def _fit(self, X: Any, labels: Labels, sample_weight: np.ndarray | None) -> None:
+    def _fit(self, data: TrainingSet) -> None:
+        labels, sample_weight = data.labels, data.weight
         self.prior_ = labels.prior(sample_weight)
         self.set_ = self.prior_ > 0.5
         metric = find_metric(self.scoring)

@@ -14,19 +14,17 @@ import numpy as np
 from sklearn.pipeline import Pipeline
 
 import skmlx
-from skmlx._labels import Labels
-from skmlx._models import is_ours, score_method
-from skmlx._parallel import run_tasks
-from skmlx._wrapper import fresh_copy
+from skmlx._data.labels import Labels
+from skmlx._estimator import is_ours, score_method
+from skmlx._meta import fresh_copy
+from skmlx._runtime.parallel import run_tasks
 from skmlx.benchmark._clock import Clock
 from skmlx.benchmark._code import python_lines
 from skmlx.benchmark._data import Fold, View
 from skmlx.benchmark._records import BASELINE, Cell, Settings
 from skmlx.benchmark._strategies import Strategy
-from skmlx.metrics._comparison import Comparison, compare
-from skmlx.metrics._names import find_metric, measure
-from skmlx.metrics._scorers import top_scores
-from skmlx.model_selection._fitted import FittedModel
+from skmlx.metrics import Comparison, compare, find_metric, measure, top_scores
+from skmlx.model_selection import FittedModel
 
 _BLOCKS = 10
 _MAX_DENSE_CELLS = 2**27

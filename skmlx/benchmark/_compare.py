@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import skmlx
-from skmlx._validation import check_integer, check_real
+from skmlx._runtime.checks import check_integer, check_real
 from skmlx.benchmark._baseline import BaselineClassifier
 from skmlx.benchmark._cell import Job, takes_raw_features
 from skmlx.benchmark._data import View, make_problems
@@ -18,7 +18,7 @@ from skmlx.benchmark._records import BASELINE, Cell, Settings
 from skmlx.benchmark._results import Results
 from skmlx.benchmark._run import Run
 from skmlx.benchmark._strategies import Strategy, strategies
-from skmlx.metrics._names import SET_METRICS, find_metric
+from skmlx.metrics import SET_METRICS, find_metric
 from skmlx.preprocessing import FeatureEncoder
 
 METRICS = (*SET_METRICS, "ranking_average_precision")

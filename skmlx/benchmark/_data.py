@@ -10,14 +10,14 @@ import joblib
 import numpy as np
 from scipy import sparse
 
-from skmlx._display import listed
-from skmlx._features import Features, as_rows, count_rows, take_rows
-from skmlx._labels import Labels, LabelSpace, read_labels
-from skmlx._wrapper import fresh_copy
+from skmlx._data.features import Features, as_rows, count_rows, take_rows
+from skmlx._data.labels import Labels, LabelSpace, read_labels
+from skmlx._meta import fresh_copy
+from skmlx._runtime.display import listed
 from skmlx.benchmark._records import DataSummary
 from skmlx.datasets import Dataset
-from skmlx.model_selection._folds import make_folds
-from skmlx.plot._labels import shared_rows
+from skmlx.model_selection import make_folds
+from skmlx.plot import shared_rows
 from skmlx.preprocessing import FeatureEncoder
 
 # What an entrant is shown: the preprocessor's output, the features as they came, or nothing.

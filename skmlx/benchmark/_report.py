@@ -10,7 +10,7 @@ from importlib import resources
 from typing import TYPE_CHECKING, Any
 
 from skmlx import plot
-from skmlx._display import printable
+from skmlx._runtime.display import printable
 from skmlx.benchmark._records import BASELINE
 from skmlx.benchmark._table import caption, score_table
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from skmlx._display import spreadsheet_text
+from skmlx._runtime.display import spreadsheet_text
 from skmlx.benchmark._records import BASELINE, Cell, DataSummary, Settings
 from skmlx.benchmark._report import notebook_view, report_page
 from skmlx.benchmark._statistics import jackknife_error

@@ -7,8 +7,8 @@ from typing import Any
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
-from skmlx._display import printable
-from skmlx._parallel import run_tasks
+from skmlx._runtime.display import printable
+from skmlx._runtime.parallel import run_tasks
 from skmlx.benchmark._cell import Job
 from skmlx.benchmark._data import Fold, Problem
 from skmlx.benchmark._fingerprint import fingerprint

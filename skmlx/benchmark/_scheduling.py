@@ -11,7 +11,7 @@ from joblib import Parallel, delayed, effective_n_jobs
 from joblib.parallel import get_active_backend
 from threadpoolctl import threadpool_limits
 
-from skmlx._parallel import send_once
+from skmlx._runtime.parallel import send_once
 from skmlx.benchmark._cell import Job, run_cell
 from skmlx.benchmark._clock import Clock
 from skmlx.benchmark._data import Fold

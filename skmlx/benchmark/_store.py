@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 
-from skmlx._atomic import atomic_write
+from skmlx._runtime.atomic import atomic_write
 from skmlx.benchmark._records import Cell
 
 OUTPUTS = ("results.json", "results.csv", "report.html")

@@ -13,10 +13,10 @@ from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 
 import skmlx
-from skmlx._features import Features
-from skmlx._labels import Labels, read_labels
-from skmlx._validation import check_option
-from skmlx.linear._classifier import settle_C
+from skmlx._data.features import Features
+from skmlx._data.labels import Labels, read_labels
+from skmlx._runtime.checks import check_option
+from skmlx.linear import settle_C
 
 DEFAULT = ("relevance", "chain", "powerset", "output-code", "neural")
 _ON_A_BASE = {

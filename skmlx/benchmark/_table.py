@@ -11,7 +11,7 @@ from rich.filesize import decimal
 from rich.table import Table
 from rich.text import Text
 
-from skmlx._display import printable
+from skmlx._runtime.display import printable
 from skmlx.benchmark._records import DataSummary
 
 if TYPE_CHECKING:

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from skmlx import metrics
-from skmlx._labels import Labels
+from skmlx._data.labels import Labels
 from skmlx.cli._output import (
     check_output,
     output_format,
@@ -21,8 +21,7 @@ from skmlx.cli._output import (
 )
 from skmlx.cli._saved import SavedModel
 from skmlx.datasets import Dataset
-from skmlx.metrics._comparison import Comparison, compare
-from skmlx.metrics._outputs import own_scores, predicted_sets
+from skmlx.metrics import Comparison, compare, own_scores, predicted_sets
 
 
 def run(args: Namespace) -> None:

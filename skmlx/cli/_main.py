@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Sequence
 from importlib import import_module
 
-from skmlx._display import printable
+from skmlx._runtime.display import printable
 from skmlx.cli._arguments import parser
 
 

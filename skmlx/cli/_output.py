@@ -15,8 +15,8 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
-from skmlx._atomic import atomic_write
-from skmlx._display import printable, spreadsheet_text
+from skmlx._runtime.atomic import atomic_write
+from skmlx._runtime.display import printable, spreadsheet_text
 
 _FORMATS = {".csv": "csv", ".jsonl": "jsonl", ".ndjson": "jsonl"}
 

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
 
-from skmlx._display import listed, shown
+from skmlx._runtime.display import listed, shown
 from skmlx.datasets._arff_header import QUOTED, Attribute, label_columns, read_header, unquote
 from skmlx.datasets._dataset import Dataset
 from skmlx.datasets._request import Request, Roles, Target

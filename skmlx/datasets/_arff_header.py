@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 from xml.etree import ElementTree
 
-from skmlx._display import listed, shown
+from skmlx._runtime.display import listed, shown
 from skmlx.datasets._request import Columns, Request
 from skmlx.datasets._source import Source
 from skmlx.datasets._targets import TRUTH

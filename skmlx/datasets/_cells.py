@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from skmlx._display import FORMULA, shown
+from skmlx._runtime.display import FORMULA, shown
 from skmlx.datasets._targets import GAPS, TRUTH
 from skmlx.datasets._tokens import blank_out, cast, mask
 

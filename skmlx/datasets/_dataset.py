@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from skmlx._features import count_rows, is_text
-from skmlx._labels import Labels, LabelSpace, read_labels
-from skmlx.preprocessing._tags import MAX_DENSE_CELLS
+from skmlx._data.features import count_rows, is_text
+from skmlx._data.labels import Labels, LabelSpace, read_labels
+from skmlx.preprocessing import MAX_DENSE_CELLS
 
 CLASS_COLUMN = "class"
 

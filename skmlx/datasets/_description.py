@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import xlogy
 
-from skmlx._labels import Labels, read_labels
-from skmlx._validation import check_integer
+from skmlx._data.labels import Labels, read_labels
+from skmlx._runtime.checks import check_integer
 from skmlx.datasets._dataset import Dataset
 
 # Pairs grow with the square of the labels, and rare labels give little evidence.

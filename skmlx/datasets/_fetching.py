@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from skmlx._validation import check_option
+from skmlx._runtime.checks import check_option
 from skmlx.datasets._dataset import Dataset
 from skmlx.datasets._loading import load_file
 from skmlx.preprocessing import encode_labels

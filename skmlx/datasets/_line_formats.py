@@ -11,9 +11,9 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from skmlx._display import shown
-from skmlx._labels import read_labels, read_tags
-from skmlx._memory import TooLargeError, check_memory
+from skmlx._data.labels import read_labels, read_tags
+from skmlx._runtime.display import shown
+from skmlx._runtime.memory import TooLargeError, check_memory
 from skmlx.datasets._dataset import Dataset
 from skmlx.datasets._request import Request, Target, no_target
 from skmlx.datasets._source import Source, blocks

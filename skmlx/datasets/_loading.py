@@ -8,7 +8,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from skmlx._validation import check_integer, check_option
+from skmlx._runtime.checks import check_integer, check_option
 from skmlx.datasets._arff import read_arff
 from skmlx.datasets._dataset import Dataset, Layout, layout_of
 from skmlx.datasets._delimited import read_delimited

@@ -13,9 +13,9 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from skmlx._display import listed, shown
-from skmlx._features import densify
-from skmlx._labels import Labels, LabelSpace
+from skmlx._data.features import densify
+from skmlx._data.labels import Labels, LabelSpace
+from skmlx._runtime.display import listed, shown
 from skmlx.datasets._dataset import Dataset, Layout, layout_of, plain_target
 from skmlx.datasets._source import Source
 

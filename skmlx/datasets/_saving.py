@@ -16,11 +16,11 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from skmlx._atomic import atomic_write
-from skmlx._display import listed, spreadsheet_text
-from skmlx._features import as_csr, count_rows, is_text, take_rows
-from skmlx._labels import Labels
-from skmlx._validation import check_option
+from skmlx._data.features import as_csr, count_rows, is_text, take_rows
+from skmlx._data.labels import Labels
+from skmlx._runtime.atomic import atomic_write
+from skmlx._runtime.checks import check_option
+from skmlx._runtime.display import listed, spreadsheet_text
 from skmlx.datasets._arff_header import find_xml, read_nominal, read_xml
 from skmlx.datasets._dataset import CLASS_COLUMN, Dataset, with_gaps
 from skmlx.datasets._line_formats import NAMES_COMMENT

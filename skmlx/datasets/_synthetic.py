@@ -3,9 +3,9 @@
 import numpy as np
 from scipy import sparse as sp
 
-from skmlx._labels import Labels
-from skmlx._memory import check_memory
-from skmlx._validation import Seed, check_integer, check_real, make_rng
+from skmlx._data.labels import Labels
+from skmlx._runtime.checks import Seed, check_integer, check_real, make_rng
+from skmlx._runtime.memory import check_memory
 from skmlx.datasets._dataset import Dataset
 
 _COMPANIONS = 3

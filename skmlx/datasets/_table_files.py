@@ -13,7 +13,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from skmlx._display import listed, shown
+from skmlx._runtime.display import listed, shown
 from skmlx.datasets._grid import Grid, Row, Table, find_start, sample_of
 from skmlx.datasets._request import Request
 from skmlx.datasets._source import FileFormatError, Source, blocks

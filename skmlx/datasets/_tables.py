@@ -10,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from skmlx._display import listed, shown
+from skmlx._runtime.display import listed, shown
 from skmlx.datasets._cells import NumberReader, tidy
 from skmlx.datasets._dataset import Dataset
 from skmlx.datasets._grid import Table
@@ -19,7 +19,7 @@ from skmlx.datasets._source import FileFormatError
 from skmlx.datasets._table_files import as_strings
 from skmlx.datasets._targets import RowError, is_flags, read_target
 from skmlx.datasets._tokens import cast
-from skmlx.preprocessing._tags import find_separator, is_list
+from skmlx.preprocessing import find_separator, is_list
 
 # What pandas calls an index that it has written to a file.
 _UNNAMED = re.compile(r"Unnamed: \d+|__index_level_\d+__")

@@ -11,12 +11,12 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from skmlx._display import shown
-from skmlx._labels import Labels, LabelSpace, read_labels
+from skmlx._data.labels import Labels, LabelSpace, read_labels
+from skmlx._runtime.display import shown
 from skmlx.datasets._dataset import Layout
 from skmlx.datasets._request import Request, Target, no_target
 from skmlx.datasets._tokens import mask
-from skmlx.preprocessing._tags import find_separator, is_list, split_tags
+from skmlx.preprocessing import find_separator, is_list, split_tags
 
 TRUTH = dict.fromkeys(["true", "yes", "y", "t"], 1.0) | dict.fromkeys(
     ["false", "no", "n", "f"], 0.0

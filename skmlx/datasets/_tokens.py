@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from skmlx._display import shown
+from skmlx._runtime.display import shown
 from skmlx.datasets._source import FileFormatError, Source
 
 

@@ -6,27 +6,30 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 
-from skmlx._features import Features, take_rows
-from skmlx._labels import Labels, read_labels
-from skmlx._models import layers, score_method, take_params
-from skmlx._validation import Seed, make_rng
-from skmlx._wrapper import Wrapper
+from skmlx._data.features import Features, take_rows
+from skmlx._data.labels import Labels, read_labels
+from skmlx._estimator import layers, score_method, take_params
+from skmlx._meta import Wrapper
+from skmlx._runtime.checks import Seed, make_rng
 from skmlx.base import MultilabelClassifier
 from skmlx.linear import LinearClassifier
-from skmlx.metrics._comparison import check_scores, known_labels
-from skmlx.metrics._names import Metric, find_metric
-from skmlx.metrics._outputs import output_space
-from skmlx.metrics._scorers import Scorer, get_scorer
-from skmlx.model_selection._fitted import FittedModel
-from skmlx.model_selection._folds import make_folds
-from skmlx.model_selection._out_of_fold import out_of_fold
+from skmlx.metrics import (
+    Metric,
+    Scorer,
+    check_scores,
+    find_metric,
+    get_scorer,
+    known_labels,
+    output_space,
+)
+from skmlx.model_selection import FittedModel, make_folds, out_of_fold
 
 
 class Decider(Wrapper):
     """A wrapper around one multilabel model, whose scores it passes on unless told otherwise."""
 
-    _takes_missing_labels = True
-    _takes_cell_weights = True
+    takes_missing_labels = True
+    takes_cell_weights = True
 
     @property
     def estimator_(self) -> Any:
@@ -75,7 +78,7 @@ class HeldOutDecider(Decider):
     n_jobs: int | None
     random_state: Seed
 
-    _takes_cell_weights = False
+    takes_cell_weights = False
 
     __metadata_request__fit: ClassVar = {"sample_weight": True, "groups": True}
 

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from skmlx._features import Features
-from skmlx._labels import Labels
-from skmlx._validation import Seed, check_integer, check_option
+from skmlx._data.features import Features
+from skmlx._data.training import TrainingSet
+from skmlx._runtime.checks import Seed, check_integer, check_option
 from skmlx.decision._base import HeldOutDecider
 from skmlx.decision._calibration import fit_calibration
 
@@ -73,9 +73,9 @@ class CalibratedClassifier(HeldOutDecider):
         self.random_state = random_state
         self.sparse_output = sparse_output
 
-    def _fit(
-        self, X: Features, labels: Labels, sample_weight: np.ndarray | None, **params: Any
-    ) -> None:
+    def _fit(self, data: TrainingSet) -> None:
+        X, labels, sample_weight = data.X, data.labels, data.weight
+        params = data.params | {"groups": data.groups}
         check_option("method", self.method, ("sigmoid", "isotonic"))
         check_integer("min_count", self.min_count)
         self.calibration_, pooled = fit_calibration(

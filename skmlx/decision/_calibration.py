@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from scipy.optimize import isotonic_regression
 
-from skmlx._features import rows_of
-from skmlx._labels import Labels
-from skmlx.base import sigmoid
+from skmlx._data.features import rows_of
+from skmlx._data.labels import Labels
+from skmlx._kernels.product import sigmoid
 from skmlx.decision._evidence import as_row_counts
-from skmlx.metrics._ranks import Curve, label_curves, pooled_curve
+from skmlx.metrics import Curve, label_curves, pooled_curve
 
 _BLOCK_CELLS = 2**15
 

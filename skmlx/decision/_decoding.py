@@ -6,11 +6,10 @@ An overlap is ``hits / (a * true + b * predicted + c * hits)``, and 1 if both se
 import numpy as np
 from scipy import sparse
 
-from skmlx._features import rows_of
-from skmlx._jit import kernel
-from skmlx._ranking import top_k
-from skmlx.metrics._comparison import Counts
-from skmlx.metrics._formulas import Overlap, overlap_of
+from skmlx._data.features import rows_of
+from skmlx._kernels.ranking import top_k
+from skmlx._runtime.jit import kernel
+from skmlx.metrics import Counts, Overlap, overlap_of
 
 _NEGLIGIBLE = 1e-13
 _STEPS_PER_CALL = 2**28

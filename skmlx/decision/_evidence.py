@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import betaincinv, ndtri
 
 from skmlx.decision._sets import between
-from skmlx.metrics._ranks import Curve
+from skmlx.metrics import Curve
 
 
 def as_row_counts(weight: np.ndarray) -> np.ndarray:

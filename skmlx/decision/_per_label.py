@@ -6,12 +6,10 @@ from typing import Any
 import numpy as np
 from scipy.special import expit, logit
 
-from skmlx._labels import Labels
+from skmlx._data.labels import Labels
 from skmlx.decision._sets import between
 from skmlx.decision._sweep import line_values, running
-from skmlx.metrics._comparison import Counts, compare
-from skmlx.metrics._names import Metric
-from skmlx.metrics._ranks import label_columns
+from skmlx.metrics import Counts, Metric, compare, label_columns
 
 # Given a label, its rows from best to worst and which of them are true, the metric with the
 # first 0, 1, 2... of these on, in units of about one hit.

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from skmlx._features import Features
-from skmlx._labels import Labels
-from skmlx._models import layers, unwrap
+from skmlx._data.features import Features
+from skmlx._data.training import TrainingSet
+from skmlx._estimator import layers, unwrap
 from skmlx.decision._base import Decider, set_metric
 from skmlx.decision._calibrated import CalibratedClassifier
 from skmlx.decision._decoding import decode_joint, decode_marginals
@@ -63,9 +63,9 @@ class SetDecodingClassifier(Decider):
         self.n_jobs = n_jobs
         self.sparse_output = sparse_output
 
-    def _fit(
-        self, X: Features, labels: Labels, sample_weight: np.ndarray | None, **params: Any
-    ) -> None:
+    def _fit(self, data: TrainingSet) -> None:
+        X, labels, sample_weight = data.X, data.labels, data.weight
+        params = data.params
         metric = set_metric(self.scoring)
         if metric.overlap and (metric.average != "samples" or 0 in metric.overlap[:2]):
             raise ValueError(

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from skmlx._ranking import top_k
+from skmlx._kernels.ranking import top_k
 
 
 def apply_thresholds(

@@ -9,12 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skmlx._features import rows_of
-from skmlx._labels import Labels
+from skmlx._data.features import rows_of
+from skmlx._data.labels import Labels
 from skmlx.decision._sets import between
-from skmlx.metrics._comparison import Counts
-from skmlx.metrics._formulas import overlap_of, ratio
-from skmlx.metrics._names import Metric
+from skmlx.metrics import Counts, Metric, overlap_of, ratio
 
 
 class _Cells(NamedTuple):

@@ -8,14 +8,14 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from skmlx._features import Features
-from skmlx._labels import Labels
-from skmlx._models import is_ours, layers, unwrap
-from skmlx._validation import Seed, check_integer, check_option, check_real
+from skmlx._data.features import Features
+from skmlx._data.training import TrainingSet
+from skmlx._estimator import is_ours, layers, unwrap
+from skmlx._runtime.checks import Seed, check_integer, check_option, check_real
 from skmlx.decision._base import Decider, HeldOutDecider, set_metric
 from skmlx.decision._sets import apply_thresholds
 from skmlx.decision._tuning import STRATEGIES, precision_thresholds, tune_thresholds
-from skmlx.metrics._comparison import compare
+from skmlx.metrics import compare
 
 
 class _Thresholded(Decider):
@@ -104,9 +104,9 @@ class ThresholdClassifier(_Thresholded):
         self.max_labels = max_labels
         self.sparse_output = sparse_output
 
-    def _fit(
-        self, X: Features, labels: Labels, sample_weight: np.ndarray | None, **params: Any
-    ) -> None:
+    def _fit(self, data: TrainingSet) -> None:
+        X, labels, sample_weight = data.X, data.labels, data.weight
+        params = data.params
         self._limits()
         self.thresholds_ = self._read_thresholds(self.label_names_[-labels.shape[1] :].tolist())
         self._fit_base(self._new_base(), X, labels, params | {"sample_weight": sample_weight})
@@ -223,9 +223,9 @@ class TunedThresholdClassifier(_Thresholded, HeldOutDecider):
         self.random_state = random_state
         self.sparse_output = sparse_output
 
-    def _fit(
-        self, X: Features, labels: Labels, sample_weight: np.ndarray | None, **params: Any
-    ) -> None:
+    def _fit(self, data: TrainingSet) -> None:
+        X, labels, sample_weight = data.X, data.labels, data.weight
+        params = data.params | {"groups": data.groups}
         metric, (fewest, most) = set_metric(self.scoring), self._limits()
         self._check_parameters()
         # A model that has seen more rows is bolder, and would break a promise made for the folds.

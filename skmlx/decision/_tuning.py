@@ -2,13 +2,12 @@
 
 import numpy as np
 
-from skmlx._labels import Labels
-from skmlx._ranking import top_k
+from skmlx._data.labels import Labels
+from skmlx._kernels.ranking import top_k
 from skmlx.decision._evidence import as_row_counts, precision_threshold
 from skmlx.decision._per_label import label_thresholds
 from skmlx.decision._sweep import best_threshold, cardinality_threshold
-from skmlx.metrics._names import Metric
-from skmlx.metrics._ranks import label_curves, pooled_curve
+from skmlx.metrics import Metric, label_curves, pooled_curve
 
 STRATEGIES = ("auto", "global", "per_label", "cardinality")
 

@@ -4,19 +4,17 @@ from typing import Any
 
 import numpy as np
 
-from skmlx._columns import Columns, fit_columns
-from skmlx._features import Features, take_rows
-from skmlx._labels import Labels
-from skmlx._models import fit_model, label_scores, take_params
-from skmlx._parallel import run_tasks
-from skmlx._validation import Seed, check_integer, check_real, make_rng
-from skmlx._wrapper import Wrapper
-from skmlx.base import BATCH_CELLS, sigmoid
-from skmlx.linear._classifier import LinearModel
-from skmlx.linear._design import Links
-from skmlx.strategies import ClassifierChain
-from skmlx.strategies._chain_order import check_chainable, link_values
-from skmlx.strategies._chain_search import follow_links
+from skmlx._data.features import Features, take_rows
+from skmlx._data.labels import Labels
+from skmlx._data.training import TrainingSet
+from skmlx._estimator import Links, fit_model, label_scores, take_params
+from skmlx._kernels.product import sigmoid
+from skmlx._meta import Columns, Wrapper, fit_columns
+from skmlx._runtime.checks import Seed, check_integer, check_real, make_rng
+from skmlx._runtime.memory import BATCH_CELLS
+from skmlx._runtime.parallel import run_tasks
+from skmlx.linear import LinearModel
+from skmlx.strategies import ClassifierChain, check_chainable, follow_links, link_values
 
 
 class ChainEnsemble(Wrapper):
@@ -53,8 +51,8 @@ class ChainEnsemble(Wrapper):
     1.0
     """
 
-    _takes_missing_labels = True
-    _takes_cell_weights = True
+    takes_missing_labels = True
+    takes_cell_weights = True
 
     def __init__(
         self,
@@ -73,9 +71,9 @@ class ChainEnsemble(Wrapper):
         self.random_state = random_state
         self.sparse_output = sparse_output
 
-    def _fit(
-        self, X: Features, labels: Labels, sample_weight: np.ndarray | None, **params: Any
-    ) -> None:
+    def _fit(self, data: TrainingSet) -> None:
+        X, labels, sample_weight = data.X, data.labels, data.weight
+        params = data.params
         check_integer("n_estimators", self.n_estimators)
         check_real("max_samples", self.max_samples, 0, 1, ends="(]")
         n_labels, rng = labels.shape[1], make_rng(self.random_state)

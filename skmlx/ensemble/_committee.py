@@ -10,13 +10,13 @@ from sklearn.utils import Tags, get_tags
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
 from sklearn.utils.validation import check_is_fitted
 
-from skmlx._features import Features, take_rows
-from skmlx._labels import Labels
-from skmlx._models import fit_model, is_ours, layers
-from skmlx._parallel import run_tasks
-from skmlx._wrapper import fresh_copy
+from skmlx._data.features import Features, take_rows
+from skmlx._data.labels import Labels
+from skmlx._estimator import fit_model, is_ours, layers
+from skmlx._meta import fresh_copy
+from skmlx._runtime.parallel import run_tasks
 from skmlx.base import MultilabelClassifier
-from skmlx.metrics._outputs import scores_in
+from skmlx.metrics import scores_in
 from skmlx.strategies import BinaryRelevance
 
 Members = list[tuple[str, Any]]
@@ -32,8 +32,9 @@ class Committee(MultilabelClassifier):
     random_state: Any
 
     _members_parameter: ClassVar[str]
-    _takes_missing_labels = True
-    _takes_cell_weights = True
+    fit_arguments = None
+    takes_missing_labels = True
+    takes_cell_weights = True
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """Get parameters; `deep` adds each member under its name, and its own parameters."""

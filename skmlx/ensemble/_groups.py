@@ -8,9 +8,9 @@ import numpy as np
 from scipy import sparse
 from sklearn.preprocessing import normalize
 
-from skmlx._features import rows_of
-from skmlx._labels import Labels, LabelSpace
-from skmlx._models import acceptable_features
+from skmlx._data.features import rows_of
+from skmlx._data.labels import Labels, LabelSpace
+from skmlx._estimator import acceptable_features
 
 # The weakest links hardly move a community, but the search takes time for each.
 _LINKS_PER_LABEL = 32

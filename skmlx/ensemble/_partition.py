@@ -4,14 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from skmlx._labels import Labels
-from skmlx._models import layers
-from skmlx._validation import Seed, check_integer
-from skmlx._wrapper import fresh_copy
+from skmlx._data.labels import Labels
+from skmlx._estimator import layers
+from skmlx._meta import fresh_copy
+from skmlx._runtime.checks import Seed, check_integer
 from skmlx.ensemble import _groups
 from skmlx.ensemble._committee import takes_one_target
 from skmlx.ensemble._subsets import SubsetEnsemble
-from skmlx.linear._classifier import LinearModel
+from skmlx.linear import LinearModel
 from skmlx.strategies import LabelPowerset
 
 

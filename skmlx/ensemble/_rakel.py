@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from skmlx._labels import Labels
-from skmlx._validation import Seed, check_integer, check_option
+from skmlx._data.labels import Labels
+from skmlx._runtime.checks import Seed, check_integer, check_option
 from skmlx.ensemble._subsets import SubsetEnsemble
 from skmlx.strategies import LabelPowerset
 

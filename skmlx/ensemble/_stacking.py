@@ -5,16 +5,14 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from sklearn.utils.metadata_routing import MetadataRouter
 
-from skmlx._features import Features, append_columns, is_text, take_rows
-from skmlx._labels import Labels
-from skmlx._memory import check_memory
-from skmlx._models import fit_model, take_params
-from skmlx._validation import Seed, check_option, make_rng
-from skmlx.base import BATCH_CELLS
+from skmlx._data.features import Features, append_columns, is_text, take_rows
+from skmlx._data.training import TrainingSet
+from skmlx._estimator import fit_model, take_params
+from skmlx._runtime.checks import Seed, check_option, make_rng
+from skmlx._runtime.memory import BATCH_CELLS, check_memory
 from skmlx.ensemble._committee import Committee, Members
 from skmlx.linear import LinearClassifier
-from skmlx.model_selection._folds import make_folds
-from skmlx.model_selection._out_of_fold import out_of_fold
+from skmlx.model_selection import make_folds, out_of_fold
 
 
 class StackingClassifier(Committee):
@@ -104,14 +102,10 @@ class StackingClassifier(Committee):
     def _final(self) -> Any:
         return LinearClassifier() if self.final_estimator is None else self.final_estimator
 
-    def _fit(
-        self,
-        X: Features,
-        labels: Labels,
-        sample_weight: np.ndarray | None,
-        groups: Any = None,
-        **params: Any,
-    ) -> None:
+    def _fit(self, data: TrainingSet) -> None:
+        X, labels, sample_weight = data.X, data.labels, data.weight
+        groups = data.groups
+        params = data.params
         check_option("passthrough", self.passthrough, [True, False])
         if self.passthrough and is_text(X):
             raise ValueError(

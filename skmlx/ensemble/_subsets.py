@@ -4,14 +4,15 @@ from typing import Any
 
 import numpy as np
 
-from skmlx._features import Features, check_numeric, count_rows
-from skmlx._labels import Labels
-from skmlx._memory import check_memory
-from skmlx._models import acceptable_features, fit_model, label_scores, releases_gil
-from skmlx._parallel import run_tasks
-from skmlx._validation import Seed, make_rng
-from skmlx._wrapper import Wrapper, fresh_copy
-from skmlx.linear._classifier import LinearModel, settle_C
+from skmlx._data.features import Features, check_numeric, count_rows
+from skmlx._data.labels import Labels
+from skmlx._data.training import TrainingSet
+from skmlx._estimator import acceptable_features, fit_model, label_scores, releases_gil
+from skmlx._meta import Wrapper, fresh_copy
+from skmlx._runtime.checks import Seed, make_rng
+from skmlx._runtime.memory import check_memory
+from skmlx._runtime.parallel import run_tasks
+from skmlx.linear import LinearModel, settle_C
 
 
 class SubsetEnsemble(Wrapper):
@@ -33,9 +34,9 @@ class SubsetEnsemble(Wrapper):
         """Make a fresh copy of the base model into a model of that many labels."""
         raise NotImplementedError
 
-    def _fit(
-        self, X: Features, labels: Labels, sample_weight: np.ndarray | None, **params: Any
-    ) -> None:
+    def _fit(self, data: TrainingSet) -> None:
+        X, labels, sample_weight = data.X, data.labels, data.weight
+        params = data.params
         rng = make_rng(self.random_state)
         if labels.space.is_classes:
             # Classes exclude each other, and only a model that sees them all can know that.

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from skmlx._features import Features
-from skmlx._labels import Labels
-from skmlx._validation import Seed, check_option, check_real, make_rng
+from skmlx._data.features import Features
+from skmlx._data.training import TrainingSet
+from skmlx._runtime.checks import Seed, check_option, check_real, make_rng
 from skmlx.ensemble._committee import Committee, Members, is_dropped
 from skmlx.linear import LinearClassifier
 from skmlx.neighbors import BRkNN
@@ -77,13 +77,13 @@ class VotingClassifier(Committee):
         return [("linear", LinearClassifier()), ("neighbors", neighbors)]
 
     @property
-    def _takes_missing_labels(self) -> bool:  # type: ignore[override]
+    def takes_missing_labels(self) -> bool:  # type: ignore[override]
         """The default members include neighbours; the user's own speak for themselves."""
         return self.estimators is not None
 
-    def _fit(
-        self, X: Features, labels: Labels, sample_weight: np.ndarray | None, **params: Any
-    ) -> None:
+    def _fit(self, data: TrainingSet) -> None:
+        X, labels, sample_weight = data.X, data.labels, data.weight
+        params = data.params
         check_option("voting", self.voting, ["soft", "hard"])
         members = self._new_members(labels, make_rng(self.random_state))
         weights = self._check_weights()

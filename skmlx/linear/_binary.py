@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from skmlx._features import Matrix, append_columns
-from skmlx._labels import CONSTANT_MARGIN
-from skmlx._parallel import run_tasks
-from skmlx.linear._lanes import WIDTH
+from skmlx._data.features import Matrix, append_columns
+from skmlx._data.labels import CONSTANT_MARGIN
+from skmlx._kernels.lanes import WIDTH
+from skmlx._kernels.product import affine
+from skmlx._kernels.rows import Rows
+from skmlx._runtime.parallel import run_tasks
 from skmlx.linear._newton import Newton, log_loss, squared_hinge_loss
 from skmlx.linear._problem import Problem, Solution
-from skmlx.linear._product import affine
-from skmlx.linear._rows import Rows
 from skmlx.linear._schedule import Schedule
 from skmlx.linear._sweep import INTERCEPT, STEP, Block, ascend
 

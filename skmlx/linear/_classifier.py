@@ -2,25 +2,28 @@
 
 import warnings
 from copy import copy
+from dataclasses import replace
 from typing import Any, Literal, Self
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from skmlx._features import Features, Matrix, check_numeric
-from skmlx._labels import Labels, LabelSpace, class_weights
-from skmlx._memory import check_memory
-from skmlx._validation import Seed, check_integer, check_option, check_real, make_rng
+from skmlx._data.features import Features, Matrix, check_numeric
+from skmlx._data.labels import Labels, LabelSpace, class_weights
+from skmlx._data.training import TrainingSet
+from skmlx._estimator import JointLearner, Links
+from skmlx._kernels.product import affine
+from skmlx._runtime.checks import Seed, check_integer, check_option, check_real, make_rng
+from skmlx._runtime.memory import check_memory
 from skmlx.base import MultilabelClassifier
 from skmlx.linear._binary import solve_binary
-from skmlx.linear._design import Design, Links
+from skmlx.linear._design import Design
 from skmlx.linear._problem import Problem, Solution
-from skmlx.linear._product import affine
 from skmlx.linear._softmax import softmax_path
 from skmlx.linear._strength import automatic_C
 
 
-class LinearModel(MultilabelClassifier):
+class LinearModel(MultilabelClassifier, JointLearner):
     """What `LinearClassifier` and `LinearClassifierCV` share: everything but the choice of C."""
 
     loss: str
@@ -31,8 +34,9 @@ class LinearModel(MultilabelClassifier):
     n_jobs: int | None
     random_state: Seed
 
-    _takes_missing_labels = True
-    _takes_cell_weights = True
+    takes_missing_labels = True
+    takes_cell_weights = True
+    is_linear = True
 
     def _design(self, X: Matrix, sample_weight: np.ndarray | None) -> Design:
         check_option("loss", self.loss, ["log", "squared_hinge"])
@@ -68,18 +72,18 @@ class LinearModel(MultilabelClassifier):
     def _choose_C(self, problem: Problem, groups: Any = None) -> float:
         raise NotImplementedError
 
-    def _fit(self, X: Matrix, labels: Labels, sample_weight: np.ndarray | None) -> None:
-        self._fit_linked(X, labels, sample_weight, None)
+    def _fit(self, data: TrainingSet[Matrix]) -> None:
+        self._learn(data, None)
 
-    def _fit_linked(
-        self,
-        X: Matrix,
-        labels: Labels,
-        sample_weight: np.ndarray | None,
-        links: Links | None,
-        groups: Any = None,
-    ) -> None:
-        """Fit on checked data. The weights of `links` follow those of `X` in ``coef_``."""
+    def prepare(self, data: TrainingSet) -> TrainingSet[Matrix]:
+        return data.with_features(check_numeric(data.X))
+
+    def fit_columns(self, data: TrainingSet, links: Links | None = None) -> None:
+        self._learn(replace(data, X=check_numeric(data.X), labels=data.labels.independent()), links)
+
+    def _learn(self, data: TrainingSet[Matrix], links: Links | None) -> None:
+        """The weights of `links` follow those of `X` in ``coef_``."""
+        X, labels, sample_weight = data.X, data.labels, data.weight
         self._remember_labels(labels.space)
         self.n_features_in_ = X.shape[1]
         problem = self._problem(self._design(X, sample_weight), labels, sample_weight, links)
@@ -88,7 +92,7 @@ class LinearModel(MultilabelClassifier):
             f"A weight for each of {problem.n_weights:,} features and {labels.shape[1]:,} labels",
             "Use LabelTreeClassifier, which keeps few weights per label, or fewer features.",
         )
-        self.C_ = self._choose_C(problem, groups)
+        self.C_ = self._choose_C(problem, data.groups)
         solution = self._solve(problem, self.C_)
         self.coef_, self.intercept_ = solution.weights.T, solution.intercept
         self.n_iter_ = solution.n_iter
@@ -107,13 +111,15 @@ class LinearModel(MultilabelClassifier):
             )
         return solution
 
-    def _of_column(self, column: int) -> Self:
-        """A binary classifier that shares one column's weights."""
+    def column_model(self, column: int, visible: np.ndarray) -> Self:
         single = copy(self)
         single._remember_labels(LabelSpace(np.array([0, 1]), "classes"))
         single.coef_ = self.coef_[column : column + 1]
+        if len(visible):
+            is_seen = np.concatenate([np.ones(self.n_features_in_, bool), visible])
+            single.coef_ = single.coef_[:, is_seen]
         single.intercept_ = self.intercept_[column : column + 1]
-        single.n_features_in_ = self.coef_.shape[1]
+        single.n_features_in_ = single.coef_.shape[1]
         return single
 
     def _has_probabilities(self) -> bool:
@@ -209,6 +215,14 @@ class LinearClassifier(LinearModel):
         self.random_state = random_state
         self.sparse_output = sparse_output
 
+    def prepare(self, data: TrainingSet) -> TrainingSet[Matrix]:
+        """Check `X`, and replace ``C="auto"`` by its value for these labels."""
+        checked = super().prepare(data)
+        if isinstance(self.C, str) and self.C == "auto":
+            design = self._design(checked.X, data.weight)
+            self.C = automatic_C(design, data.labels, hinge=self.loss == "squared_hinge")
+        return checked
+
     def _choose_C(self, problem: Problem, groups: Any = None) -> float:
         if isinstance(self.C, str):
             check_option("C", self.C, ["auto"])
@@ -222,7 +236,6 @@ def settle_C(model: Any, X: Features, labels: Labels, sample_weight: np.ndarray 
 
     A strategy calls this before it recodes the labels, whose signal the code would blur.
     """
-    if isinstance(model, LinearClassifier) and isinstance(model.C, str) and model.C == "auto":
-        design = model._design(check_numeric(X), sample_weight)
-        model.C = automatic_C(design, labels, hinge=model.loss == "squared_hinge")
+    if isinstance(model, LinearClassifier):
+        model.prepare(TrainingSet(X, labels, sample_weight))
     return model

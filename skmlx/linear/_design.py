@@ -1,22 +1,11 @@
 """Features in the form that the kernels walk."""
 
-from dataclasses import dataclass
-
 import numpy as np
 from scipy import sparse
 
-from skmlx._features import Matrix
-from skmlx._jit import kernel
-from skmlx.linear._rows import Rows
-
-
-@dataclass(frozen=True)
-class Links:
-    """Extra features of which each column of the target sees its own subset, as in a chain."""
-
-    values: sparse.csr_array  # (n_rows, n_links)
-    visible: np.ndarray  # (n_links, n_columns), boolean
-    sources: np.ndarray  # (n_links,): the column of the target that each link carries
+from skmlx._data.features import Matrix
+from skmlx._kernels.rows import Rows
+from skmlx._runtime.jit import kernel
 
 
 class Design:

@@ -13,9 +13,9 @@ import numpy as np
 from scipy import linalg, sparse
 from scipy.special import expit, logsumexp
 
-from skmlx._features import Matrix
+from skmlx._data.features import Matrix
+from skmlx._kernels.product import affine
 from skmlx.linear._problem import Problem, Solution
-from skmlx.linear._product import affine
 
 Linear = Callable[[np.ndarray], np.ndarray]
 

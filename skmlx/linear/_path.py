@@ -6,19 +6,18 @@ from typing import Any, Literal, cast
 
 import numpy as np
 
-from skmlx._features import Matrix, append_columns
-from skmlx._labels import Labels
-from skmlx._parallel import run_tasks
-from skmlx._validation import Seed, check_integer, check_real
+from skmlx._data.features import append_columns
+from skmlx._data.labels import Labels
+from skmlx._kernels.product import affine
+from skmlx._runtime.checks import Seed, check_integer, check_real
+from skmlx._runtime.parallel import run_tasks
 from skmlx.linear._binary import binary_path
 from skmlx.linear._classifier import LinearModel
 from skmlx.linear._problem import Problem
-from skmlx.linear._product import affine
 from skmlx.linear._softmax import softmax_path
 from skmlx.linear._strength import automatic_C
-from skmlx.metrics import evaluate
-from skmlx.metrics._names import find_metric
-from skmlx.model_selection._folds import make_folds
+from skmlx.metrics import evaluate, find_metric
+from skmlx.model_selection import make_folds
 
 
 class LinearClassifierCV(LinearModel):
@@ -80,11 +79,6 @@ class LinearClassifierCV(LinearModel):
         self.n_jobs = n_jobs
         self.random_state = random_state
         self.sparse_output = sparse_output
-
-    def _fit(
-        self, X: Matrix, labels: Labels, sample_weight: np.ndarray | None, groups: Any = None
-    ) -> None:
-        self._fit_linked(X, labels, sample_weight, None, groups)
 
     def _choose_C(self, problem: Problem, groups: Any = None) -> float:
         if find_metric(self.scoring).needs != "scores":

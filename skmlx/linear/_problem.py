@@ -7,8 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from skmlx._labels import Labels
-from skmlx.linear._design import Design, Links
+from skmlx._data.labels import Labels
+from skmlx._estimator import Links
+from skmlx.linear._design import Design
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from skmlx._jit import kernel
+from skmlx._runtime.jit import kernel
 
 # Beyond this many sweeps, Newton's method is the quicker way to the optimum.
 _PATIENCE = 800

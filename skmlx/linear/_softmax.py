@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from skmlx._labels import CONSTANT_MARGIN
-from skmlx._memory import check_memory
-from skmlx.linear._lanes import WIDTH, aligned_parts, aligned_zeros, padded
+from skmlx._data.labels import CONSTANT_MARGIN
+from skmlx._kernels.lanes import WIDTH, aligned_parts, aligned_zeros, padded
+from skmlx._runtime.memory import check_memory
 from skmlx.linear._newton import Newton, softmax_loss
 from skmlx.linear._problem import Problem, Solution
 from skmlx.linear._schedule import Schedule

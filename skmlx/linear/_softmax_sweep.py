@@ -8,8 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skmlx._jit import kernel
-from skmlx.linear._lanes import (
+from skmlx._kernels.lanes import (
     WIDTH,
     absolute,
     any_greater,
@@ -24,8 +23,8 @@ from skmlx.linear._lanes import (
     store,
     total,
 )
-from skmlx.linear._product import add_row_product
-from skmlx.linear._rows import (
+from skmlx._kernels.product import add_row_product
+from skmlx._kernels.rows import (
     LOOKAHEAD,
     Rows,
     gather,
@@ -36,6 +35,7 @@ from skmlx.linear._rows import (
     scatter_wide,
     sum_of_squares,
 )
+from skmlx._runtime.jit import kernel
 from skmlx.linear._schedule import Schedule, is_moving, next_sweep, record_gap
 
 

@@ -3,8 +3,8 @@
 import numpy as np
 from scipy import sparse
 
-from skmlx._features import mean_rows
-from skmlx._labels import Labels
+from skmlx._data.features import mean_rows
+from skmlx._data.labels import Labels
 from skmlx.linear._design import Design
 
 _SHARE_LIMIT = 0.05

@@ -14,8 +14,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from skmlx._jit import kernel
-from skmlx.linear._lanes import (
+from skmlx._kernels.lanes import (
     WIDTH,
     absolute,
     aligned_parts,
@@ -32,7 +31,7 @@ from skmlx.linear._lanes import (
     store,
     total,
 )
-from skmlx.linear._rows import (
+from skmlx._kernels.rows import (
     LOOKAHEAD,
     Rows,
     gather,
@@ -42,6 +41,7 @@ from skmlx.linear._rows import (
     scatter_dense,
     sum_of_squares,
 )
+from skmlx._runtime.jit import kernel
 from skmlx.linear._schedule import Schedule, is_moving, next_sweep, record_gap
 
 # The lines of `Block.summary`.

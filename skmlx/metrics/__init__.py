@@ -1,7 +1,15 @@
 """Multilabel metrics, scorers and error analysis."""
 
 from skmlx.metrics._analysis import label_confusion_matrix, label_report, worst_errors
-from skmlx.metrics._comparison import UnseenLabelsWarning
+from skmlx.metrics._comparison import (
+    Comparison,
+    Counts,
+    UnseenLabelsWarning,
+    check_scores,
+    compare,
+    known_labels,
+)
+from skmlx.metrics._formulas import Overlap, overlap_of, ratio
 from skmlx.metrics._functions import (
     average_precision_score,
     brier_score,
@@ -24,8 +32,17 @@ from skmlx.metrics._functions import (
     roc_auc_score,
     subset_accuracy,
 )
-from skmlx.metrics._names import evaluate, get_scorer_names
-from skmlx.metrics._scorers import get_scorer
+from skmlx.metrics._names import (
+    SET_METRICS,
+    Metric,
+    evaluate,
+    find_metric,
+    get_scorer_names,
+    measure,
+)
+from skmlx.metrics._outputs import output_space, own_scores, predicted_sets, scores_in
+from skmlx.metrics._ranks import Curve, label_columns, label_curves, pooled_curve
+from skmlx.metrics._scorers import Scorer, get_scorer, top_scores
 
 __all__ = [
     "UnseenLabelsWarning",

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from skmlx._memory import check_memory
-from skmlx._ranking import top_k
-from skmlx._validation import check_integer, check_option
+from skmlx._kernels.ranking import top_k
+from skmlx._runtime.checks import check_integer, check_option
+from skmlx._runtime.memory import check_memory
 from skmlx.metrics import _formulas as formulas
 from skmlx.metrics import _probabilities as probabilities
 from skmlx.metrics._comparison import Comparison, compare

@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from skmlx._features import as_csr
-from skmlx._labels import Labels, LabelSpace, read_labels
-from skmlx._memory import check_memory
-from skmlx._validation import check_sample_weight
+from skmlx._data.features import as_csr
+from skmlx._data.labels import Labels, LabelSpace, read_labels
+from skmlx._runtime.checks import check_sample_weight
+from skmlx._runtime.memory import check_memory
 from skmlx.metrics._outputs import rearranged
 from skmlx.metrics._ranks import Curve, RowRanks, label_curves, pooled_curve, row_ranks
 

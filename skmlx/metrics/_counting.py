@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from skmlx._jit import kernel
+from skmlx._runtime.jit import kernel
 
 # A row with more true labels than this is quicker to sort than to scan once for each.
 MOST_SCANS = 512

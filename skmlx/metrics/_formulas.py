@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from sklearn.exceptions import UndefinedMetricWarning
 
-from skmlx._validation import check_integer, check_option
+from skmlx._runtime.checks import check_integer, check_option
 from skmlx.metrics._comparison import Comparison, Counts
 from skmlx.metrics._ranks import Curve
 

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from skmlx._labels import read_labels
-from skmlx._validation import check_real
+from skmlx._data.labels import read_labels
+from skmlx._runtime.checks import check_real
 from skmlx.metrics import _formulas as formulas
 from skmlx.metrics import _probabilities as probabilities
 from skmlx.metrics._comparison import compare

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from skmlx._features import Features
-from skmlx._labels import CONSTANT_MARGIN, Labels, LabelSpace, read_labels
-from skmlx._models import acceptable_features, label_scores, label_space, layers, score_method
+from skmlx._data.features import Features
+from skmlx._data.labels import CONSTANT_MARGIN, Labels, LabelSpace, read_labels
+from skmlx._estimator import acceptable_features, label_scores, label_space, layers, score_method
 
 
 def output_space(model: Any, target: LabelSpace) -> LabelSpace:

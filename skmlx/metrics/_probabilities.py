@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from skmlx._validation import check_integer, check_option
+from skmlx._runtime.checks import check_integer, check_option
 from skmlx.metrics._comparison import Comparison
 from skmlx.metrics._formulas import ratio
 

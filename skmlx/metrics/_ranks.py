@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from skmlx._features import rows_of
-from skmlx._labels import Labels
+from skmlx._data.features import rows_of
+from skmlx._data.labels import Labels
 from skmlx.metrics._counting import MOST_SCANS, scan_rows, tally
 
 _BLOCK_CELLS = 2**21

@@ -6,9 +6,9 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils.metadata_routing import MetadataRequest
 
-from skmlx._features import Features
-from skmlx._labels import Labels, read_labels
-from skmlx._models import is_ours, layers, unwrap
+from skmlx._data.features import Features
+from skmlx._data.labels import Labels, read_labels
+from skmlx._estimator import is_ours, layers, unwrap
 from skmlx.metrics._comparison import compare
 from skmlx.metrics._names import find_metric, measure
 from skmlx.metrics._outputs import own_scores, predicted_sets

@@ -7,10 +7,10 @@ import numpy as np
 from scipy import sparse
 from sklearn.frozen import FrozenEstimator
 
-from skmlx._features import Features, count_rows
-from skmlx._labels import CONSTANT_MARGIN, Labels, LabelSpace
-from skmlx._models import fit_model, is_ours, layers, score_method
-from skmlx.metrics._outputs import predicted_sets, scores_in
+from skmlx._data.features import Features, count_rows
+from skmlx._data.labels import CONSTANT_MARGIN, Labels, LabelSpace
+from skmlx._estimator import fit_model, is_ours, layers, score_method
+from skmlx.metrics import predicted_sets, scores_in
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from skmlx._features import Features
-from skmlx._labels import Labels
-from skmlx._validation import Seed, check_integer
+from skmlx._data.features import Features
+from skmlx._data.labels import Labels
+from skmlx._runtime.checks import Seed, check_integer
 from skmlx.model_selection._splitters import (
     MultilabelStratifiedGroupKFold,
     MultilabelStratifiedKFold,

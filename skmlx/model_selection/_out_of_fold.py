@@ -7,12 +7,12 @@ import numpy as np
 from scipy import sparse
 from sklearn.base import clone
 
-from skmlx._features import Features, as_rows, count_rows, take_rows
-from skmlx._labels import Labels, read_labels
-from skmlx._memory import check_memory
-from skmlx._models import is_pairwise, layers, releases_gil, score_method, take_params
-from skmlx._parallel import run_tasks
-from skmlx._validation import Seed, check_option
+from skmlx._data.features import Features, as_rows, count_rows, take_rows
+from skmlx._data.labels import Labels, read_labels
+from skmlx._estimator import is_pairwise, layers, releases_gil, score_method, take_params
+from skmlx._runtime.checks import Seed, check_option
+from skmlx._runtime.memory import check_memory
+from skmlx._runtime.parallel import run_tasks
 from skmlx.model_selection._fitted import FittedModel
 from skmlx.model_selection._folds import make_folds
 from skmlx.model_selection._splitters import Split

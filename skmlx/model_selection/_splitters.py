@@ -11,9 +11,9 @@ import pandas as pd
 from scipy import sparse
 from sklearn.model_selection import BaseCrossValidator
 
-from skmlx._features import Features, as_rows, count_rows, take_rows
-from skmlx._labels import read_labels
-from skmlx._validation import Seed, check_integer, check_option, check_real, make_rng
+from skmlx._data.features import Features, as_rows, count_rows, take_rows
+from skmlx._data.labels import read_labels
+from skmlx._runtime.checks import Seed, check_integer, check_option, check_real, make_rng
 from skmlx.model_selection._stratify import assign_groups, assign_rows, strata_of
 
 Split = tuple[np.ndarray, np.ndarray]

@@ -9,9 +9,9 @@ label; here all its labels vote, so as to lower the chi-squared distance
 import numpy as np
 from scipy import sparse
 
-from skmlx._jit import kernel
-from skmlx._labels import Labels
-from skmlx._memory import check_memory
+from skmlx._data.labels import Labels
+from skmlx._runtime.jit import kernel
+from skmlx._runtime.memory import check_memory
 
 
 def strata_of(labels: Labels, order: int) -> sparse.csr_array:

@@ -3,10 +3,10 @@
 import numpy as np
 from scipy import sparse
 
-from skmlx._features import Matrix, rows_of
-from skmlx._labels import Labels
-from skmlx._ranking import top_k
-from skmlx._validation import check_integer
+from skmlx._data.features import Matrix, rows_of
+from skmlx._data.labels import Labels
+from skmlx._kernels.ranking import top_k
+from skmlx._runtime.checks import check_integer
 from skmlx.base import MultilabelClassifier
 from skmlx.neighbors._search import Metric, NeighborSearch
 

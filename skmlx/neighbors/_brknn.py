@@ -3,9 +3,9 @@
 import numpy as np
 from scipy import sparse
 
-from skmlx._features import Matrix
-from skmlx._labels import Labels
-from skmlx._validation import check_option
+from skmlx._data.features import Matrix
+from skmlx._data.training import TrainingSet
+from skmlx._runtime.checks import check_option
 from skmlx.neighbors._base import NeighborClassifier
 from skmlx.neighbors._search import Metric
 
@@ -62,7 +62,8 @@ class BRkNN(NeighborClassifier):
         self.n_jobs = n_jobs
         self.sparse_output = sparse_output
 
-    def _fit(self, X: Matrix, labels: Labels, sample_weight: np.ndarray | None) -> None:
+    def _fit(self, data: TrainingSet[Matrix]) -> None:
+        X, labels, sample_weight = data.X, data.labels, data.weight
         check_option("weights", self.weights, ["uniform", "distance"])
         labels, self.row_weights_ = self._remember(X, labels, sample_weight)
         self.n_neighbors_ = min(self.n_neighbors, len(labels))

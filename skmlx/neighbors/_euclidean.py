@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 from scipy.spatial import KDTree
 
-from skmlx._features import rows_of
+from skmlx._data.features import rows_of
 from skmlx.neighbors import _kernels
 
 # A feature that a share p of rows has costs p^2 scattered additions per pair of rows, or one

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from skmlx._jit import kernel
+from skmlx._runtime.jit import kernel
 
 Compressed = tuple[np.ndarray, np.ndarray, np.ndarray]
 

@@ -3,10 +3,11 @@
 import numpy as np
 from scipy import sparse
 
-from skmlx._features import Matrix
-from skmlx._labels import Labels
-from skmlx._validation import check_real
-from skmlx.base import BATCH_CELLS
+from skmlx._data.features import Matrix
+from skmlx._data.labels import Labels
+from skmlx._data.training import TrainingSet
+from skmlx._runtime.checks import check_real
+from skmlx._runtime.memory import BATCH_CELLS
 from skmlx.neighbors._base import NeighborClassifier
 from skmlx.neighbors._search import Metric
 
@@ -72,7 +73,8 @@ class MLkNN(NeighborClassifier):
         self.n_jobs = n_jobs
         self.sparse_output = sparse_output
 
-    def _fit(self, X: Matrix, labels: Labels, sample_weight: np.ndarray | None) -> None:
+    def _fit(self, data: TrainingSet[Matrix]) -> None:
+        X, labels, sample_weight = data.X, data.labels, data.weight
         check_real("smoothing", self.smoothing)
         labels, weight = self._remember(X, labels, sample_weight)
         self.n_neighbors_ = min(self.n_neighbors, len(labels) - 1)

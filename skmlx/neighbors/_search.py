@@ -9,11 +9,11 @@ from sklearn.metrics import pairwise_distances
 from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import row_norms
 
-from skmlx._features import Matrix, as_csr, densify
-from skmlx._parallel import run_tasks
-from skmlx._ranking import top_k
-from skmlx._validation import check_option
-from skmlx.base import BATCH_CELLS
+from skmlx._data.features import Matrix, as_csr, densify
+from skmlx._kernels.ranking import top_k
+from skmlx._runtime.checks import check_option
+from skmlx._runtime.memory import BATCH_CELLS
+from skmlx._runtime.parallel import run_tasks
 from skmlx.neighbors._euclidean import EuclideanIndex, level_ties
 
 Metric: TypeAlias = str | Callable[[np.ndarray, np.ndarray], float]

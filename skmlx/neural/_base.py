@@ -8,10 +8,12 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
-from skmlx._features import Features, Matrix, take_rows
-from skmlx._labels import Labels, class_weights, read_labels
-from skmlx._validation import Seed, check_integer, check_real, make_rng
-from skmlx.base import BATCH_CELLS, MultilabelClassifier
+from skmlx._data.features import Features, Matrix, take_rows
+from skmlx._data.labels import Labels, class_weights, read_labels
+from skmlx._data.training import TrainingSet
+from skmlx._runtime.checks import Seed, check_integer, check_real, make_rng
+from skmlx._runtime.memory import BATCH_CELLS
+from skmlx.base import MultilabelClassifier
 from skmlx.neural._architecture import Architecture
 from skmlx.neural._examples import Examples
 from skmlx.neural._network import Network
@@ -32,8 +34,9 @@ class NeuralBase(MultilabelClassifier):
     verbose: int
     random_state: Seed
 
-    _takes_missing_labels = True
-    _takes_cell_weights = True
+    takes_missing_labels = True
+    takes_cell_weights = True
+    fit_arguments = ("validation_data",)
 
     __metadata_request__fit: ClassVar = {"sample_weight": True, "validation_data": True}
     __metadata_request__partial_fit: ClassVar = {"sample_weight": True, "classes": True}
@@ -89,9 +92,9 @@ class NeuralBase(MultilabelClassifier):
             self.activation, float(self.dropout), **sizes,
         )  # fmt: skip
 
-    def _fit(
-        self, X: Any, labels: Labels, sample_weight: np.ndarray | None, validation_data: Any = None
-    ) -> None:
+    def _fit(self, data: TrainingSet) -> None:
+        X, labels, sample_weight = data.X, data.labels, data.weight
+        validation_data = data.params.get("validation_data")
         if sample_weight is not None:
             # The unit of the weights must not act as a learning rate.
             sample_weight = sample_weight / sample_weight[sample_weight > 0].mean()

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from skmlx._features import Features, Matrix, check_numeric
-from skmlx._validation import Seed
+from skmlx._data.features import Features, Matrix, check_numeric
+from skmlx._runtime.checks import Seed
 from skmlx.neural._architecture import Architecture
 from skmlx.neural._base import NeuralBase
 from skmlx.neural._scaling import Scaling

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from skmlx._features import rows_of
-from skmlx._labels import Labels
-from skmlx.base import BATCH_CELLS
+from skmlx._data.features import rows_of
+from skmlx._data.labels import Labels
+from skmlx._runtime.memory import BATCH_CELLS
 from skmlx.model_selection import train_test_split
 from skmlx.neural._scaling import Scaling, row_cells
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from skmlx._memory import check_memory
+from skmlx._runtime.memory import check_memory
 from skmlx.neural._architecture import Architecture
 from skmlx.neural._backend import fresh, keras, seeded, tf
 from skmlx.neural._scaling import Scaling

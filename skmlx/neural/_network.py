@@ -9,9 +9,8 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from scipy import sparse
 
-from skmlx._features import Matrix
-from skmlx.base import sigmoid
-from skmlx.linear._product import affine
+from skmlx._data.features import Matrix
+from skmlx._kernels.product import affine, sigmoid
 from skmlx.neural._architecture import Architecture
 from skmlx.neural._scaling import Scaling
 

@@ -8,9 +8,9 @@ import numpy as np
 from scipy import sparse
 from sklearn.preprocessing import StandardScaler
 
-from skmlx._features import Matrix
-from skmlx.base import BATCH_CELLS
-from skmlx.preprocessing._text import scale_rows
+from skmlx._data.features import Matrix
+from skmlx._runtime.memory import BATCH_CELLS
+from skmlx.preprocessing import scale_rows
 
 # Below this share of non-zeros, sparse products are faster than dense ones.
 _SPARSE_DENSITY = 0.1

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from skmlx._validation import check_integer, check_option, check_real
+from skmlx._runtime.checks import check_integer, check_option, check_real
 from skmlx.neural._architecture import Architecture
 from skmlx.neural._examples import Examples
 

@@ -7,8 +7,8 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils import Tags
 
-from skmlx._features import Features, Matrix
-from skmlx._validation import Seed, check_integer, check_option
+from skmlx._data.features import Features, Matrix
+from skmlx._runtime.checks import Seed, check_integer, check_option
 from skmlx.neural._architecture import Architecture
 from skmlx.neural._base import NeuralBase
 from skmlx.neural._scaling import Scaling

@@ -11,7 +11,7 @@ from itertools import chain, islice
 import numpy as np
 from scipy import sparse
 
-from skmlx._memory import check_memory
+from skmlx._runtime.memory import check_memory
 
 # In a sequence 0 pads, 1 stands for every unknown token, and the vocabulary follows.
 FIRST_TOKEN = 2

@@ -15,8 +15,8 @@ from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile
 import skops.io
 
 from skmlx import __version__
-from skmlx._atomic import atomic_write
-from skmlx._memory import TooLargeError, check_memory
+from skmlx._runtime.atomic import atomic_write
+from skmlx._runtime.memory import TooLargeError, check_memory
 from skmlx.persistence._bounds import check_bounds
 from skmlx.persistence._packing import storable
 from skmlx.persistence._trust import is_trusted, type_name

@@ -8,7 +8,7 @@ from sklearn.ensemble import GradientBoostingClassifier, GradientBoostingRegress
 from sklearn.neighbors import BallTree, KDTree
 from sklearn.tree import BaseDecisionTree
 
-from skmlx._features import as_csr
+from skmlx._data.features import as_csr
 from skmlx.base import MultilabelClassifier
 
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from skmlx._display import printable
+from skmlx._runtime.display import printable
 from skmlx.plot._style import COLOURS, GREY, LITERAL, axes, legend, log_scale, name_ticks
 
 if TYPE_CHECKING:

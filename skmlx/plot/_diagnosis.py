@@ -7,11 +7,10 @@ import numpy as np
 from sklearn.calibration import calibration_curve
 from sklearn.metrics import precision_recall_curve
 
-from skmlx._display import listed
-from skmlx._labels import Labels
-from skmlx._validation import check_integer
-from skmlx.metrics import label_confusion_matrix
-from skmlx.metrics._comparison import compare
+from skmlx._data.labels import Labels
+from skmlx._runtime.checks import check_integer
+from skmlx._runtime.display import listed
+from skmlx.metrics import compare, label_confusion_matrix
 from skmlx.plot._labels import commonest
 from skmlx.plot._style import COLOURS, GREY, axes, heat_map, legend
 

@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from skmlx._models import layers
-from skmlx._validation import check_option
+from skmlx._estimator import layers
+from skmlx._runtime.checks import check_option
 from skmlx.plot._style import COLOURS, GREY, LITERAL, axes
 
 if TYPE_CHECKING:

@@ -4,9 +4,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from skmlx._labels import Labels, read_labels
-from skmlx._ranking import top_k
-from skmlx._validation import check_integer
+from skmlx._data.labels import Labels, read_labels
+from skmlx._kernels.ranking import top_k
+from skmlx._runtime.checks import check_integer
 from skmlx.datasets import Dataset
 from skmlx.plot._style import COLOURS, axes, heat_map, log_scale, name_ticks
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
-from skmlx._display import printable
+from skmlx._runtime.display import printable
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

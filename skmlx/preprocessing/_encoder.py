@@ -10,8 +10,8 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from skmlx._features import Features
-from skmlx._validation import check_option
+from skmlx._data.features import Features
+from skmlx._runtime.checks import check_option
 from skmlx.preprocessing._frames import (
     as_table,
     column_kind,

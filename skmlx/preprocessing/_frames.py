@@ -10,7 +10,7 @@ from pandas.api.types import infer_dtype
 from scipy import sparse
 from sklearn.utils import check_array
 
-from skmlx._features import Features, as_rows
+from skmlx._data.features import Features, as_rows
 from skmlx.preprocessing._text import TOKEN, scale_rows
 
 _FEW_CATEGORIES = 30

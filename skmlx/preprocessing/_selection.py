@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from sklearn import feature_selection
 
-from skmlx._features import Matrix
-from skmlx._labels import read_labels
+from skmlx._data.features import Matrix
+from skmlx._data.labels import read_labels
 
 
 def chi2(X: Matrix, Y: Any) -> np.ndarray:

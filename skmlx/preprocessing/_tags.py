@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from skmlx._labels import Labels, LabelSpace, read_tags
+from skmlx._data.labels import Labels, LabelSpace, read_tags
 
 MAX_DENSE_CELLS = 2**28
 

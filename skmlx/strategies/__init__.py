@@ -1,6 +1,9 @@
 """Ways to turn a multilabel problem into ordinary ones."""
 
 from skmlx.strategies._chain import ClassifierChain
+from skmlx.strategies._chain_order import check_chainable, link_values
+from skmlx.strategies._chain_search import follow_links
+from skmlx.strategies._code_books import usual_length
 from skmlx.strategies._codes import OutputCodeClassifier
 from skmlx.strategies._embedding import LabelEmbeddingClassifier
 from skmlx.strategies._powerset import LabelPowerset

@@ -8,15 +8,15 @@ import numpy as np
 from scipy import sparse
 from sklearn.base import clone
 
-from skmlx._columns import ColumnsWrapper, ConstantClassifier, column_scores, fit_columns
-from skmlx._features import Features, append_columns, count_rows, rows_of, take_rows
-from skmlx._labels import Labels
-from skmlx._models import acceptable_features, layers, unwrap
-from skmlx._validation import Seed, check_integer, check_option, make_rng
-from skmlx.base import BATCH_CELLS, sigmoid
-from skmlx.linear._design import Links
-from skmlx.model_selection import cross_val_predict
-from skmlx.model_selection._folds import make_folds
+from skmlx._data.features import Features, append_columns, count_rows, rows_of, take_rows
+from skmlx._data.labels import Labels
+from skmlx._data.training import TrainingSet
+from skmlx._estimator import Links, acceptable_features, layers, unwrap
+from skmlx._kernels.product import sigmoid
+from skmlx._meta import ColumnsWrapper, ConstantClassifier, column_scores, fit_columns
+from skmlx._runtime.checks import Seed, check_integer, check_option, make_rng
+from skmlx._runtime.memory import BATCH_CELLS
+from skmlx.model_selection import cross_val_predict, make_folds
 from skmlx.strategies._chain_order import chain_order, check_chainable, link_values
 from skmlx.strategies._chain_search import Beam, beam_search, follow_links
 from skmlx.strategies._joint import JointModel
@@ -73,8 +73,8 @@ class ClassifierChain(JointModel, ColumnsWrapper):
     [[0, 0], [1, 1]]
     """
 
-    _takes_missing_labels = True
-    _takes_cell_weights = True
+    takes_missing_labels = True
+    takes_cell_weights = True
 
     def __init__(
         self,
@@ -118,14 +118,10 @@ class ClassifierChain(JointModel, ColumnsWrapper):
 
         return merge_sets(self._batches(X, likely_sets, self._search_rows()))
 
-    def _fit(
-        self,
-        X: Features,
-        labels: Labels,
-        sample_weight: np.ndarray | None,
-        groups: Any = None,
-        **params: Any,
-    ) -> None:
+    def _fit(self, data: TrainingSet) -> None:
+        X, labels, sample_weight = data.X, data.labels, data.weight
+        groups = data.groups
+        params = data.params
         n_labels, rng = labels.shape[1], make_rng(self.random_state)
         check_chainable(X, n_labels)
         self._check_inference()

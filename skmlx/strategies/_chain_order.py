@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from skmlx._features import Features, is_text
-from skmlx._labels import Labels
-from skmlx._memory import check_memory
-from skmlx._validation import check_option
+from skmlx._data.features import Features, is_text
+from skmlx._data.labels import Labels
+from skmlx._runtime.checks import check_option
+from skmlx._runtime.memory import check_memory
 
 
 def check_chainable(X: Features, n_labels: int, n_chains: int = 1) -> None:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skmlx._jit import kernel
+from skmlx._runtime.jit import kernel
 
 
 class Beam(NamedTuple):

@@ -3,8 +3,8 @@
 import numpy as np
 from scipy import sparse
 
-from skmlx._features import Matrix
-from skmlx._labels import Labels
+from skmlx._data.features import Matrix
+from skmlx._data.labels import Labels
 
 # How often an OR bit should at least be on. Rarer bits say little, and larger groups are harder
 # for a linear model to learn.

@@ -6,14 +6,15 @@ import numpy as np
 from scipy import sparse
 from scipy.special import logit, softmax
 
-from skmlx._columns import ColumnsWrapper, fit_columns
-from skmlx._eval_sets import refuse_eval_sets
-from skmlx._features import Features, check_numeric, mean_rows
-from skmlx._labels import Labels, marks
-from skmlx._memory import check_memory
-from skmlx._validation import Seed, check_option, check_real, make_rng
-from skmlx.base import sigmoid
-from skmlx.linear._classifier import LinearModel, settle_C
+from skmlx._data.eval_sets import refuse_eval_sets
+from skmlx._data.features import Features, check_numeric, mean_rows
+from skmlx._data.labels import Labels, marks
+from skmlx._data.training import TrainingSet
+from skmlx._kernels.product import sigmoid
+from skmlx._meta import ColumnsWrapper, fit_columns
+from skmlx._runtime.checks import Seed, check_option, check_real, make_rng
+from skmlx._runtime.memory import check_memory
+from skmlx.linear import LinearModel, settle_C
 from skmlx.strategies._code_books import class_code, or_groups, usual_length
 from skmlx.strategies._joint import JointModel
 from skmlx.strategies._label_sets import label_margins, likely, marginals, merge_sets
@@ -106,9 +107,9 @@ class OutputCodeClassifier(JointModel, ColumnsWrapper):
 
         return merge_sets(self._batches(X, likely_sets))
 
-    def _fit(
-        self, X: Features, labels: Labels, sample_weight: np.ndarray | None, **params: Any
-    ) -> None:
+    def _fit(self, data: TrainingSet) -> None:
+        X, labels, sample_weight = data.X, data.labels, data.weight
+        params = data.params
         rng, n_labels = make_rng(self.random_state), labels.shape[1]
         n_bits = self._n_bits(n_labels)
         refuse_eval_sets(params, self)

@@ -10,14 +10,13 @@ from sklearn.base import is_classifier
 from sklearn.linear_model import Ridge
 from sklearn.utils import get_tags
 
-from skmlx._features import Features, check_numeric, is_text
-from skmlx._labels import Labels
-from skmlx._memory import check_memory
-from skmlx._models import acceptable_features, fit_model, layers
-from skmlx._parallel import run_tasks
-from skmlx._validation import Seed, check_integer, check_option, check_real, make_rng
-from skmlx._wrapper import Wrapper
-from skmlx.base import BATCH_CELLS
+from skmlx._data.features import Features, check_numeric, is_text
+from skmlx._data.training import TrainingSet
+from skmlx._estimator import acceptable_features, fit_model, layers
+from skmlx._meta import Wrapper
+from skmlx._runtime.checks import Seed, check_integer, check_option, check_real, make_rng
+from skmlx._runtime.memory import BATCH_CELLS, check_memory
+from skmlx._runtime.parallel import run_tasks
 
 _MOST_LABELS_SOLVED_DENSELY = 1500
 _CORNER = 1e-3
@@ -95,9 +94,9 @@ class LabelEmbeddingClassifier(Wrapper):
         routing = get_config()["enable_metadata_routing"]
         return Ridge().set_fit_request(sample_weight=True) if routing else Ridge()
 
-    def _fit(
-        self, X: Features, labels: Labels, sample_weight: np.ndarray | None, **params: Any
-    ) -> None:
+    def _fit(self, data: TrainingSet) -> None:
+        X, labels, sample_weight = data.X, data.labels, data.weight
+        params = data.params
         check_integer("n_components", self.n_components)
         check_option("method", self.method, ["plst", "cplst"])
         check_real("alpha", self.alpha)

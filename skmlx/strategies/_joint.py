@@ -3,8 +3,8 @@
 from scipy import sparse
 from sklearn.utils.metaestimators import available_if
 
-from skmlx._features import Features
-from skmlx._wrapper import Wrapper
+from skmlx._data.features import Features
+from skmlx._meta import Wrapper
 from skmlx.strategies._label_sets import likely
 
 

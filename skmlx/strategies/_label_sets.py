@@ -5,8 +5,8 @@ from collections.abc import Iterable
 import numpy as np
 from scipy import sparse
 
-from skmlx._jit import kernel
-from skmlx._labels import CONSTANT_MARGIN, Labels
+from skmlx._data.labels import CONSTANT_MARGIN, Labels
+from skmlx._runtime.jit import kernel
 
 _NEGLIGIBLE = 1e-6
 

@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from skmlx._eval_sets import refuse_eval_sets
-from skmlx._features import Features, count_rows, take_rows
-from skmlx._labels import Labels, read_labels
-from skmlx._memory import check_memory
-from skmlx._models import acceptable_features, fit_model, label_scores, layers, take_params
-from skmlx._validation import Seed, check_integer, make_rng
-from skmlx.base import BATCH_CELLS
-from skmlx.linear._classifier import settle_C
+from skmlx._data.eval_sets import refuse_eval_sets
+from skmlx._data.features import Features, count_rows, take_rows
+from skmlx._data.labels import read_labels
+from skmlx._data.training import TrainingSet
+from skmlx._estimator import acceptable_features, fit_model, label_scores, layers, take_params
+from skmlx._runtime.checks import Seed, check_integer, make_rng
+from skmlx._runtime.memory import BATCH_CELLS, check_memory
+from skmlx.linear import settle_C
 from skmlx.strategies._joint import JointModel
 from skmlx.strategies._label_sets import label_margins, likely, marginals
 
@@ -78,9 +78,9 @@ class LabelPowerset(JointModel):
         parts = self._batches(X, lambda rows: likely(self._set_scores(rows)))
         return self.label_sets_, sparse.vstack(list(parts), format="csr")
 
-    def _fit(
-        self, X: Features, labels: Labels, sample_weight: np.ndarray | None, **params: Any
-    ) -> None:
+    def _fit(self, data: TrainingSet) -> None:
+        X, labels, sample_weight = data.X, data.labels, data.weight
+        params = data.params
         self._check_parameters()
         refuse_eval_sets(params, self)
         sets, classes = labels.distinct()

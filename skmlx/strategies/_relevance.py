@@ -5,9 +5,9 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils.metaestimators import available_if
 
-from skmlx._columns import Columns, ColumnsWrapper, ConstantClassifier, fit_columns, update_columns
-from skmlx._features import Features
-from skmlx._labels import Labels
+from skmlx._data.features import Features
+from skmlx._data.training import TrainingSet
+from skmlx._meta import Columns, ColumnsWrapper, ConstantClassifier, fit_columns, update_columns
 
 
 class BinaryRelevance(ColumnsWrapper):
@@ -44,8 +44,8 @@ class BinaryRelevance(ColumnsWrapper):
     1.0
     """
 
-    _takes_missing_labels = True
-    _takes_cell_weights = True
+    takes_missing_labels = True
+    takes_cell_weights = True
 
     def __init__(
         self, estimator: Any = None, *, n_jobs: int | None = None, sparse_output: bool = False
@@ -82,9 +82,9 @@ class BinaryRelevance(ColumnsWrapper):
             )
         return self
 
-    def _fit(
-        self, X: Features, labels: Labels, sample_weight: np.ndarray | None, **params: Any
-    ) -> None:
+    def _fit(self, data: TrainingSet) -> None:
+        X, labels, sample_weight = data.X, data.labels, data.weight
+        params = data.params
         self.columns_ = fit_columns(
             self._new_base(), X, labels, sample_weight, n_jobs=self.n_jobs, **params
         )

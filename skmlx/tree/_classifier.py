@@ -5,10 +5,11 @@ from typing import Literal
 import numpy as np
 from scipy import sparse
 
-from skmlx._features import Matrix, rows_of
-from skmlx._labels import Labels
-from skmlx._validation import Seed, check_integer, check_real, make_rng
-from skmlx.base import BATCH_CELLS, MultilabelClassifier
+from skmlx._data.features import Matrix, rows_of
+from skmlx._data.training import TrainingSet
+from skmlx._runtime.checks import Seed, check_integer, check_real, make_rng
+from skmlx._runtime.memory import BATCH_CELLS
+from skmlx.base import MultilabelClassifier
 from skmlx.linear import LinearClassifier
 from skmlx.tree._clustering import cluster_labels, label_profiles
 from skmlx.tree._training import NodeTrainer
@@ -95,7 +96,8 @@ class LabelTreeClassifier(MultilabelClassifier):
         self.random_state = random_state
         self.sparse_output = sparse_output
 
-    def _fit(self, X: Matrix, labels: Labels, sample_weight: np.ndarray | None) -> None:
+    def _fit(self, data: TrainingSet[Matrix]) -> None:
+        X, labels, sample_weight = data.X, data.labels, data.weight
         check_integer("n_estimators", self.n_estimators)
         check_integer("n_children", self.n_children, minimum=2)
         check_integer("beam_width", self.beam_width)

@@ -7,9 +7,9 @@ import numpy as np
 from scipy import sparse
 from sklearn.preprocessing import normalize
 
-from skmlx._jit import kernel
-from skmlx._parallel import run_tasks
-from skmlx.linear._product import affine
+from skmlx._kernels.product import affine
+from skmlx._runtime.jit import kernel
+from skmlx._runtime.parallel import run_tasks
 
 _MAX_ROUNDS = 6
 # Entries of a unit-length profile below this hardly move a cosine, and are most of them.

@@ -7,8 +7,9 @@ from itertools import pairwise
 import numpy as np
 from scipy import sparse
 
-from skmlx._labels import Labels
-from skmlx._parallel import run_tasks
+from skmlx._data.labels import Labels
+from skmlx._data.training import TrainingSet
+from skmlx._runtime.parallel import run_tasks
 from skmlx.linear import LinearClassifier
 from skmlx.tree._clustering import Layout, take_used
 from skmlx.tree._tree import Tree
@@ -74,7 +75,7 @@ def _fit_node(
     weight = None if trainer.sample_weight is None else trainer.sample_weight[rows]
     model = copy(trainer.solver)
     children = Labels.unnamed(on)
-    model._fit_linked(X, children, weight, None)
+    model.fit_columns(TrainingSet(X, children, weight))
     slope, lift = (1, 0) if model.loss == "log" else _to_log_odds(children.prior(weight).mean())
     weights = np.multiply(model.coef_, slope, order="C")
     kept = np.abs(weights) > trainer.smallest_weight[features]

@@ -6,9 +6,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from skmlx._features import Matrix, as_csr
-from skmlx._jit import kernel
-from skmlx.linear._lanes import (
+from skmlx._data.features import Matrix, as_csr
+from skmlx._kernels.lanes import (
     WIDTH,
     absolute,
     aligned_zeros,
@@ -18,7 +17,8 @@ from skmlx.linear._lanes import (
     load,
     store,
 )
-from skmlx.linear._rows import Rows, gather
+from skmlx._kernels.rows import Rows, gather
+from skmlx._runtime.jit import kernel
 
 
 @dataclass(frozen=True, eq=False)

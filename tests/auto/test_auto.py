@@ -10,7 +10,7 @@ from sklearn.metrics import f1_score
 
 import skmlx
 from skmlx import AutoClassifier, LabelTreeClassifier, LinearClassifier, metrics
-from skmlx._labels import read_labels
+from skmlx._data.labels import read_labels
 from skmlx.auto._blending import Trial, blend_weights
 from skmlx.datasets import make_multilabel
 

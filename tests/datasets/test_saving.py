@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from scipy import sparse
 from sklearn.datasets import load_svmlight_file
 
-from skmlx._atomic import atomic_write
+from skmlx._runtime.atomic import atomic_write
 from skmlx.datasets import Dataset, FileFormatError, load_file, make_multilabel, save_file
 from tests.datasets.comparing import assert_same, cells, dense
 

@@ -13,7 +13,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 from skmlx import LinearClassifier
-from skmlx._labels import read_labels
+from skmlx._data.labels import read_labels
 from skmlx.model_selection import MultilabelStratifiedKFold, cross_val_predict
 from skmlx.model_selection._folds import make_folds
 from tests.metrics.cases import problem, with_holes

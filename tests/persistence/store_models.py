@@ -11,7 +11,7 @@ import pandas as pd
 from sklearn.pipeline import make_pipeline
 
 import skmlx
-from skmlx._models import label_scores
+from skmlx._estimator import label_scores
 from skmlx.persistence._archive import FORMAT
 from skmlx.preprocessing import FeatureEncoder
 from tests.estimators import default, learnable

@@ -31,7 +31,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 import skmlx
 from skmlx import BinaryRelevance
-from skmlx._models import label_scores
+from skmlx._estimator import label_scores
 from skmlx.metrics import get_scorer
 from skmlx.model_selection import MultilabelStratifiedKFold
 from skmlx.persistence import ModelFileError, read_metadata

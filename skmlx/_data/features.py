@@ -2,19 +2,52 @@
 
 import re
 from collections.abc import Sequence
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 from sklearn.utils import check_array
 
-from skmlx._memory import check_memory
+from skmlx._runtime.memory import check_memory
 
-# Anything with rows: an array, a sparse matrix, a frame, a list of texts.
-Features: TypeAlias = Any
-# A checked array or CSR matrix; `sparse.issparse` cannot narrow a union for a type checker.
-Matrix: TypeAlias = Any
+if TYPE_CHECKING:
+    from typing_extensions import TypeIs
+
+
+class Table(Protocol):
+    """An array, a sparse matrix, or a frame or Series of pandas or polars."""
+
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+    def __getitem__(self, key: Any, /) -> Any: ...
+
+
+class CSR(Table, Protocol):
+    """What is used of SciPy's CSR arrays and matrices, which come without type annotations."""
+
+    data: np.ndarray
+    indices: np.ndarray
+    indptr: np.ndarray
+    dtype: np.dtype
+    ndim: int
+    size: int
+    T: Any
+
+    def __matmul__(self, other: Any, /) -> Any: ...
+    def astype(self, dtype: Any, /, *, copy: bool = True) -> "CSR": ...
+    def toarray(self) -> np.ndarray: ...
+
+
+# Anything with rows, such as a table or a list of texts.
+Features: TypeAlias = Table | Sequence[Any]
+# Finite floats that have passed `check_numeric`.
+Matrix: TypeAlias = np.ndarray | CSR
+
+
+def is_sparse(X: object) -> "TypeIs[CSR]":
+    """``sparse.issparse`` for features that have passed `as_rows`, in a form that narrows types."""
+    return bool(sparse.issparse(X))
 
 
 def as_rows(X: Features) -> Features:

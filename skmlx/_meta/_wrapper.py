@@ -9,8 +9,8 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
 
-from skmlx._features import Features
-from skmlx._models import is_ours, layers
+from skmlx._data.features import Features
+from skmlx._estimator import is_ours, layers
 from skmlx.base import MultilabelClassifier
 from skmlx.linear import LinearClassifier
 
@@ -22,6 +22,7 @@ class Wrapper(MultilabelClassifier):
     """
 
     estimator: Any
+    fit_arguments = None
 
     def fit(self, X: Features, y: Any, sample_weight: Any = None, **params: Any) -> Self:
         return super().fit(X, y, **self._route("fit", sample_weight=sample_weight, **params))

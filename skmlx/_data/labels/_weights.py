@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from skmlx._labels._canonical import Labels
-from skmlx._validation import check_real
+from skmlx._data.labels._canonical import Labels
+from skmlx._runtime.checks import check_real
 
 
 def class_weights(

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from skmlx._features import rows_of
-from skmlx._labels._space import LabelSpace
-from skmlx._memory import check_memory
+from skmlx._data.features import rows_of
+from skmlx._data.labels._space import LabelSpace
+from skmlx._runtime.memory import check_memory
 
 
 @dataclass(frozen=True, eq=False)

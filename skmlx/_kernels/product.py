@@ -1,12 +1,12 @@
-"""Features times weights."""
+"""Features times weights, and from those margins to probabilities."""
 
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from skmlx._features import Matrix
-from skmlx._jit import kernel
+from skmlx._data.features import Matrix
+from skmlx._runtime.jit import kernel
 
 
 def affine(X: Matrix, weights: np.ndarray, intercept: np.ndarray) -> np.ndarray:
@@ -51,3 +51,12 @@ def add_row_product(columns: Any, values: Any, weights: np.ndarray, out: np.ndar
         a, p = weights[columns[at]], values[at]
         for label in range(len(out)):
             out[label] += p * a[label]
+
+
+def sigmoid(margins: np.ndarray) -> np.ndarray:
+    """SciPy's ``expit``, several times faster because NumPy's ``exp`` is vectorised."""
+    result = np.negative(margins)
+    with np.errstate(over="ignore"):
+        np.exp(result, out=result)
+    result += 1
+    return np.reciprocal(result, out=result)

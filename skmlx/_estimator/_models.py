@@ -10,8 +10,8 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 
-from skmlx._features import Features, count_rows, densify, take_rows
-from skmlx._labels import Labels, LabelSpace
+from skmlx._data.features import Features, count_rows, densify, take_rows
+from skmlx._data.labels import Labels, LabelSpace
 
 
 def layers(model: Any) -> list[Any]:

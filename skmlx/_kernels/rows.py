@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from skmlx._features import Matrix
-from skmlx._jit import kernel
-from skmlx.linear._lanes import WIDTH, aligned_zeros, load, padded, prefetch, splat, store, total
+from skmlx._data.features import Matrix
+from skmlx._kernels.lanes import WIDTH, aligned_zeros, load, padded, prefetch, splat, store, total
+from skmlx._runtime.jit import kernel
 
 # With fewer features, adding up each label's vector costs more than the dense layout saves.
 _FEWEST_DENSE = 48

@@ -12,9 +12,9 @@ import pandas as pd
 from scipy import sparse
 from sklearn.exceptions import DataConversionWarning
 
-from skmlx._features import as_csr
-from skmlx._labels._canonical import Labels, marks
-from skmlx._labels._space import LabelSpace
+from skmlx._data.features import as_csr
+from skmlx._data.labels._canonical import Labels, marks
+from skmlx._data.labels._space import LabelSpace
 
 _SETS = (set, frozenset)
 _COLLECTIONS = (list, tuple, np.ndarray, *_SETS)

@@ -3,10 +3,16 @@
 from collections.abc import Callable
 from typing import Any
 
-from skmlx._features import Features
+from skmlx._data.features import Features
 
 # LightGBM's and scikit-learn's names for a single pair; both boosters also take a list of pairs.
 _FEATURES_OF = {"eval_y": "eval_X", "y_val": "X_val"}
+
+
+def is_about_validation(name: str) -> bool:
+    """Whether a fit parameter describes validation rows, and so has no entry per training row."""
+    own_name = name.rpartition("__")[2]
+    return own_name.startswith(("eval_", "validation_")) or own_name.endswith(("_val", "_eval_set"))
 
 
 def map_eval_sets(

@@ -12,14 +12,14 @@ from sklearn.multioutput import MultiOutputClassifier
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
-from skmlx._features import Features, as_rows, count_rows, take_rows
-from skmlx._labels import LabelSpace
-from skmlx._models import acceptable_features, is_ours, label_space, layers, unwrap
-from skmlx._ranking import top_k
-from skmlx._validation import check_integer, check_real
-from skmlx.base import BATCH_CELLS
-from skmlx.metrics._outputs import predicted_sets, scores_in
-from skmlx.model_selection._fitted import FittedModel
+from skmlx._data.features import Features, as_rows, count_rows, take_rows
+from skmlx._data.labels import LabelSpace
+from skmlx._estimator import acceptable_features, is_ours, label_space, layers, unwrap
+from skmlx._kernels.ranking import top_k
+from skmlx._runtime.checks import check_integer, check_real
+from skmlx._runtime.memory import BATCH_CELLS
+from skmlx.metrics import predicted_sets, scores_in
+from skmlx.model_selection import FittedModel
 
 
 def predict_labels(

@@ -11,16 +11,23 @@ from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.linear_model import LogisticRegression
 from sklearn.svm import LinearSVC
 
-from skmlx._eval_sets import map_eval_sets
-from skmlx._features import Features, append_columns, check_numeric, count_rows, take_rows
-from skmlx._labels import CONSTANT_MARGIN, Labels, read_labels
-from skmlx._models import acceptable_features, fit_model, is_pairwise, label_scores, take_params
-from skmlx._parallel import run_tasks
-from skmlx._wrapper import Wrapper
-from skmlx.base import BATCH_CELLS, sigmoid
-from skmlx.linear._classifier import LinearModel
-from skmlx.linear._design import Links
-from skmlx.linear._product import affine
+from skmlx._data.eval_sets import map_eval_sets
+from skmlx._data.features import Features, append_columns, check_numeric, count_rows, take_rows
+from skmlx._data.labels import CONSTANT_MARGIN, Labels, read_labels
+from skmlx._data.training import TrainingSet
+from skmlx._estimator import (
+    Links,
+    acceptable_features,
+    fit_model,
+    is_pairwise,
+    label_scores,
+    take_params,
+)
+from skmlx._kernels.product import affine, sigmoid
+from skmlx._meta._wrapper import Wrapper
+from skmlx._runtime.memory import BATCH_CELLS
+from skmlx._runtime.parallel import run_tasks
+from skmlx.linear import LinearModel
 
 
 class ConstantClassifier(ClassifierMixin, BaseEstimator):
@@ -71,7 +78,10 @@ class Columns:
     def estimators(self) -> list[Any]:
         if self.separate is not None:
             return self.separate
-        return [self.base._of_column(column) for column in range(len(self.intercept))]
+        return [
+            self.base.column_model(column, np.zeros(0, bool))
+            for column in range(len(self.intercept))
+        ]
 
     @property
     def batch_cells(self) -> int:
@@ -148,7 +158,7 @@ def fit_columns(
     if isinstance(base, LinearModel):
         if params:
             raise TypeError(f"{type(base).__name__}.fit takes no argument {next(iter(params))!r}.")
-        base._fit_linked(check_numeric(X), labels.independent(), sample_weight, links)
+        base.fit_columns(TrainingSet(X, labels, sample_weight), links)
         return Columns(base)
     if is_pairwise(base) and (links is not None or labels.missing is not None):
         raise ValueError(

@@ -6,6 +6,8 @@ from pathlib import Path
 
 import psutil
 
+# Work on many rows goes in batches of about this many numbers.
+BATCH_CELLS = 2**22
 _ALWAYS_FITS = 2**26
 
 

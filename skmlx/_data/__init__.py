@@ -1,0 +1,1 @@
+"""Features, labels and the training rows, in every form that users bring."""

@@ -1,0 +1,59 @@
+"""What a model can declare about itself, so that other parts need not guess."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+from scipy import sparse
+
+from skmlx._data.features import Features
+from skmlx._data.labels import LabelSpace
+from skmlx._data.training import TrainingSet
+
+
+class NativeModel:
+    """A model that keeps skmlx's contract: it takes `Labels`, and its outputs need no repair."""
+
+    # What `fit` can take: cells that are not annotated, weights of shape (n_rows, n_labels), raw
+    # text or a mixed frame, and which further arguments (None for whatever its base models take).
+    takes_missing_labels = False
+    takes_cell_weights = False
+    takes_raw_features = False
+    fit_arguments: ClassVar[tuple[str, ...] | None] = ()
+
+    label_space_: LabelSpace
+
+    def predict_top_k(self, X: Features, k: int) -> tuple[np.ndarray, np.ndarray]:
+        raise NotImplementedError
+
+
+@dataclass(frozen=True)
+class Links:
+    """Extra features of which each column of the target sees its own subset, as in a chain."""
+
+    values: sparse.csr_array  # (n_rows, n_links)
+    visible: np.ndarray  # (n_links, n_columns), boolean
+    sources: np.ndarray  # (n_links,): the column of the target that each link carries
+
+
+class JointLearner(NativeModel):
+    """A learner that fits many binary columns together faster than a clone could fit each."""
+
+    # Whether the margins are ``[X, links] @ coef_.T + intercept_``.
+    is_linear = False
+
+    def prepare(self, data: TrainingSet) -> TrainingSet:
+        """Do once what all fits of this unfitted model's clones on `data` can share.
+
+        Return the rows in the form to pass on. Parameters that are derived from the labels are
+        set here, before a strategy recodes the labels or splits the rows.
+        """
+        return data
+
+    def fit_columns(self, data: TrainingSet, links: Links | None = None) -> None:
+        """Fit each column of the labels as a binary problem on `X` and the links that it sees."""
+        raise NotImplementedError
+
+    def column_model(self, column: int, visible: np.ndarray) -> Any:
+        """The fitted binary classifier of one column, which takes `X` and its `visible` links."""
+        raise NotImplementedError

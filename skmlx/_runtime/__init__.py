@@ -1,0 +1,1 @@
+"""What any program needs: compilation, threads, memory, checks, messages and whole files."""
