@@ -10,8 +10,12 @@ from typing import IO
 
 
 @contextmanager
-def atomic_write(path: str | os.PathLike) -> Iterator[IO[bytes]]:
-    """Open a binary file that takes the place of `path` only once the block has succeeded."""
+def atomic_write(path: str | os.PathLike, *, exclusive: bool = False) -> Iterator[IO[bytes]]:
+    """Open a binary file that takes the place of `path` only once the block has succeeded.
+
+    If `exclusive`, a file that is at `path` by then stays. The new one is kept beside it, under
+    the name that the `FileExistsError` gives, so that neither is lost.
+    """
     path = Path(path).expanduser()
     if path.exists() and not path.is_file():
         # A pipe or a device must not be replaced, and opening a folder gives the right error.
@@ -29,6 +33,21 @@ def atomic_write(path: str | os.PathLike) -> Iterator[IO[bytes]]:
             yield file
             file.flush()
             os.fsync(file.fileno())
+        if exclusive:
+            _claim(target, unfinished)
         unfinished.replace(target)
     finally:
         unfinished.unlink(missing_ok=True)
+
+
+def _claim(target: Path, finished: Path) -> None:
+    """Create `target` empty, which only one process can. Not every file system has hard links."""
+    try:
+        target.touch(exist_ok=False)
+    except FileExistsError:
+        spare = target.with_name(f"{target.stem[:100]}.{secrets.token_hex(4)}{target.suffix}")
+        finished.replace(spare)
+        raise FileExistsError(
+            f"{target} appeared while this result was being made, and is left as it is. "
+            f"This result is in {spare}."
+        ) from None

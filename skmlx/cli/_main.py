@@ -3,10 +3,12 @@
 import os
 import sys
 import warnings
+from argparse import Namespace
 from collections.abc import Sequence
 from importlib import import_module
 
 from skmlx._runtime.display import printable
+from skmlx._runtime.options import in_shell_words
 from skmlx.cli._arguments import parser
 
 
@@ -17,11 +19,11 @@ def main(argv: Sequence[str] | None = None) -> int:
         # Imported only now, so that --help is instant.
         command = import_module(f"skmlx.cli._{args.command}")
         with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_, **__: _say(f"warning: {message}")
+            warnings.showwarning = lambda message, *_, **__: _say(f"warning: {message}", args)
             return command.run(args) or 0
     except KeyboardInterrupt:
         resumes = args.command == "benchmark" and args.out
-        _say("interrupted." + " The same command resumes." * bool(resumes))
+        _say("interrupted. The same command resumes." if resumes else "interrupted.", args)
         return 130
     except BrokenPipeError:
         # The reader, such as `head`, has seen enough. Python would complain again on exit.
@@ -31,11 +33,12 @@ def main(argv: Sequence[str] | None = None) -> int:
         if args.traceback:
             raise
         if isinstance(error, OSError) and error.filename:
-            _say(f"error: {error.filename}: {error.strerror}")
+            _say(f"error: {error.filename}: {error.strerror}", args)
         else:
-            _say(f"error: {error}")
+            _say(f"error: {error}", args)
         return 1
 
 
-def _say(text: str) -> None:
+def _say(text: str, args: Namespace) -> None:
+    text = in_shell_words(text, vars(args))
     print("skmlx:", "\n".join(map(printable, text.split("\n"))), file=sys.stderr)
