@@ -1,0 +1,38 @@
+"""The options of skmlx benchmark. This file imports nothing heavy."""
+
+from pathlib import Path
+from typing import Any
+
+from skmlx.cli._file_options import positive
+
+_STRATEGIES = (
+    "names joined by commas, or 'all'. Default: relevance, chain, powerset, output-code, neural. "
+    "Also: chain-ensemble, rakel, partition, stacking, voting, embedding, mlknn, brknn, "
+    "label-tree, auto"
+)
+_BASES = (
+    "base model, where one is taken: logistic (default), svm, tree, forest, extra-trees, boosting"
+)
+
+
+def benchmark_options(add: Any) -> None:
+    add("files", nargs="*", type=Path, metavar="FILE", help="data sets; with none, generated data")
+    split = "test on this file, not on folds; repeat it for each FILE"
+    add("--test", action="append", type=Path, default=[], metavar="F", help=split)
+    add("--strategies", metavar="A,B", help=_STRATEGIES)
+    add("--base", default="logistic", metavar="NAME", help=_BASES)
+    add(
+        "--peers", action="store_true", help="add scikit-learn's and scikit-multilearn's strategies"
+    )
+    add("--cv", type=positive, metavar="K", help="number of stratified folds (default: 5)")
+    add("--groups", metavar="COL", help="keep rows with the same value of COL in one fold")
+    add("--metric", default="f1_micro", metavar="M", help="decides the verdict (default: f1_micro)")
+    add("--tune-thresholds", action="store_true", help="tune all strategies' thresholds for M")
+    add("--timeout", type=float, metavar="SECONDS", help="limit for one strategy on one fold")
+    jobs = "fit N models at once, on one core each (default: one model, on all cores)"
+    add("--jobs", type=int, metavar="N", help=jobs)
+    add("--scheduler", metavar="ADDRESS", help="spread the work over this Dask cluster")
+    add("--seed", type=int, default=0, metavar="N", help="seed of folds and models (default: 0)")
+    out = "write report.html, results.csv and results.json; the same command then resumes"
+    add("--out", type=Path, metavar="DIR", help=out)
+    add("--overwrite", action="store_true", help="replace another run's results in DIR")
