@@ -34,6 +34,11 @@ class LinearModel(MultilabelClassifier, JointLearner):
     n_jobs: int | None
     random_state: Seed
 
+    coef_: np.ndarray
+    intercept_: np.ndarray
+    C_: float
+    n_iter_: int
+
     takes_missing_labels = True
     takes_cell_weights = True
     is_linear = True
@@ -121,6 +126,11 @@ class LinearModel(MultilabelClassifier, JointLearner):
         single.intercept_ = self.intercept_[column : column + 1]
         single.n_features_in_ = single.coef_.shape[1]
         return single
+
+    def check_state(self) -> None:
+        n_columns = self.label_space_.n_columns
+        if self.coef_.shape[:-1] != (n_columns,) or self.intercept_.shape != (n_columns,):
+            raise ValueError(f"The linear model's weights do not fit its {n_columns} labels.")
 
     def _has_probabilities(self) -> bool:
         return self.loss == "log"

@@ -53,6 +53,9 @@ class LinearClassifierCV(LinearModel):
         As in `LinearClassifier`, refitted on all rows.
     """
 
+    Cs_: np.ndarray
+    scores_: np.ndarray
+
     def __init__(
         self,
         loss: Literal["log", "squared_hinge"] = "log",

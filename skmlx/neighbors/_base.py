@@ -3,8 +3,9 @@
 import numpy as np
 from scipy import sparse
 
-from skmlx._data.features import Matrix, rows_of
+from skmlx._data.features import Matrix, as_csr, rows_of
 from skmlx._data.labels import Labels
+from skmlx._data.training import TrainingSet
 from skmlx._kernels.ranking import top_k
 from skmlx._runtime.checks import check_integer
 from skmlx.base import MultilabelClassifier
@@ -20,6 +21,15 @@ class NeighborClassifier(MultilabelClassifier):
     n_neighbors: int
     metric: Metric
 
+    search_: NeighborSearch
+    labels_: sparse.csr_array
+    n_neighbors_: int
+
+    def check_state(self) -> None:
+        shape = len(self.search_), self.label_space_.n_columns
+        if as_csr(self.labels_, "labels_").shape != shape or not 0 <= self.n_neighbors_ <= shape[0]:
+            raise ValueError("The stored labels and neighbours do not fit the stored rows.")
+
     def _carried(self, X: Matrix) -> sparse.csr_array:
         """The probabilities of the labels that each row's neighbours carry."""
         raise NotImplementedError
@@ -27,18 +37,13 @@ class NeighborClassifier(MultilabelClassifier):
     def _baseline(self) -> np.ndarray:
         raise NotImplementedError
 
-    def _remember(
-        self, X: Matrix, labels: Labels, sample_weight: np.ndarray | None
-    ) -> tuple[Labels, np.ndarray]:
+    def _remember(self, data: TrainingSet[Matrix]) -> tuple[Labels, np.ndarray]:
         """Index the rows that have weight, and return their labels and weights."""
         check_integer("n_neighbors", self.n_neighbors)
-        weight = np.ones(len(labels)) if sample_weight is None else sample_weight.copy()
-        if not weight.all():
-            kept = np.flatnonzero(weight)
-            X, labels, weight = X[kept], labels[kept], weight[kept]
-        self.search_ = NeighborSearch(X, self.metric)
-        self.labels_ = labels.on.astype(np.float64)
-        return labels, weight
+        data = data.counted()
+        self.search_ = NeighborSearch.of(data.X, self.metric)
+        self.labels_ = data.labels.on.astype(np.float64)
+        return data.labels, np.ones(len(data)) if data.weight is None else data.weight.copy()
 
     def _tally(self, neighbors: np.ndarray, votes: np.ndarray | None = None) -> sparse.csr_array:
         """For each row and label, sum the votes of the neighbours that carry the label."""

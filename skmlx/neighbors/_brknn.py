@@ -47,6 +47,8 @@ class BRkNN(NeighborClassifier):
     array([[0.75, 0.25]])
     """
 
+    row_weights_: np.ndarray
+
     def __init__(
         self,
         n_neighbors: int = 10,
@@ -63,9 +65,8 @@ class BRkNN(NeighborClassifier):
         self.sparse_output = sparse_output
 
     def _fit(self, data: TrainingSet[Matrix]) -> None:
-        X, labels, sample_weight = data.X, data.labels, data.weight
         check_option("weights", self.weights, ["uniform", "distance"])
-        labels, self.row_weights_ = self._remember(X, labels, sample_weight)
+        labels, self.row_weights_ = self._remember(data)
         self.n_neighbors_ = min(self.n_neighbors, len(labels))
 
     def _carried(self, X: Matrix) -> sparse.csr_array:

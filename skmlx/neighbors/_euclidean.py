@@ -26,8 +26,8 @@ class EuclideanIndex:
     rare ones through an inverted index.
     """
 
-    def __init__(self, X: Any) -> None:
-        self.X = X
+    def __init__(self, X: Any, tie_bits: int) -> None:
+        self.X, self._tie_bits = X, tie_bits
         # A power of two, which rounds nothing, brings any data into single precision's range.
         _, exponent = np.frexp(max(float(X.max()), -float(X.min()), 1e-300))
         self._scale = 2.0 ** -int(exponent)
@@ -66,7 +66,7 @@ class EuclideanIndex:
         pending = np.arange(len(queries))
         for width in (k + 1, 8 * k):
             reach, found = self._tree.query(queries[pending], min(width, len(self.X) + 1))
-            reach = level_ties(reach**2)
+            reach = level_ties(reach**2, self._tie_bits)
             order = np.lexsort((found, reach))[:, :k]
             rows[pending] = np.take_along_axis(found, order, axis=1)
             distances[pending] = reach[:, :k]
@@ -95,7 +95,7 @@ class EuclideanIndex:
         else:
             queries = np.array(queries, np.float64, order="C")
             distances = _kernels.dense_distances(queries, self.X, starts, listed)
-        distances = level_ties(distances)
+        distances = level_ties(distances, self._tie_bits)
         best = _kernels.smallest(distances, starts, k)
         return listed[best].astype(np.intp), distances[best]
 
@@ -120,10 +120,10 @@ class EuclideanIndex:
             return np.clip(np.multiply(values, self._scale, dtype=np.float64), -1e20, 1e20)
 
 
-def level_ties(distances: np.ndarray) -> np.ndarray:
-    """Round to ten digits, so that the order in which a sum was taken cannot break a tie."""
+def level_ties(distances: np.ndarray, bits: int) -> np.ndarray:
+    """Round to `bits`, so that the order in which a sum was taken cannot break a tie."""
     mantissa, exponent = np.frexp(distances)
-    return np.ldexp(np.rint(mantissa * 2.0**33), exponent - 33)
+    return np.ldexp(np.rint(mantissa * 2.0**bits), exponent - bits)
 
 
 def _compressed(matrix: Any, dtype: type = np.float64) -> _kernels.Compressed:

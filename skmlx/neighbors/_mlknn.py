@@ -58,6 +58,8 @@ class MLkNN(NeighborClassifier):
            [1, 1]])
     """
 
+    posteriors_: np.ndarray
+
     def __init__(
         self,
         n_neighbors: int = 10,
@@ -74,9 +76,8 @@ class MLkNN(NeighborClassifier):
         self.sparse_output = sparse_output
 
     def _fit(self, data: TrainingSet[Matrix]) -> None:
-        X, labels, sample_weight = data.X, data.labels, data.weight
         check_real("smoothing", self.smoothing)
-        labels, weight = self._remember(X, labels, sample_weight)
+        labels, weight = self._remember(data)
         self.n_neighbors_ = min(self.n_neighbors, len(labels) - 1)
         joint = []
         for table in self._count_tables(labels, weight):

@@ -1,7 +1,9 @@
 """The nearest training rows under any metric."""
 
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 from scipy import sparse
@@ -9,7 +11,7 @@ from sklearn.metrics import pairwise_distances
 from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import row_norms
 
-from skmlx._data.features import Matrix, as_csr, densify
+from skmlx._data.features import Matrix, as_csr, densify, is_sparse
 from skmlx._kernels.ranking import top_k
 from skmlx._runtime.checks import check_option
 from skmlx._runtime.memory import BATCH_CELLS
@@ -23,29 +25,41 @@ _SPARSE = (*_INDEXED, "manhattan")
 _METRICS = (*_SPARSE, "chebyshev", "canberra", "hamming", "jaccard")
 
 
+@dataclass(eq=False)
 class NeighborSearch:
     """Exact search among the rows of `X`. Of rows at equal distance, the earlier is nearer.
 
-    Only the rows and the metric are saved; the index is built again on loading.
+    The index is not saved, but built again when it is first needed.
     """
 
-    def __init__(self, X: Any, metric: Metric) -> None:
-        if not callable(metric):
-            check_option("metric", metric, _METRICS)
-        self.metric = metric
-        n_stored = X.nnz if sparse.issparse(X) else np.count_nonzero(X)
-        self._sparse = metric in _SPARSE and n_stored < 0.1 * X.shape[0] * X.shape[1]
-        self.X = self._convert(X)
-        self._index = None
-        if metric in _INDEXED:
-            self._index = EuclideanIndex(self._embed(self.X, stored=True))
+    X: np.ndarray | sparse.csr_array
+    metric: Metric
+    tie_bits: int  # distances that agree to this many bits are equal
+
+    @classmethod
+    def of(cls, X: Matrix, metric: Metric) -> Self:
+        n_stored = X.size if is_sparse(X) else np.count_nonzero(X)
+        as_sparse = metric in _SPARSE and n_stored < 0.1 * X.shape[0] * X.shape[1]
+        search = cls(_convert(X, metric, as_sparse), metric, tie_bits=33)
+        search.check_state()
+        _ = search._index  # built now, so that the first prediction is as quick as the rest
+        return search
+
+    def check_state(self) -> None:
+        if not callable(self.metric):
+            check_option("metric", self.metric, _METRICS)
+        rows = as_csr(self.X) if is_sparse(self.X) else self.X
+        if rows is not self.X or rows.ndim != 2 or 0 in rows.shape:
+            raise ValueError("The stored rows must be an array or a CSR matrix, and not empty.")
+
+    @cached_property
+    def _index(self) -> EuclideanIndex | None:
+        if self.metric not in _INDEXED:
+            return None
+        return EuclideanIndex(self._embed(self.X, stored=True), self.tie_bits)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {"X": self.X, "metric": self.metric}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        X = state["X"]
-        NeighborSearch.__init__(self, as_csr(X) if sparse.issparse(X) else X, state["metric"])
+        return {name: value for name, value in vars(self).items() if name != "_index"}
 
     def __len__(self) -> int:
         return int(self.X.shape[0])
@@ -62,12 +76,12 @@ class NeighborSearch:
                 f"Cannot find {k} neighbours of rows with {queries.shape[1]} features in a "
                 f"matrix of shape {self.X.shape}."
             )
-        queries = self._convert(queries)
+        queries = _convert(queries, self.metric, is_sparse(self.X))
         if self._index is None:
             distances = pairwise_distances(queries, self.X, metric=self.metric)
             if np.isnan(distances).any():
                 raise ValueError("The metric returned NaN. It must give every pair a distance.")
-            rows, closeness = top_k(-level_ties(distances), k)
+            rows, closeness = top_k(-level_ties(distances, self.tie_bits), k)
             return rows, -closeness
         rows, squared = self._index.nearest(self._embed(queries), k)
         return rows, squared / 2 if self.metric == "cosine" else np.sqrt(squared)
@@ -85,24 +99,25 @@ class NeighborSearch:
         starts = range(0, len(self), self.batch_rows)
         return np.concatenate(list(run_tasks(search, starts, n_jobs=n_jobs, on="local threads")))
 
-    def _convert(self, X: Any) -> Matrix:
-        """Copy `X` into the form that suits the stored rows, whichever form it came in."""
-        if self._sparse:
-            X = sparse.csr_array(X, dtype=np.float64, copy=True)
-            X.sum_duplicates()
-            X.eliminate_zeros()
-            return X
-        X = densify(X, f"metric={self.metric!r}") if sparse.issparse(X) else np.array(X, order="C")
-        if self.metric == "jaccard":
-            return X.astype(bool)
-        return X if self.metric == "euclidean" else X.astype(np.float64, copy=False)
-
     def _embed(self, X: Any, stored: bool = False) -> Matrix:
         """Between rows of length 1, the squared distance is twice the cosine distance."""
         if self.metric != "cosine":
             return X
         # An empty row is at right angles to everything, so it gets an axis of its own.
         axis = ((row_norms(X) == 0) & stored)[:, None].astype(np.float64)
-        if self._sparse:
+        if is_sparse(X):
             return sparse.hstack([normalize(X), sparse.csr_array(axis)], format="csr")
         return np.hstack([normalize(X), axis])
+
+
+def _convert(X: Any, metric: Metric, as_sparse: bool) -> Any:
+    """Copy `X` into the form that the search keeps its rows in, whichever form it came in."""
+    if as_sparse:
+        X = sparse.csr_array(X, dtype=np.float64, copy=True)
+        X.sum_duplicates()
+        X.eliminate_zeros()
+        return X
+    X = densify(X, f"metric={metric!r}") if is_sparse(X) else np.array(X, order="C")
+    if metric == "jaccard":
+        return X.astype(bool)
+    return X if metric == "euclidean" else X.astype(np.float64, copy=False)

@@ -13,9 +13,7 @@ from skmlx.base import MultilabelClassifier
 from skmlx.linear import LinearClassifier
 from skmlx.tree._clustering import cluster_labels, label_profiles
 from skmlx.tree._training import NodeTrainer
-
-# With several trees, one tree's probabilities below this count as 0 in `predict`.
-_FLOOR = 0.01
+from skmlx.tree._tree import Tree
 
 
 class LabelTreeClassifier(MultilabelClassifier):
@@ -60,6 +58,8 @@ class LabelTreeClassifier(MultilabelClassifier):
         The fitted trees. Each has `weights`, a sparse matrix with a row per node.
     C_ : float
         The value of `C` that was used.
+    floor_ : float
+        `predict` does not follow a node whose probability in its tree is below this.
 
     Examples
     --------
@@ -70,6 +70,10 @@ class LabelTreeClassifier(MultilabelClassifier):
     >>> indices.shape
     (2000, 5)
     """
+
+    trees_: list[Tree]
+    C_: float
+    floor_: float
 
     def __init__(
         self,
@@ -121,6 +125,12 @@ class LabelTreeClassifier(MultilabelClassifier):
             trainer.fit(cluster_labels(profiles, self.n_children, rng, self.n_jobs), self.n_jobs)
             for _ in range(self.n_estimators)
         ]
+        # Among several trees, one's low probability can still lift the mean above one half.
+        self.floor_ = 0.5 if self.n_estimators == 1 else 0.01
+
+    def check_state(self) -> None:
+        if {len(tree.leaves) for tree in self.trees_} != {self.label_space_.n_columns}:
+            raise ValueError("The label trees do not have one leaf for each label.")
 
     def _search(self, X: Matrix, beam_width: int | None, floor: float = -0.5) -> sparse.csr_array:
         first, *others = (tree.search(X, beam_width, floor) for tree in self.trees_)
@@ -137,7 +147,7 @@ class LabelTreeClassifier(MultilabelClassifier):
         return np.concatenate(list(parts))
 
     def _sets(self, X: Matrix) -> sparse.csr_array:
-        return self._search(X, None, 0.5 if len(self.trees_) == 1 else _FLOOR) > 0.5
+        return self._search(X, None, self.floor_) > 0.5
 
     def _top_k(self, X: Matrix, k: int) -> tuple[np.ndarray, np.ndarray]:
         if self.label_space_.is_classes:

@@ -1,7 +1,6 @@
 """A fitted label tree, and the search through it."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -34,15 +33,17 @@ class Tree:
     weights: sparse.csr_array
     intercepts: np.ndarray
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        """Check what the kernels trust, since the tree may come from a damaged file."""
-        vars(self).update(state)
+    def check_state(self) -> None:
         n_nodes, first = as_csr(self.weights, "The tree's weights").shape[0], self.first_child
         if not (
-            first[0] == 1
-            and first[-1] == n_nodes == len(self.intercepts) == len(first) - 1 + len(self.leaves)
-            and (np.diff(first) > 0).all()
-            and np.array_equal(np.sort(self.leaves), np.arange(len(self.leaves)))
+            self.weights.format == "csr"
+            and first.dtype.kind == self.leaves.dtype.kind == "i"
+            and first.shape == (n_nodes - self.leaves.size + 1,)
+            and self.intercepts.shape == (n_nodes,)
+            and np.array_equal(first[:1], [1])
+            and first[-1] == n_nodes
+            and (first[1:] > first[:-1]).all()
+            and np.array_equal(np.sort(self.leaves), np.arange(self.leaves.size))
         ):
             raise ValueError("The nodes of the label tree do not form a tree.")
 
