@@ -68,7 +68,7 @@ def test_integer_tags_come_as_sets():
         (["['a', 'b']", "[]"], "encode_labels"),
         (["a;b", "b;c"], "encode_labels"),
         ([0.5, 1.5], "continuous"),
-        (pd.DataFrame([[0, 1]], columns=["a", "a"]), "two columns named 'a'"),
+        (pd.DataFrame([[0, 1]], columns=["a", "a"]), "names 'a' twice"),
         (np.zeros((2, 2, 2)), "3 dimensions"),
     ],
 )

@@ -10,6 +10,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from skmlx._data.labels import infer_format, read_cells
 from skmlx._runtime.display import listed, shown
 from skmlx.datasets._cells import NumberReader, tidy
 from skmlx.datasets._dataset import Dataset
@@ -19,7 +20,6 @@ from skmlx.datasets._source import FileFormatError
 from skmlx.datasets._table_files import as_strings
 from skmlx.datasets._targets import RowError, is_flags, read_target
 from skmlx.datasets._tokens import cast
-from skmlx.preprocessing import find_separator, is_list
 
 # What pandas calls an index that it has written to a file.
 _UNNAMED = re.compile(r"Unnamed: \d+|__index_level_\d+__")
@@ -166,10 +166,8 @@ def _no_labels_error(columns: dict[str, pa.Array], request: Request) -> FileForm
 
 
 def _holds_tags(cells: list[str]) -> bool:
-    if any(map(is_list, cells)):
-        return True
-    if (sep := find_separator(cells)) is None:
-        return False
-    rows = [cell.split(sep) for cell in cells]
-    tags = [tag.strip() for row in rows for tag in row]
-    return len(tags) <= 5 * len(rows) and len(set(tags)) <= 0.7 * len(tags)
+    found = infer_format(cells)
+    if found.sep is None:
+        return found.form != "classes"
+    tags = read_cells(cells, found).on
+    return tags.nnz <= 5 * len(cells) and tags.shape[1] <= 0.7 * tags.nnz

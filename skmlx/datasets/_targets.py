@@ -11,12 +11,11 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from skmlx._data.labels import Labels, LabelSpace, read_labels
+from skmlx._data.labels import CellFormat, Labels, LabelSpace, infer_format, read_cells, read_labels
 from skmlx._runtime.display import shown
 from skmlx.datasets._dataset import Layout
 from skmlx.datasets._request import Request, Target, no_target
 from skmlx.datasets._tokens import mask
-from skmlx.preprocessing import find_separator, is_list, split_tags
 
 TRUTH = dict.fromkeys(["true", "yes", "y", "t"], 1.0) | dict.fromkeys(
     ["false", "no", "n", "f"], 0.0
@@ -115,9 +114,10 @@ def _read_column(
     distinct = [cell and unicodedata.normalize("NFC", cell) for cell in distinct]
     is_tags = sep is not None or (like is not None and like.label_form != "classes")
     if is_tags or like is None:
-        sep = sep or _separator(name, distinct, like)
-        if is_tags or sep or None in distinct or any(map(is_list, distinct)):
-            return tag_target(split_tags(distinct, sep)[rows], sep)
+        found = infer_format(distinct, sep=sep, header=name)
+        sep = found.sep if sep or like is None else _separator(distinct, found.sep, like)
+        if is_tags or None in distinct or found.form != "classes":
+            return tag_target(read_cells(distinct, replace(found, sep=sep))[rows], sep)
     if None in distinct:
         raise error(
             f"the class column {shown(name)} is empty.", int(mask(cells.is_null()).argmax())
@@ -129,18 +129,12 @@ def _read_column(
     return Target(read_labels(pd.Categorical(distinct)[rows]), "classes")
 
 
-def _separator(name: str, cells: list[str | None], like: Layout | None) -> str | None:
-    found = find_separator(cells)
-    if like is None:
-        # Too few rows may leave it open whether "php sql" is two tags; the header then tells.
-        phrases = [cell for cell in cells if cell and " " in cell and not is_list(cell)]
-        is_plural = name.lower() in ("tags", "labels", "topics", "keywords")
-        return found or (" " if is_plural and phrases and all(map(str.islower, phrases)) else None)
+def _separator(cells: list[str | None], found: str | None, like: Layout) -> str | None:
     # A few test rows say little, so take the mark that gives most of the training data's tags.
     known = set(map(str, like.label_names))
 
     def recognised(sep: str | None) -> int:
-        tags = split_tags(cells[:1000], sep)
+        tags = read_cells(cells[:1000], CellFormat("tags", sep))
         return int(tags.on[:, [name in known for name in tags.space.names]].nnz)
 
     return max([like.sep or found, found, ",", ";", "|"], key=recognised)

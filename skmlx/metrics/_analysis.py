@@ -126,7 +126,7 @@ def worst_errors(
 
     Examples
     --------
-    >>> worst_errors([["a"], ["b"]], [[0.9, 0.99], [0.2, 0.4]])
+    >>> worst_errors([["a"], ["b"]], [[0.9, 0.99], [0.2, 0.4]], labels=["a", "b"])
        row label         kind  score
     0    0     b  false alarm   0.99
     1    1     b         miss   0.40

@@ -6,11 +6,10 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 from scipy import sparse
 
 from skmlx._data.features import as_csr
-from skmlx._data.labels import Labels, LabelSpace, read_labels
+from skmlx._data.labels import Labels, LabelSpace, distinct_names, read_labels
 from skmlx._runtime.checks import check_sample_weight
 from skmlx._runtime.memory import check_memory
 from skmlx.metrics._outputs import rearranged
@@ -113,9 +112,8 @@ def compare(
     labels: Any = None,
 ) -> Comparison:
     """Check and align what a user passed; `labels` names the columns of unnamed outputs."""
-    truth, predicted = read_labels(Y_true), None if Y_pred is None else _read_sets(Y_pred)
-    if truth.space.binary and truth.shape[1] == 1:
-        truth = replace(truth, on=sparse.csr_array(np.eye(2, dtype=bool)[np.diff(truth.on.indptr)]))
+    truth = read_labels(Y_true).named_columns()
+    predicted = None if Y_pred is None else _read_sets(Y_pred)
     if len(truth) == 0:
         raise ValueError("Y_true has no rows, so there is nothing to score.")
     scores = None if Y_score is None else _read_scores(Y_score, truth.space)
@@ -133,12 +131,21 @@ def compare(
         space = predicted.space
     else:
         space = truth.space
-    if predicted is not None and not predicted.space.named:
-        _check_columns("Y_pred", predicted.shape[1], space)
+        has_matrix = scores is not None or (predicted is not None and not predicted.space.named)
+        is_mixed = _is_tags(Y_pred, predicted) and not space.named
+        if is_mixed or (has_matrix and _is_tags(Y_true, truth)):
+            raise ValueError(
+                "Tags cannot be matched with a matrix whose columns have no names. Call evaluate "
+                "with labels=model.label_names_, or pass the matrix as a frame with those columns."
+            )
     if scores is not None:
         if hasattr(Y_score, "columns"):
             scores = rearranged(scores, _space_of(Y_score.columns, space), space, -np.inf)
-        _check_columns("Y_score", scores.shape[1], space)
+        if scores.shape[1] != len(space.names):
+            raise ValueError(
+                f"Y_score has {scores.shape[1]} columns, but there are {len(space.names)} labels. "
+                "Pass it as a frame, or call evaluate with labels=model.label_names_."
+            )
     truth, predicted, scores = _aligned(space, truth, predicted, scores)
     sets = None if predicted is None else predicted.on
     if sets is not None and truth.missing is not None:
@@ -182,8 +189,7 @@ def _read_sets(Y_pred: Any) -> Labels:
 
 def _read_scores(Y_score: Any, space: LabelSpace) -> Any:
     scores = as_csr(Y_score, "Y_score") if sparse.issparse(Y_score) else np.asarray(Y_score)
-    if scores.dtype not in (np.float32, np.float64):
-        scores = scores.astype(np.float64)
+    scores = scores if scores.dtype in (np.float32, np.float64) else scores.astype(np.float64)
     if scores.ndim == 1 and space.binary:
         is_probability = ((scores >= 0) & (scores <= 1)).all()
         scores = np.column_stack([int(is_probability) - scores, scores])
@@ -198,20 +204,13 @@ def _read_scores(Y_score: Any, space: LabelSpace) -> Any:
     return scores
 
 
+def _is_tags(passed: Any, labels: Labels | None) -> bool:
+    # The columns of raw tags depend on which tags occur; those of a `Labels` are fixed.
+    return labels is not None and labels is not passed and labels.space.form == "tags"
+
+
 def _space_of(names: Any, like: LabelSpace) -> LabelSpace:
-    names = np.fromiter(names.tolist() if hasattr(names, "tolist") else names, dtype=object)
-    for name in names[pd.Index(names).duplicated()]:
-        raise ValueError(f"The columns are named {name!r} twice. Give each label its own name.")
-    return LabelSpace(names, like.form if like.named else "frame")
-
-
-def _check_columns(name: str, n_columns: int, space: LabelSpace) -> None:
-    if n_columns != len(space.names):
-        raise ValueError(
-            f"{name} has {n_columns} columns, but there are {len(space.names)} labels. To match "
-            f"them by name, pass {name} as a frame, or call evaluate with "
-            "labels=model.label_names_."
-        )
+    return LabelSpace(distinct_names(names, "labels"), like.form if like.named else "frame")
 
 
 def _aligned(
@@ -221,7 +220,8 @@ def _aligned(
     if truth.space.named and not space.named and len(truth.space.names) == len(space.names):
         space = truth.space
     if predicted is not None and not predicted.space.named:
-        predicted = replace(predicted, space=space)
+        predicted = predicted.align(space)[0]
+    truth = truth if truth.space.named else truth.align(space)[0]
     truth_known, unseen = _split_off(truth, space)
     predicted_known, extra = (None, []) if predicted is None else _split_off(predicted, space)
     _report(unseen, "count as misses")

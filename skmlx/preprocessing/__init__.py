@@ -2,13 +2,7 @@
 
 from skmlx.preprocessing._encoder import FeatureEncoder
 from skmlx.preprocessing._selection import chi2
-from skmlx.preprocessing._tags import (
-    MAX_DENSE_CELLS,
-    encode_labels,
-    find_separator,
-    is_list,
-    split_tags,
-)
+from skmlx.preprocessing._tags import MAX_DENSE_CELLS, encode_labels
 from skmlx.preprocessing._text import scale_rows
 
 __all__ = ["FeatureEncoder", "chi2", "encode_labels"]

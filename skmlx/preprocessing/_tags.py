@@ -1,22 +1,15 @@
 """Tags, joined or listed, to a 0/1 frame."""
 
-import ast
-import json
-import re
 import warnings
-from collections.abc import Collection, Iterable
-from contextlib import suppress
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from skmlx._data.labels import Labels, LabelSpace, read_tags
+from skmlx._data.labels import LabelSpace, distinct_names, infer_format, read_cells
 
 MAX_DENSE_CELLS = 2**28
-
-_LITERAL = re.compile(r"\[.*\]|\{.*\}|\((\s*['\"].*)?\)|set\(\)|<.*>", re.DOTALL)
-_ITEM = re.compile(r"""('(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*")|([^,\s][^,]*)""")
 
 
 def encode_labels(
@@ -27,8 +20,8 @@ def encode_labels(
     Parameters
     ----------
     tags : list, array or Series of length n_rows
-        Each row is a collection of tags, a string of joined tags, or a list written as a string
-        (``"['a', 'b']"``, ``"<a><b>"``). None, NaN and ``""`` mean no tag.
+        Each row is a collection of tags, a string of joined tags, a list written as a string, a
+        multi-hot vector or a dict of 0/1 by label. None, NaN and ``""`` mean no tag.
     sep : str, default=None
         What joins the tags in a string; ``" "`` is any white space. By default it is the one of
         comma, semicolon and bar that most rows hold, or else a space if the words turn up in
@@ -57,12 +50,9 @@ def encode_labels(
             "Pass a list, or one column such as frame['tags']."
         )
     cells = tags.to_list() if hasattr(tags, "to_list") else list(tags)
-    encoded = split_tags(cells, find_separator(cells) if sep is None else sep)
+    encoded = read_cells(cells, infer_format(cells, sep=sep))
     if labels is not None:
-        names = np.fromiter(labels, dtype=object)
-        if len(repeated := names[pd.Index(names).duplicated()]):
-            raise ValueError(f"labels lists {repeated[0]!r} twice. Name each label once.")
-        encoded, unknown = encoded.align(LabelSpace(names, "tags"))
+        encoded, unknown = encoded.align(LabelSpace(distinct_names(labels, "labels"), "tags"))
         if unknown.shape[1]:
             warnings.warn(
                 f"{unknown.shape[1]} tags are not in labels and were left out, such as "
@@ -74,66 +64,3 @@ def encode_labels(
     if encoded.shape[0] * encoded.shape[1] > MAX_DENSE_CELLS:
         return pd.DataFrame.sparse.from_spmatrix(encoded.on.astype(np.int32), index, names)
     return pd.DataFrame(encoded.dense(), index, names, copy=False)
-
-
-def find_separator(cells: Collection[Any]) -> str | None:
-    """Return what joins the tags in `cells`, or None if each string is a single tag."""
-    strings = {cell.strip() for cell in cells if isinstance(cell, str)}
-    strings = {string for string in strings if not _LITERAL.fullmatch(string)}
-    rows_with = {mark: sum(mark in string for string in strings) for mark in ",;|"}
-    mark = max(rows_with, key=rows_with.__getitem__)
-    phrases = [words for words in map(str.split, strings) if len(words) > 1]
-    # A stray comma in one of many space-joined rows is part of a tag.
-    if rows_with[mark] and rows_with[mark] * 20 >= len(phrases):
-        return mark
-    # Names of classes share words too ("very good", "good"), but a tag that comes first also
-    # stands alone or comes later.
-    leading = {words[0] for words in phrases}
-    moving = leading & {word for words in phrases for word in words[1:]}
-    loose = sum(words[0] in strings or not moving.isdisjoint(words) for words in phrases)
-    if phrases and 3 * loose >= len(phrases):
-        return " "
-    return mark if rows_with[mark] else None
-
-
-def split_tags(cells: Iterable[Any], sep: str | None) -> Labels:
-    """Read cells that hold tags in any form."""
-    if sep == "":
-        raise ValueError("sep must not be empty. Pass what joins the tags, such as ','.")
-    return read_tags(_tags_of(cell, sep) for cell in cells)
-
-
-def is_list(cell: Any) -> bool:
-    """Whether a cell is a collection of tags, or one written as a string."""
-    if isinstance(cell, str):
-        return _LITERAL.fullmatch(cell.strip()) is not None
-    return isinstance(cell, list | tuple | set | frozenset | np.ndarray)
-
-
-def _tags_of(cell: Any, sep: str | None) -> Collection[Any]:
-    if not isinstance(cell, str):
-        return cell if is_list(cell) else [] if pd.isna(cell) else [cell]
-    cell = cell.strip()
-    if cell[-1:] in ")]}>" and _LITERAL.fullmatch(cell):
-        inside = cell.removeprefix("set")[1:-1]
-        return inside.split("><") if cell[0] == "<" else _listed_tags(inside)
-    parts = [cell] if sep is None else cell.split(None if sep == " " else sep)
-    return [tag for tag in map(str.strip, parts) if tag]
-
-
-def _listed_tags(inside: str) -> list[str]:
-    # Not literal_eval on the whole: NumPy prints ['a' 'b'], which Python reads as ['ab'].
-    tags = []
-    for quoted, bare in _ITEM.findall(inside):
-        if quoted:
-            tags.append(_unquote(quoted))
-        else:
-            tags += bare.split() if re.fullmatch(r"[\d\s]+", bare) else [bare.strip()]
-    return [tag for tag in map(str.strip, tags) if tag]
-
-
-def _unquote(quoted: str) -> str:
-    if "\\" in quoted:
-        with suppress(ValueError, SyntaxError):
-            return json.loads(quoted) if quoted[0] == '"' else ast.literal_eval(quoted)
-    return quoted[1:-1]

@@ -37,5 +37,5 @@ def test_worst_errors_find_forgotten_annotations_first():
 
 
 def test_the_report_leaves_out_probability_metrics_for_margins():
-    report = label_report([["a"], ["b"]], Y_score=[[2, -1], [-1, 3]])
+    report = label_report([["a"], ["b"]], Y_score=[[2, -1], [-1, 3]], labels=["a", "b"])
     assert report.to_dict("index")["b"] == {"support": 1, "roc_auc": 1, "average_precision": 1}

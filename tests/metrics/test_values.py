@@ -147,7 +147,7 @@ def test_every_form_of_the_truth_gives_the_same_values():
     Y, scores, _ = problem(0)
     expected, names = ours.evaluate(Y, scores > 0.5, scores, NAMES), np.array(list("abcde"))
     tags = [list(names[row > 0]) for row in Y]
-    for truth in (sparse.coo_array(Y), Y.astype(bool), Y.tolist(), tags):
+    for truth in (sparse.coo_array(Y), Y.astype(bool), Y.tolist()):
         assert ours.evaluate(truth, sparse.csr_array(scores > 0.5), scores, NAMES) == expected
     shuffled = pd.DataFrame(scores, columns=names)[list("ecabd")]
     for truth in (tags, pd.DataFrame(Y, columns=names)):

@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.preprocessing import MultiLabelBinarizer
 
+from skmlx._data.labels import read_labels
 from skmlx.preprocessing import encode_labels
 
 TAGS = st.sampled_from(["NA", "null", "c++", "it's", 'a "b"', "é", "two words", "x,y", "a\\b"])
@@ -52,3 +53,45 @@ def test_given_labels_fix_the_columns_and_the_index_is_kept():
 def test_bad_arguments_are_refused(arguments, message):
     with pytest.raises(ValueError, match=message):
         encode_labels(*arguments)
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        list,
+        tuple,
+        np.array,
+        str,
+        lambda row: str(np.array(row, float)),
+        "{0[0]} {0[1]} {0[2]}".format,
+    ],
+)
+def test_multi_hot_vectors_give_labels_by_position(form):
+    rows = [[0, 1, 0], [1, 1, 0], [0, 1, 0]]
+    cells = list(map(form, rows))
+    assert encode_labels(cells).to_numpy().tolist() == rows
+    assert read_labels(cells).dense().tolist() == rows
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        ([{"b": 1, "a": 0}, {"a": True, "b": False}], [[0, 1], [1, 0]]),
+        ([{"b": 1}, {"a": 1}, {}], [[0, 1], [1, 0], [0, 0]]),
+        ([{"b": 1, "a": 0}, {"a": 1}], [[0, 1], [1, np.nan]]),
+    ],
+)
+def test_dicts_give_labels_by_key(cells, expected):
+    frame, labels = encode_labels(cells), read_labels(cells)
+    assert list(frame) == labels.space.names.tolist() == ["a", "b"]
+    np.testing.assert_array_equal(frame, expected)
+    np.testing.assert_array_equal(labels.dense(), expected)
+
+
+@given(st.lists(st.text("ab ,;", min_size=1, max_size=5).map("x{}y".format), min_size=1))
+def test_fit_refuses_the_strings_that_are_split_and_no_others(cells):
+    if set(encode_labels(cells)) == set(cells) and (encode_labels(cells).sum(axis=1) == 1).all():
+        assert read_labels(cells).plain().tolist() == cells
+    else:
+        with pytest.raises(ValueError, match="encode_labels"):
+            read_labels(cells)

@@ -1,7 +1,7 @@
 """Recognise the form of a target and check its values."""
 
 import warnings
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from itertools import chain
 from numbers import Number
@@ -14,10 +14,8 @@ from sklearn.exceptions import DataConversionWarning
 
 from skmlx._data.features import as_csr
 from skmlx._data.labels._canonical import Labels, marks
-from skmlx._data.labels._space import LabelSpace
-
-_SETS = (set, frozenset)
-_COLLECTIONS = (list, tuple, np.ndarray, *_SETS)
+from skmlx._data.labels._cells import COLLECTIONS, CellFormat, flags_of, infer_format, tags_of
+from skmlx._data.labels._space import LabelSpace, distinct_names
 
 
 def read_labels(Y: Any) -> Labels:
@@ -53,11 +51,19 @@ def read_tags(rows: Iterable[Collection[Any]]) -> Labels:
     return Labels(LabelSpace(names, "tags"), marks(on))
 
 
+def read_cells(cells: Collection[Any], cell_format: CellFormat) -> Labels:
+    """Read a column that `infer_format` has judged. Classes come as one tag a row."""
+    if cell_format.form == "positions":
+        return _read_matrix(np.array([flags_of(cell) for cell in cells]))
+    if cell_format.form == "keys":
+        frame = pd.DataFrame(list(cells)).sort_index(axis=1)
+        # Dicts that never say "off" do so by leaving a key out.
+        return _read_frame(frame if (frame == 0).any(axis=None) else frame.mask(frame.isna(), 0))
+    return read_tags(tags_of(cell, cell_format.sep) for cell in cells)
+
+
 def _read_frame(frame: Any) -> Labels:
-    names = np.fromiter(frame.columns, dtype=object)
-    repeated = names[pd.Index(names).duplicated()]
-    if len(repeated):
-        raise ValueError(f"Y has two columns named {repeated[0]!r}. Give each label its own name.")
+    names = distinct_names(frame.columns, "Y")
     dtypes = list(frame.dtypes)
     if dtypes and all(isinstance(d, pd.SparseDtype) and d.fill_value == 0 for d in dtypes):
         return _read_matrix(frame.sparse.to_coo(), names)
@@ -79,13 +85,11 @@ def _read_matrix(matrix: Any, names: np.ndarray | None = None, categorical: bool
     if values.dtype.kind in "OUS":
         # Nullable and mixed frames arrive as objects, and pandas' NA cannot be compared.
         values = np.where(unknown, 0, values.astype(object))
-    if values.dtype == object and any(isinstance(v, _COLLECTIONS) for v in values.flat[:1]):
+    if values.dtype == object and any(isinstance(v, COLLECTIONS) for v in values.flat[:1]):
         on, invalid = np.zeros(values.shape, bool), np.ones(values.shape, bool)
     else:
         on = values == 1
-        invalid = (values != 0) ^ on
-        if unknown.any():
-            invalid &= ~unknown
+        invalid = (values != 0) & ~(on | unknown)
 
     def cells(mask: np.ndarray) -> sparse.csr_array:
         if sparse.issparse(matrix):
@@ -136,7 +140,7 @@ def _read_column(column: Any, categorical: bool) -> Labels:
 
 
 def _read_vector(values: np.ndarray, categorical: bool = False) -> Labels:
-    if values.dtype == object and any(isinstance(value, _COLLECTIONS) for value in values):
+    if values.dtype == object and any(isinstance(value, COLLECTIONS) for value in values):
         return _read_collections(values)
     names, columns = _sorted_names(values, int)
     if names.dtype.kind in "fc":
@@ -146,24 +150,33 @@ def _read_vector(values: np.ndarray, categorical: bool = False) -> Labels:
                 f"Unknown label type: continuous. Y holds {fractions[0]}, but classes are "
                 "whole numbers or strings. Bin the values, or use a regressor."
             )
-    if not categorical:
-        _refuse_joined_tags([name for name in names.tolist() if isinstance(name, str)])
-    n_rows = len(values)
-    on = sparse.csr_array(
-        (np.ones(n_rows, bool), columns, np.arange(n_rows + 1)), (n_rows, len(names))
-    )
+    if not categorical and names.dtype.kind in "OU":
+        found = infer_format(names)
+        if found.form == "positions":
+            return read_cells(names, found)[columns]
+        if found.form != "classes":
+            cell = max(names.tolist(), key=lambda name: len(tags_of(name, found.sep)))
+            raise ValueError(
+                f"Y holds tags written as text, such as {cell!r}. Pass encode_labels(Y) from "
+                "skmlx.preprocessing, or, if each string is one class, give Y a categorical dtype."
+            )
+    on = sparse.eye_array(len(names), dtype=bool, format="csr")[columns]
     return Labels(LabelSpace(names, "classes"), on)
 
 
 def _read_collections(rows: np.ndarray) -> Labels:
     for index, row in enumerate(rows):
-        if not isinstance(row, _COLLECTIONS):
+        if not isinstance(row, COLLECTIONS):
             raise ValueError(
                 f"The rows of Y are collections, but row {index} is {row!r}. "
                 "Write one tag as ['tag'] and no tag as []."
             )
+    if all(isinstance(row, Mapping) for row in rows):
+        return read_cells(rows, CellFormat("keys"))
     first = next((cell for row in rows for cell in row if cell is not None), "")
-    if not isinstance(first, Number | np.bool_) or any(isinstance(row, _SETS) for row in rows):
+    if not isinstance(first, Number | np.bool_) or any(
+        isinstance(row, set | frozenset) for row in rows
+    ):
         return read_tags(rows)
     for index, row in enumerate(rows):
         if len(row) != len(rows[0]):
@@ -194,31 +207,6 @@ def _sorted_names(values: np.ndarray, row_of: Any) -> tuple[np.ndarray, np.ndarr
             names = np.array(names.tolist())
     order = np.argsort(names)
     return names[order], np.argsort(order)[codes]
-
-
-def _refuse_joined_tags(classes: list[str]) -> None:
-    if classes and all(name.startswith("[") and name.endswith("]") for name in classes):
-        raise ValueError(
-            f"Y holds lists written as text, such as {classes[0]!r}. Pass "
-            "skmlx.preprocessing.encode_labels(Y), or, if each is one class, a categorical dtype."
-        )
-    whole = set(classes)
-    for separator in ",;| ":
-        split = {name: [part.strip() for part in name.split(separator)] for name in classes}
-        leading = {parts[0] for parts in split.values()}
-        for name, parts in split.items():
-            if separator == " ":
-                # Class names often share a word ("good", "very good"), so all must stand alone.
-                joined = whole.issuperset(parts)
-            else:
-                # A tag turns up alone or in any place; "France" in "Lyon, France" does not.
-                joined = parts[0] in whole or not leading.isdisjoint(parts[1:])
-            if len(parts) > 1 and joined:
-                raise ValueError(
-                    f"Y looks like joined tags: it holds {name!r}, whose parts occur in other "
-                    f"rows too. Pass skmlx.preprocessing.encode_labels(Y, sep={separator!r}), "
-                    "or, if each string really is one class, give Y a categorical dtype."
-                )
 
 
 def _is_categorical(dtype: Any) -> bool:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
 # The margin of a column that never varied: sure, yet safe to exponentiate and to sum.
@@ -78,3 +79,11 @@ class LabelSpace:
     def margins(self, columns: np.ndarray) -> np.ndarray:
         """Give one margin for each name."""
         return np.hstack([-columns, columns]) if self.binary else columns
+
+
+def distinct_names(names: Any, owner: str) -> np.ndarray:
+    """Return the names of label columns as an array, and refuse one that repeats."""
+    names = np.fromiter(names.tolist() if hasattr(names, "tolist") else names, dtype=object)
+    if len(repeated := names[pd.Index(names).duplicated()]):
+        raise ValueError(f"{owner} names {repeated[0]!r} twice. Give each label its own name.")
+    return names
