@@ -39,6 +39,27 @@ class Layout:
         What joins tags.
     first_index : int or None
         The number of the first feature in a LIBSVM file.
+    format, sheet, delimiter, decimal : str or None
+        As in `load_file`. Here and below, None means that the file gave no occasion to decide.
+    header, quotes : bool or None
+        As in `load_file`.
+    n_columns : int or None
+        The width of a table without a header.
+    ragged : bool
+        Whether further cells in a row are further tags.
+    units : dict or None
+        The unit, such as "%" or "kg", of each column of numbers that is written with one.
+        With None, "25%" is 25 and not 0.25.
+    optional : list of str
+        Features that a file may lack. They are gaps then.
+    ignored : list of str
+        The columns that were named in `ignore`.
+    cell_format : dict or None
+        How the cells that hold tags or classes are written.
+    blank, minus_one, untagged, cut, positive, id
+        As in `load_file`.
+    long : bool
+        Whether rows with the same `id` are one item.
     """
 
     features: list[str]
@@ -49,6 +70,25 @@ class Layout:
     label_names: list[Any] = field(default_factory=list)
     sep: str | None = None
     first_index: int | None = None
+    format: str | None = None
+    sheet: str | None = None
+    delimiter: str | None = None
+    decimal: str | None = None
+    header: bool | None = None
+    quotes: bool | None = None
+    n_columns: int | None = None
+    ragged: bool = False
+    units: dict[str, str] | None = None
+    optional: list[str] = field(default_factory=list)
+    ignored: list[str] = field(default_factory=list)
+    cell_format: dict[str, Any] | None = None
+    blank: str | None = None
+    minus_one: str | None = None
+    untagged: str | None = None
+    cut: float | None = None
+    positive: list[str] | None = None
+    id: str | None = None
+    long: bool = False
 
 
 @dataclass(eq=False, repr=False)
@@ -74,6 +114,10 @@ class Dataset:
         How the file was read.
     unseen : Labels or None
         The labels that a file read with ``like=`` has and the training data lacks.
+    rows : ndarray of shape (n_rows,) or None
+        Each row's place in its file, counted from 1 below the header. Skipped rows count too.
+    notes : list of str
+        How the file was read, in sentences: what was decided, and which rows were left out.
 
     Examples
     --------
@@ -91,6 +135,8 @@ class Dataset:
     ignored: pd.DataFrame | None = None
     layout: Layout | None = None
     unseen: Labels | None = None
+    rows: np.ndarray | None = None
+    notes: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         if not len(self.feature_names):

@@ -53,6 +53,7 @@ def load_file(
     delimiter: str | None = None,
     decimal: str | None = None,
     sheet: str | None = None,
+    positive: list[str] | None = None,
 ) -> Dataset:
     """Read features and labels from a file, plain or compressed (gz, bz2, xz, zip).
 
@@ -106,7 +107,7 @@ def load_file(
     >>> folder.cleanup()
     """
     options: dict[str, Any] = {"sep": sep, "text": text, "header": header, "delimiter": delimiter}
-    options |= {"decimal": decimal, "sheet": sheet}
+    options |= {"decimal": decimal, "sheet": sheet, "positive": positive}
     [dataset] = _read(path, labels, ignore, like, format, encoding, **options)
     return dataset
 

@@ -52,7 +52,22 @@ class Request:
     delimiter: str | None = None
     decimal: str | None = None
     sheet: str | None = None
+    quotes: bool | None = None
+    blank: str | None = None
+    minus_one: str | None = None
+    untagged: str | None = None
+    cut: float | None = None
+    positive: list[str] | None = None
+    label_key: str | None = None
+    match_case: bool = False
+    id: str | None = None
+    labels_file: str | PathLike | None = None
     chunk_rows: int | None = None
+
+    def setting(self, name: str) -> Any:
+        """The value of an option: the caller's, or else the one that the training data had."""
+        given = getattr(self, name)
+        return getattr(self.like, name, None) if given is None else given
 
     def batches(self, parts: Iterable[Any]) -> Iterator[list[Any]]:
         """Group the parsed blocks of a file into those that make one Dataset each."""
@@ -142,9 +157,14 @@ class Request:
         target: Target,
         label_columns: Iterable[str] = (),
         ignored: pd.DataFrame | None = None,
-        first_index: int | None = None,
+        rows: Iterable[int] | None = None,
+        notes: Iterable[str] = (),
+        **decisions: Any,
     ) -> Dataset:
-        """Put a file's parts together, in the form of the training data if there is any."""
+        """Put a file's parts together, in the form of the training data if there is any.
+
+        `decisions` are fields of the `Layout`.
+        """
         features, labels, unseen = list(features), target.labels, None
         if self.like is not None:
             X = _as_container(X, features, self.like.container)
@@ -157,8 +177,11 @@ class Request:
             label_columns=list(label_columns),
             label_form=target.form,
             sep=target.sep,
-            first_index=first_index,
+            positive=self.setting("positive"),
+            **decisions,
         )
+        dataset.rows = None if rows is None else np.asarray(rows)
+        dataset.notes = list(notes)
         return dataset
 
     def _align(self, labels: Labels, names: list[Any]) -> tuple[Labels, Labels | None]:

@@ -4,16 +4,22 @@ import bz2
 import gzip
 import io
 import lzma
+import re
 import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
+from skmlx._runtime.options import option
+from skmlx.datasets._limits import EXPANDS, LONG_LINE, MAX_EXPANSION, MAX_LINE, expands_too_far
+
 OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 _BLOCK_CHARACTERS = 2**21
+_ARCHIVE_CLUTTER = re.compile(r"/$|^__MACOSX/|(^|/)\.DS_Store$")
 
 
 class FileFormatError(ValueError):
@@ -33,51 +39,108 @@ class Source:
         packed = self.path.suffix.lower() in (*OPENERS, ".zip")
         return self.path.with_suffix("") if packed else self.path
 
-    def error(self, cause: str, line: int | None = None, unit: str = "line") -> FileFormatError:
+    def error(
+        self, cause: str, line: int | str | None = None, unit: str = "line"
+    ) -> FileFormatError:
         place = "" if line is None else f", {unit} {line}"
         return FileFormatError(f"{self.path}{place}: {cause}")
 
     @contextmanager
-    def binary(self) -> Iterator[IO[bytes]]:
+    def binary(self, look_ahead: bool = True) -> Iterator[IO[bytes]]:
+        """Open the content, which can be read only in order if the file is compressed."""
         suffix = self.path.suffix.lower()
         with self.path.open("rb") as file:
+            if self.inner == self.path:
+                yield file
+                return
             try:
-                if suffix == ".zip":
-                    yield self._only_member(zipfile.ZipFile(file))
-                else:
-                    yield OPENERS[suffix](file) if suffix in OPENERS else file
+                content = self._only_member(file) if suffix == ".zip" else OPENERS[suffix](file)
+                yield io.BufferedReader(_Expansion(self, content, file, look_ahead))
             except (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as error:
                 raise self.error(
                     f"it is cut short, damaged or not a {suffix} file ({error}). Get a new copy."
                 ) from None
 
-    def lines(self, newline: str | None = None) -> Iterator[str]:
+    @contextmanager
+    def seekable(self) -> Iterator[IO[bytes]]:
+        """Open the content for a format that keeps its directory at the end."""
+        with self.binary() as file:
+            yield file if file.seekable() else io.BytesIO(file.read())
+
+    @contextmanager
+    def text(self, newline: str | None = None) -> Iterator[IO[str]]:
         try:
             with (
                 self.binary() as file,
                 io.TextIOWrapper(file, self.encoding, None, newline) as text,
             ):
-                yield from text
+                yield text
         except UnicodeError:
             raise self.error(
                 f"the text is not valid {self.encoding.removesuffix('-sig')}. Save it as UTF-8, "
-                "or name its encoding: encoding='cp1252' for most Windows files, or 'utf-16'.",
+                f"or name its encoding: {option('encoding', 'cp1252')} for most Windows files, "
+                f"or {option('encoding', 'utf-16')}.",
                 self._undecodable_line(),
             ) from None
+
+    def lines(self, newline: str | None = None) -> Iterator[str]:
+        with self.text(newline) as text:
+            for number, line in enumerate(_bounded_lines(text), start=1):
+                if len(line) > MAX_LINE:
+                    raise self.error(LONG_LINE, number)
+                yield line
 
     def _undecodable_line(self) -> int:
         with self.binary() as file:
             try:
-                lines = enumerate(io.TextIOWrapper(file, self.encoding, "replace"), start=1)
+                text = io.TextIOWrapper(file, self.encoding, "replace")
+                lines = enumerate(_bounded_lines(text), start=1)
                 return next((number for number, line in lines if "\ufffd" in line), 1)
             except UnicodeError:  # UTF-16 without a byte-order mark
                 return 1
 
-    def _only_member(self, archive: zipfile.ZipFile) -> IO[bytes]:
-        names = [name for name in archive.namelist() if not name.startswith("__MACOSX/")]
+    def _only_member(self, file: IO[bytes]) -> IO[bytes]:
+        archive = zipfile.ZipFile(file)
+        names = [name for name in archive.namelist() if not _ARCHIVE_CLUTTER.search(name)]
         if len(names) != 1:
             raise self.error(f"the archive holds {len(names)} files. Unpack the one to read.")
-        return archive.open(names[0])
+        try:
+            return archive.open(names[0])
+        except RuntimeError as error:  # a password, or a method that Python lacks
+            raise self.error(f"it cannot be unpacked ({error}). Unpack it yourself.") from None
+
+
+class _Expansion(io.RawIOBase):
+    """The content of a compressed file, which is refused once it expands past the limit."""
+
+    def __init__(
+        self, source: Source, content: IO[bytes], compressed: IO[bytes], look_ahead: bool
+    ) -> None:
+        self._source, self._content, self._compressed = source, content, compressed
+        self._look_ahead = look_ahead
+        self._n_bytes = 0
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        piece = self._content.read(len(buffer))
+        buffer[: len(piece)] = piece
+        self._n_bytes += len(piece)
+        n_compressed = self._compressed.tell()
+        if expands_too_far(self._n_bytes, n_compressed):
+            raise self._source.error(EXPANDS)
+        if self._look_ahead and self._n_bytes > _BLOCK_CHARACTERS + MAX_EXPANSION * n_compressed:
+            # Find out now, keeping nothing, whether the limit will be passed.
+            self._look_ahead = False
+            with self._source.binary(look_ahead=False) as again:
+                while again.read(_BLOCK_CHARACTERS):
+                    pass
+        return len(piece)
+
+
+def _bounded_lines(text: IO[str]) -> Iterator[str]:
+    return iter(partial(text.readline, MAX_LINE + 1), "")
 
 
 def blocks(
