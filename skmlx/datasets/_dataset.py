@@ -51,7 +51,9 @@ class Layout:
         The unit, such as "%" or "kg", of each column of numbers that is written with one.
         With None, "25%" is 25 and not 0.25.
     optional : list of str
-        Features that a file may lack. They are gaps then.
+        The keys that some rows of a JSON file lacked.
+    unused : list of str
+        Features that a model has set aside. A file need not have them, and they are read as gaps.
     ignored : list of str
         The columns that were named in `ignore`.
     cell_format : dict or None
@@ -80,6 +82,7 @@ class Layout:
     ragged: bool = False
     units: dict[str, str] | None = None
     optional: list[str] = field(default_factory=list)
+    unused: list[str] = field(default_factory=list)
     ignored: list[str] = field(default_factory=list)
     cell_format: dict[str, Any] | None = None
     blank: str | None = None
@@ -89,6 +92,12 @@ class Layout:
     positive: list[str] | None = None
     id: str | None = None
     long: bool = False
+
+    @property
+    def used(self) -> list[str]:
+        """The features that a file must have."""
+        unused = set(self.unused)
+        return [name for name in self.features if name not in unused]
 
 
 @dataclass(eq=False, repr=False)

@@ -2,21 +2,26 @@
 
 import codecs
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import islice
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from skmlx._runtime.checks import check_integer, check_option
+from skmlx._runtime.memory import check_memory
+from skmlx._runtime.options import option
 from skmlx.datasets._arff import read_arff
 from skmlx.datasets._dataset import Dataset, Layout, layout_of
-from skmlx.datasets._delimited import read_delimited
+from skmlx.datasets._delimited import read_delimited, read_lines
+from skmlx.datasets._json import read_json
 from skmlx.datasets._line_formats import LABEL_PREFIX, SIZES, read_fasttext, read_libsvm
-from skmlx.datasets._request import Columns, Request, as_columns
+from skmlx.datasets._request import Columns, Request, as_columns, key
 from skmlx.datasets._source import Source
-from skmlx.datasets._table_files import read_json, read_parquet, read_workbook
-from skmlx.datasets._tables import read_tables
+from skmlx.datasets._stacking import stack
+from skmlx.datasets._table import Table, concatenate, named_like
+from skmlx.datasets._tables import read_chunks, read_table
 
 ENDINGS = {
     ".arff": "arff",
@@ -36,11 +41,17 @@ ENDINGS = {
     ".xmc": "xmc",
     ".fasttext": "fasttext",
 }
+_LINE_READERS = {
+    "arff": read_arff,
+    "libsvm": read_libsvm,
+    "xmc": read_libsvm,
+    "fasttext": read_fasttext,
+}
 _LIBSVM_ROW = re.compile(r"([^\s:]+(, [^\s:]+)*\s+)?\d+:[-+.\deE]+(\s|$)")
 
 
 def load_file(
-    path: str | PathLike,
+    path: str | PathLike | Iterable[str | PathLike],
     labels: Columns = None,
     *,
     ignore: Columns = None,
@@ -53,16 +64,26 @@ def load_file(
     delimiter: str | None = None,
     decimal: str | None = None,
     sheet: str | None = None,
-    positive: list[str] | None = None,
+    quotes: bool | None = None,
+    id: str | None = None,
+    labels_file: str | PathLike | None = None,
+    blank: str | None = None,
+    minus_one: str | None = None,
+    cut: float | None = None,
+    positive: str | list[str] | None = None,
+    untagged: str | None = None,
+    label_key: str | None = None,
+    match_case: bool = False,
 ) -> Dataset:
     """Read features and labels from a file, plain or compressed (gz, bz2, xz, zip).
 
     Parameters
     ----------
-    path : str or path
+    path : str, path or list of them
         CSV, TSV, Parquet, JSON Lines, xlsx, ARFF, LIBSVM, extreme-classification or fastText.
+        Several files with the same columns are read as one.
     labels : str, list, int or path, default=None
-        One column of joined tags, several yes/no columns, or one column of classes. Give names
+        Columns of tags, yes/no columns, or one column of classes. Give names
         or globs, as a list or joined by commas; case and stray spaces do not matter. A number
         that names no column counts columns: 6 is the first six, -6 the last six. ``[]`` reads
         no labels. An ARFF file needs this only if it has no MULAN XML file beside it and no
@@ -73,17 +94,37 @@ def load_file(
         The training data. The result has its features and labels, matched by name, in its
         order and with its types. `labels` and `ignore` need not be repeated.
     sep : str, default=None
-        What joins the tags, if it should not be found as `encode_labels` finds it.
+        What joins the tags, if it should not be found as `encode_labels` finds it. With
+        "none", each cell is one tag or class.
     text : str or list, default=None
         Columns of a table that are words although they look like numbers, such as post codes.
     format : str, default=None
-        "arff", "csv", "tsv", "parquet", "jsonl", "xlsx", "libsvm", "xmc" or "fasttext". By
-        default the file's ending tells, or else its first lines.
+        "arff", "csv", "tsv", "parquet", "jsonl", "xlsx", "libsvm", "xmc" or "fasttext"; with
+        `like`, also "text", for one text a line. By default the file's ending tells, or else
+        its first lines.
     encoding : str, default="utf-8"
         Encoding of a text file, such as "cp1252" or "utf-16".
-    header, delimiter, decimal, sheet : default=None
-        Whether a table has a header, its delimiter, its decimal mark ("." or ",") and the name
-        of its sheet. By default each is found from the content.
+    header, delimiter, decimal, sheet, quotes : default=None
+        Whether a table has a header, its delimiter, its decimal mark ("." or ","), the name of
+        its sheet, and whether quotes enclose cells. By default each is found from the content.
+    id : str, default=None
+        The column that identifies an item. Rows with the same id are one item, with the tags of
+        all. With "none", each row stands alone.
+    labels_file : str or path, default=None
+        A second table that has the labels, joined on `id`, or on the one column that both have.
+        `labels` then names its columns; by default they are all but the id.
+    blank, minus_one : {"off", "unknown"}, default=None
+        What a blank and a -1 mean in yes/no columns: no, or not annotated.
+    cut : float, default=None
+        A label is on where its column, such as a share of votes, is at least this.
+    positive : str or list, default=None
+        The words that mean yes in yes/no columns, such as "present". Other words mean no.
+    untagged : {"off", "drop"}, default=None
+        Whether rows with blank labels have no label, or are not labelled yet and left out.
+    label_key : str, default=None
+        The field that names a label, where the labels are JSON objects.
+    match_case : bool, default=False
+        Whether tags that differ only in letter case are different labels.
 
     Returns
     -------
@@ -93,7 +134,8 @@ def load_file(
     Raises
     ------
     FileFormatError
-        If the file is broken, or lacks a column. The message has its name, line and cause.
+        If the file is broken, lacks a column, or can be read in two ways. The message has its
+        name, the line, the cause and the option that settles it.
 
     Examples
     --------
@@ -106,10 +148,42 @@ def load_file(
     (['c++', 'php', 'sql'], [[0, 1, 1], [1, 0, 0]])
     >>> folder.cleanup()
     """
-    options: dict[str, Any] = {"sep": sep, "text": text, "header": header, "delimiter": delimiter}
-    options |= {"decimal": decimal, "sheet": sheet, "positive": positive}
-    [dataset] = _read(path, labels, ignore, like, format, encoding, **options)
-    return dataset
+    paths = [path] if isinstance(path, str | PathLike) else list(path)
+    sources = [_source(each, encoding) for each in paths]
+    if not sources or len({source.path.resolve() for source in sources}) < len(sources):
+        raise ValueError(f"Name at least one file, and each only once, not {list(map(str, paths))}.")
+    request = _request(
+        sources[0],
+        labels,
+        ignore,
+        like,
+        sep=sep,
+        text=text,
+        header=header,
+        delimiter=delimiter,
+        decimal=decimal,
+        sheet=sheet,
+        quotes=quotes,
+        id=id,
+        labels_file=labels_file,
+        blank=blank,
+        minus_one=minus_one,
+        cut=cut,
+        positive=positive,
+        untagged=untagged,
+        label_key=label_key,
+        match_case=match_case,
+    )
+    files = [(replace(request, source=each), _format(each, format, request)) for each in sources]
+    if any(format in _LINE_READERS for _, format in files):
+        parts = [_read_line_format(*file) for file in files]
+        return parts[0] if len(parts) == 1 else stack(parts, request)
+    if labels_file is None:
+        return read_table(_whole_table(files), request)
+    label_source = _source(labels_file, encoding)
+    of_labels = replace(request, source=label_source, ignore=None, sheet=None)
+    label_table = _whole_table([(of_labels, _format(label_source, None, of_labels))])
+    return read_table(_whole_table(files), request, label_table)
 
 
 def iter_file(
@@ -145,61 +219,116 @@ def iter_file(
         The next rows.
     """
     check_integer("chunk_rows", chunk_rows)
-    return _read(path, labels, ignore, like, format, encoding, chunk_rows=chunk_rows, **options)
+    if options.get("labels_file") is not None:
+        raise ValueError("Labels from a second file cannot be read in pieces. Use load_file.")
+    source = _source(path, encoding)
+    request = _request(source, labels, ignore, like, chunk_rows=chunk_rows, **options)
+    format = _format(source, format, request)
+    if format in _LINE_READERS:
+        return _not_empty(_LINE_READERS[format](request), source)
+    return _not_empty(read_chunks(_blocks(request, format), request, chunk_rows), source)
 
 
-def _read(
-    path: str | PathLike,
-    labels: Columns,
-    ignore: Columns,
-    like: Dataset | Layout | None,
-    format: str | None,
-    encoding: str,
-    **options: Any,
-) -> Iterator[Dataset]:
+def _source(path: str | PathLike, encoding: str) -> Source:
     try:
         is_utf8 = codecs.lookup(encoding).name == "utf-8"
     except LookupError:
-        raise ValueError(f"encoding is {encoding!r}, which Python does not know.") from None
-    source = Source(Path(path).expanduser(), "utf-8-sig" if is_utf8 else encoding)
-    layout = like if not isinstance(like, Dataset) else like.layout or layout_of(like)
-    request = Request(source, as_columns(labels), as_columns(ignore), layout, **options)
-    check_option("decimal", request.decimal, [None, ".", ","])
-    if request.delimiter is not None and len(request.delimiter) != 1:
-        raise ValueError(f"delimiter must be one character, not {request.delimiter!r}.")
-    format = format or _find_format(source, layout)
-    check_option("format", format, dict.fromkeys(ENDINGS.values()))
-    is_empty = True
-    for dataset in _datasets(request, format):
-        is_empty = False
-        yield dataset
-    if is_empty:
+        raise ValueError(f"Python does not know {option('encoding', encoding)}.") from None
+    return Source(Path(path).expanduser(), "utf-8-sig" if is_utf8 else encoding)
+
+
+def _request(
+    source: Source,
+    labels: Columns,
+    ignore: Columns,
+    like: Dataset | Layout | None,
+    **options: Any,
+) -> Request:
+    layout = (like.layout or layout_of(like)) if isinstance(like, Dataset) else like
+    for name in "sep", "delimiter":
+        if options.get(name) == r"\t":  # as a shell passes it
+            options[name] = "\t"
+    if isinstance(options.get("positive"), str):
+        options["positive"] = options["positive"].split(",")
+    return Request(source, as_columns(labels), as_columns(ignore), layout, **options)
+
+
+def _not_empty(datasets: Iterator[Dataset], source: Source) -> Iterator[Dataset]:
+    if (first := next(datasets, None)) is None:
         raise source.error("it has no rows of data.")
+    yield first
+    yield from datasets
 
 
-def _datasets(request: Request, format: str) -> Iterator[Dataset]:
-    match format:
-        case "arff":
-            return read_arff(request)
-        case "libsvm" | "xmc":
-            return read_libsvm(request)
-        case "fasttext":
-            return read_fasttext(request)
-        case "jsonl":
-            return read_tables(read_json(request), request, format)
-        case "parquet":
-            return read_tables(read_parquet(request), request, format)
-        case "xlsx":
-            return read_tables(read_workbook(request), request, format)
-    return read_tables(read_delimited(request, "\t" if format == "tsv" else ","), request, format)
+def _read_line_format(request: Request, format: str) -> Dataset:
+    if format not in _LINE_READERS:
+        raise request.source.error("a table cannot be read as one with files of another kind.")
+    if request.labels_file is not None:
+        raise request.source.error(f"{option('labels_file')} is for tables, but this is {format}.")
+    [dataset] = _not_empty(_LINE_READERS[format](request), request.source)
+    return dataset
 
 
-def _find_format(source: Source, like: Layout | None) -> str:
+def _whole_table(files: list[tuple[Request, str]]) -> Table:
+    """Read the files into one table, so that each decision rests on all their rows."""
+    tables: list[Table] = []
+    n_bytes = 0
+    for request, format in files:
+        blocks = []
+        for block in _blocks(request, format):
+            blocks.append(block)
+            n_bytes += block.data.get_total_buffer_size()
+            check_memory(2 * n_bytes, f"Reading {request.source.path}", "Read fewer rows.")
+        if not sum(map(len, blocks)):
+            raise request.source.error("it has no rows of data.")
+        table = concatenate(blocks)
+        if n_skipped := table.rows[-1] - len(table):
+            table = table.noting(
+                f"Skipped {n_skipped:,} blank row(s) or repeated header(s) in {request.source.path}."
+            )
+        tables.append(named_like(table, tables[0]) if tables else table)
+    return concatenate(tables)
+
+
+def _blocks(request: Request, format: str) -> Iterator[Table]:
+    # The readers of Parquet and workbooks take a fifth of a second to import.
+    if format == "jsonl":
+        blocks = read_json(request)
+    elif format == "text":
+        blocks = read_lines(request)
+    elif format == "parquet":
+        from skmlx.datasets._parquet import read_parquet
+
+        blocks = read_parquet(request)
+    elif format == "xlsx":
+        from skmlx.datasets._workbook import read_workbook
+
+        blocks = read_workbook(request)
+    else:
+        blocks = read_delimited(request, "\t" if format == "tsv" else ",")
+    return (replace(block, decisions=block.decisions | {"format": format}) for block in blocks)
+
+
+def _only_text(like: Layout | None) -> str | None:
+    """The name of the training data's one feature, if that is text."""
+    if like is None or len(like.used) != 1:
+        return None
+    return like.used[0] if like.text is None or like.used[0] in like.text else None
+
+
+def _format(source: Source, given: str | None, request: Request) -> str:
     ending = source.inner.suffix.lower()
-    if ending in ENDINGS:
-        return ENDINGS[ending]
+    if given is not None:
+        allowed = [*ENDINGS.values(), "text"] if _only_text(request.like) else ENDINGS.values()
+        check_option("format", given, dict.fromkeys(allowed))
+        return given
     if ending in (".xls", ".ods"):
         raise source.error(f"{ending} workbooks cannot be read. Save it as .xlsx or as CSV.")
+    return ENDINGS.get(ending) or _format_of_lines(source, request)
+
+
+def _format_of_lines(source: Source, request: Request) -> str:
+    like = request.like
     filled = (line for line in map(str.strip, source.lines()) if line and line[0] not in "#%")
     lines = list(islice(filled, 20)) or [""]
     if lines[0].lower().startswith("@relation"):
@@ -208,8 +337,9 @@ def _find_format(source: Source, like: Layout | None) -> str:
         return "jsonl"
     if any(LABEL_PREFIX in line for line in lines) or (like and LABEL_PREFIX in like.label_columns):
         return "fasttext"
-    if SIZES.fullmatch(lines[0]) or 2 * sum(bool(_LIBSVM_ROW.match(line)) for line in lines) >= len(
-        lines
-    ):
-        return "libsvm"
-    return "csv"
+    if like and (name := _only_text(like)) and request.header is None and not request.delimiter:
+        cells = {key(cell.strip('"')) for line in lines[:5] for cell in re.split("[,;\t|]", line)}
+        is_like_training = like.header is False and all(str(like.delimiter) in at for at in lines)
+        return "csv" if key(name) in cells or is_like_training else "text"
+    n_sparse_rows = sum(1 for line in lines if _LIBSVM_ROW.match(line))
+    return "libsvm" if SIZES.fullmatch(lines[0]) or 2 * n_sparse_rows >= len(lines) else "csv"

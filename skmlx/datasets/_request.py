@@ -3,9 +3,10 @@
 import re
 import unicodedata
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
+from functools import lru_cache
 from os import PathLike
 from typing import Any, NamedTuple, TypeAlias
 
@@ -15,11 +16,15 @@ from scipy import sparse
 
 from skmlx._data.features import densify
 from skmlx._data.labels import Labels, LabelSpace
+from skmlx._runtime.checks import check_option, check_real
 from skmlx._runtime.display import listed, shown
+from skmlx._runtime.options import option
 from skmlx.datasets._dataset import Dataset, Layout, layout_of, plain_target
 from skmlx.datasets._source import Source
 
 Columns: TypeAlias = str | int | PathLike | Iterable[str | int] | None
+# Makes the error for a cause in a row, which is given by its position.
+RowError: TypeAlias = Callable[[str, int], Exception]
 
 
 class Roles(NamedTuple):
@@ -31,11 +36,13 @@ class Roles(NamedTuple):
 
 
 class Target(NamedTuple):
-    """Labels, and how they were written."""
+    """Labels, and how they were written. `decisions` are fields of the `Layout`."""
 
     labels: Labels
     form: str | None = None
     sep: str | None = None
+    decisions: Mapping[str, Any] = {}
+    notes: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -64,6 +71,19 @@ class Request:
     labels_file: str | PathLike | None = None
     chunk_rows: int | None = None
 
+    def __post_init__(self) -> None:
+        check_option("decimal", self.decimal, [None, ".", ","])
+        check_option("blank", self.blank, [None, "off", "unknown"])
+        check_option("minus_one", self.minus_one, [None, "off", "unknown"])
+        check_option("untagged", self.untagged, [None, "off", "drop"])
+        if self.cut is not None:
+            check_real("cut", self.cut)
+        if self.delimiter is not None and (len(self.delimiter) != 1 or self.delimiter in '"\r\n'):
+            raise ValueError(
+                f"{option('delimiter')} must be one character, and no quote or line end, "
+                f"not {self.delimiter!r}."
+            )
+
     def setting(self, name: str) -> Any:
         """The value of an option: the caller's, or else the one that the training data had."""
         given = getattr(self, name)
@@ -82,7 +102,7 @@ class Request:
             return self.labels
         # Tags that were joined in the training file may have a column each in this one.
         for columns in self.like.label_columns, list(map(str, self.like.label_names)):
-            if columns and len(_find(names, columns)) == len(columns):
+            if columns and len(find_columns(names, columns)) == len(columns):
                 return columns
         return self.like.label_columns or None
 
@@ -97,24 +117,26 @@ class Request:
         if self.like is None:
             features = {name: at for name, at in rest.items() if at not in unnamed}
         else:
-            found = _find(names, self.like.features)
-            if lacking := [name for name in self.like.features if name not in found]:
+            found = find_columns(names, self.like.used)
+            if lacking := [name for name in self.like.used if name not in found]:
                 raise self.source.error(
                     f"it lacks the training data's feature column {listed(lacking)}. "
                     f"Its columns are {listed(names)}."
                 )
             features = found
-            taken |= set(_find(names, self.like.label_columns).values())
+            taken |= set(find_columns(names, self.like.label_columns).values())
         if not features:
-            raise self.source.error("no column is left as a feature. Check labels and ignore.")
+            raise self.source.error(
+                f"no column is left as a feature. Check {option('labels')} and {option('ignore')}."
+            )
         taken |= set(features.values())
         ignored |= {name: at for name, at in rest.items() if at not in taken}
         return Roles(chosen, features, ignored)
 
-    def pick(self, names: list[str], wanted: Columns, option: str) -> dict[str, int]:
+    def pick(self, names: list[str], wanted: Columns, setting: str) -> dict[str, int]:
         """Resolve names, globs, comma-joined lists of them, or a count from either end."""
         items = _items(wanted)
-        found = _find(names, items)
+        found = find_columns(names, items)
         picked: dict[str, int] = {}
         for item in items:
             if item in found:
@@ -122,7 +144,7 @@ class Request:
             elif isinstance(wanted, str | int) and re.fullmatch(r"-?[1-9]\d*", item):
                 if abs(count := int(item)) > len(names):
                     raise self.source.error(
-                        f"{option} asks for {abs(count):,} columns, but it has {len(names):,}."
+                        f"{option(setting)} asks for {abs(count):,} columns, but it has {len(names):,}."
                     )
                 every = range(len(names))
                 picked |= {names[at]: at for at in (every[count:] if count < 0 else every[:count])}
@@ -133,22 +155,29 @@ class Request:
             elif f"{item}[0]" in names:
                 picked |= {name: at for at, name in enumerate(names) if name.startswith(f"{item}[")}
             elif "," in item:
-                picked |= self.pick(names, [part for part in item.split(",") if part], option)
+                picked |= self.pick(names, [part for part in item.split(",") if part], setting)
             elif matches := [at for at, n in enumerate(names) if fnmatchcase(key(n), key(item))]:
                 picked |= {names[at]: at for at in matches}
             else:
                 raise self.source.error(
-                    f"{option} names {shown(item)}, but no column matches. "
+                    f"{option(setting)} names {shown(item)}, but no column matches. "
                     f"The columns are {listed(names, 30)}."
                 )
         return {name: at for at, name in {at: name for name, at in picked.items()}.items()}
 
     def expected_names(self) -> list[str]:
         """Names and globs that the header should hold, by which it can be told from a title."""
-        items = _items(self.labels) + _items(self.ignore)
+        items = _items(self.labels) + _items(self.ignore) + _items(self.id)
         items += [part for item in items for part in item.split(",")]
         items += self.like.label_columns[:20] + self.like.features[:20] if self.like else []
         return [key(item) for item in items[:100] if re.search(r"[^\W\d]", item)]
+
+    def names_column(self) -> Callable[[str], bool]:
+        """Return a test of whether an object's name is asked for, so that it stays one column."""
+        items = _items(self.labels) + _items(self.ignore)
+        items += self.like.label_columns + self.like.ignored if self.like else []
+        wanted = {key(part) for item in items for part in [item, *item.split(",")]}
+        return lru_cache(lambda name: key(name) in wanted)
 
     def dataset(
         self,
@@ -167,6 +196,9 @@ class Request:
         """
         features, labels, unseen = list(features), target.labels, None
         if self.like is not None:
+            if len(features) < len(self.like.features):  # the unused ones are not read
+                X = _as_container(X, features, "frame").reindex(columns=self.like.features)
+                features = self.like.features
             X = _as_container(X, features, self.like.container)
             if target.form and self.like.label_names and not labels.space.is_classes:
                 labels, unseen = self._align(labels, self.like.label_names)
@@ -177,18 +209,17 @@ class Request:
             label_columns=list(label_columns),
             label_form=target.form,
             sep=target.sep,
-            positive=self.setting("positive"),
-            **decisions,
+            **{"positive": self.setting("positive"), **target.decisions, **decisions},
         )
         dataset.rows = None if rows is None else np.asarray(rows)
-        dataset.notes = list(notes)
+        dataset.notes = [*notes, *target.notes]
         return dataset
 
     def _align(self, labels: Labels, names: list[Any]) -> tuple[Labels, Labels | None]:
         own = labels.space.names.tolist()
         if labels.space.form == "frame":
             # Headers match whatever their case; tags are data, and must match exactly.
-            spelling = {at: name for name, at in _find(own, list(map(str, names))).items()}
+            spelling = {at: name for name, at in find_columns(own, list(map(str, names))).items()}
             own = [spelling.get(at, name) for at, name in enumerate(own)]
         by_text = {str(name): name for name in names}
         own = np.fromiter((by_text.get(name, name) for name in own), dtype=object)
@@ -225,7 +256,7 @@ def _items(wanted: Any) -> list[str]:
     return list(map(str, [wanted] if isinstance(wanted, str | int | PathLike) else wanted))
 
 
-def _find(names: list[str], wanted: list[str]) -> dict[str, int]:
+def find_columns(names: list[str], wanted: list[str]) -> dict[str, int]:
     """Positions of the wanted names that are there, spelled exactly or else loosely."""
     exact = {name: at for at, name in enumerate(names)}
     if all(name in exact for name in wanted):

@@ -1,173 +1,251 @@
-"""Turn the columns of a table into features and labels."""
+"""Turn a table into features and labels."""
 
+import json
 import re
-from collections import Counter
+import warnings
 from collections.abc import Iterable, Iterator
-from functools import partial
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from skmlx._data.labels import infer_format, read_cells
 from skmlx._runtime.display import listed, shown
-from skmlx.datasets._cells import NumberReader, tidy
+from skmlx._runtime.options import option
+from skmlx.datasets import _items
 from skmlx.datasets._dataset import Dataset
-from skmlx.datasets._grid import Table
-from skmlx.datasets._request import Request, key
-from skmlx.datasets._source import FileFormatError
-from skmlx.datasets._table_files import as_strings
-from skmlx.datasets._targets import RowError, is_flags, read_target
-from skmlx.datasets._tokens import cast
+from skmlx.datasets._features import read_features, vector_widths, with_vectors
+from skmlx.datasets._flags import Column
+from skmlx.datasets._numbers import NumberReader
+from skmlx.datasets._request import Request, Roles, Target, find_columns, key
+from skmlx.datasets._table import TEXT, Table, factorize, strings
+from skmlx.datasets._table_checks import (
+    check_cells,
+    check_label_cells,
+    check_totals,
+    no_labels_error,
+)
+from skmlx.datasets._targets import read_target, untagged_meaning
 
 # What pandas calls an index that it has written to a file.
 _UNNAMED = re.compile(r"Unnamed: \d+|__index_level_\d+__")
-_LABEL_LIKE = re.compile(r"tag|label|class|target|categor|topic|genre|keyword|^y$", re.IGNORECASE)
+_PRODIGY_ANSWERS = {"accept", "reject", "ignore"}
 
 
-def read_tables(tables: Iterable[Table], request: Request, format: str) -> Iterator[Dataset]:
-    numbers = NumberReader(request.decimal, is_delimited=format in ("csv", "tsv"))
-    unit = "row" if format in ("parquet", "xlsx") else "line"
-    for batch in request.batches(tables):
-        lines = np.concatenate([table.lines for table in batch])
-        columns = _named_columns(batch, request)
-        names = list(columns)
-        if (labels := request.label_columns(names)) is None:
-            raise _no_labels_error(columns, request)
-        unnamed = [at for at, name in enumerate(names) if _UNNAMED.fullmatch(name)]
-        roles = request.roles(names, labels, unnamed)
-        label_cells, feature_cells, ignored_cells = (
-            {name: columns[names[at]] for name, at in role.items()} for role in roles
-        )
-
-        def error(cause: str, row: int, lines: np.ndarray = lines) -> FileFormatError:
-            return request.source.error(cause, lines[row], unit)
-
-        words = {names[at] for at in request.pick(names, request.text, "text").values()}
-        words = {name for name, at in roles.features.items() if names[at] in words}
-        X = _features(feature_cells, words, numbers, request, error)
-        if request.like is None and _ends_in_totals(next(iter(columns.values())), X):
-            raise error("the last row holds the totals of the rows above. Delete it.", -1)
-        label_cells = {name: _strings(cells) for name, cells in label_cells.items()}
-        target = read_target(label_cells, len(lines), request, error)
-        ignored = {name: _strings(cells).to_pandas() for name, cells in ignored_cells.items()}
-        frame = pd.DataFrame(ignored) if ignored else None
-        yield request.dataset(X, roles.features, target, roles.labels, frame)
+def read_table(table: Table, request: Request, label_table: Table | None = None) -> Dataset:
+    """Read a whole table, with its labels in `label_table` if that is given."""
+    return _dataset(table, request, NumberReader(request), label_table)
 
 
-def _named_columns(batch: list[Table], request: Request) -> dict[str, pa.Array]:
-    """Join blocks, name every column, and give each entry of a vector a column of its own."""
-    columns: dict[str, pa.Array] = {}
-    names = tidy(pa.array(batch[-1].names, pa.large_string())).to_pylist()
-    for name, count in Counter(names).items():
-        if name and count > 1:
-            raise request.source.error(f"{count} columns are named {shown(name)}. Rename them.")
-    for at, name in enumerate(names):
-        # A key of a JSON object may turn up only in a later block.
-        parts = [
-            t.columns[at] if at < len(t.columns) else pa.nulls(len(t.lines), pa.large_string())
-            for t in batch
-        ]
-        cells = parts[0] if len(parts) == 1 else pa.concat_arrays(parts)
-        if name is None and _strings(cells).null_count == len(cells):
-            continue
-        name = name or f"Unnamed: {at}"
-        if (vectors := _vectors(name, cells, request)) is None:
-            columns[name] = cells
-        else:
-            columns |= {f"{name}[{index}]": pa.array(row) for index, row in enumerate(vectors.T)}
-    return columns
+def read_chunks(blocks: Iterable[Table], request: Request, n_rows: int) -> Iterator[Dataset]:
+    numbers = NumberReader(request)
+    for block in blocks:
+        # The whole block, so that the size of the chunks decides nothing.
+        numbers.learn(block, _written_numbers(block, request))
+        for start in range(0, len(block), n_rows):
+            yield _dataset(block[start : start + n_rows], request, numbers)
 
 
-def _vectors(name: str, cells: pa.Array, request: Request) -> np.ndarray | None:
-    """Return a column of equally long lists of numbers, such as embeddings, as a matrix."""
-    first = cells[0].as_py()
-    if not (isinstance(first, list) or str(first).startswith("[")) or cells.null_count:
-        return None
-    if isinstance(first, str):
-        inside = pc.utf8_trim(pc.replace_substring(cells, ",", " "), "[] \n")
-        cells = pc.ascii_split_whitespace(inside)
-    lengths = pc.list_value_length(cells).to_numpy()
-    if not lengths[0] or np.ptp(lengths) or (flat := cast(cells.flatten(), pa.float64())) is None:
-        return None
-    matrix = flat.reshape(len(cells), -1)
-    if request.like is not None:
-        known = request.like.features + request.like.label_columns
-        return matrix if key(f"{name}[0]") in map(key, known) else None
-    # [0, 1, 0] is a row of flags, but [3, 17] is a pair of tags.
-    flags = np.isin(matrix, (0, 1)).all() and (np.diff(np.sort(matrix)) == 0).any()
-    return matrix if flags or key(name) not in request.expected_names() else None
-
-
-def _strings(cells: pa.Array) -> pa.Array:
-    if pa.types.is_floating(cells.type):
-        cells = pa.array(cells.to_numpy(zero_copy_only=False), from_pandas=True)
-    return tidy(as_strings(cells))
-
-
-def _features(
-    columns: dict[str, pa.Array],
-    words: set[str],
-    numbers: NumberReader,
-    request: Request,
-    error: RowError,
-) -> pd.DataFrame:
-    known_words = request.like.text if request.like else None
-    words = words | set(known_words or [])
-    written = {
-        name: as_strings(cells)
-        for name, cells in columns.items()
-        if name not in words and not pa.types.is_primitive(cells.type)
+def _dataset(
+    table: Table, request: Request, numbers: NumberReader, label_table: Table | None = None
+) -> Dataset:
+    table = _with_training_columns(table, request) if request.like else _without_empty(table)
+    if label_table is None:
+        table, target, roles = _own_labels(table, request)
+    else:
+        table, target, roles = _joined_labels(table, _without_empty(label_table), request)
+    own_names = table.data.column_names
+    ignored = {name: strings(table.data[at]).to_pandas() for name, at in roles.ignored.items()}
+    features = {name: own_names[at] for name, at in roles.features.items()}
+    check_cells(table, features.values())
+    X = _read_features(table, features, request, numbers)
+    if request.like is None:
+        check_totals(table, X)
+    is_json = table.decisions["format"] == "jsonl"
+    decisions = table.decisions | {
+        "decimal": numbers.decimal,
+        "units": dict(numbers.units),
+        "optional": [name for name in X if X[name].hasnans] if is_json else [],
+        "ignored": list(request.pick(own_names, request.ignore, "ignore")),
     }
-    for cells in written.values():
-        numbers.learn(cells)
-
-    def column_error(name: str, cause: str, row: int) -> Exception:
-        return error(f"the column {shown(name)} {cause}", row)
-
-    frame = {}
-    for name, cells in columns.items():
-        if name in written:
-            required = known_words is not None
-            values = numbers.read(written[name], required, partial(column_error, name))
-        else:
-            values = None if name in words else cells.to_numpy(False).astype(np.float64)
-        frame[name] = _strings(cells).to_pandas() if values is None else values
-    return pd.DataFrame(frame)
+    frame = pd.DataFrame(ignored) if ignored else None
+    notes = [*_format_notes(decisions), *table.notes]
+    return request.dataset(X, X.columns, target, roles.labels, frame, table.rows, notes, **decisions)
 
 
-def _ends_in_totals(first_column: pa.Array, X: pd.DataFrame) -> bool:
-    if not re.fullmatch(r"(grand )?(totals?|sum):?", key(str(first_column[-1].as_py()))):
+def _read_features(
+    table: Table, features: dict[str, str], request: Request, numbers: NumberReader
+) -> pd.DataFrame:
+    names = table.data.column_names
+    as_text = {names[at] for at in request.pick(names, request.text, "text").values()}
+    words = {name for name, own in features.items() if own in as_text}
+    if request.like is None:
+        table = replace(table, data=table.data.select(list(features.values())))
+        table = with_vectors(table, {name: None for name in features if name not in words})
+        features = {name: name for name in table.data.column_names}
+    else:
+        words.update(request.like.text or [])
+    if request.chunk_rows is None:
+        written = (own for name, own in features.items() if name not in words)
+        numbers.learn(table, [name for name in written if table.data[name].type == TEXT])
+    return read_features(table, features, words, numbers)
+
+
+def _written_numbers(table: Table, request: Request) -> list[str]:
+    """The columns that hold, as text, what the training data has as numbers."""
+    like, names = request.like, table.data.column_names
+    wanted = sorted(set(like.used) - set(like.text or [])) if like else []
+    found = (names[at] for at in find_columns(names, wanted).values())
+    return [name for name in found if table.data[name].type == TEXT]
+
+
+def _without_empty(table: Table) -> Table:
+    """Drop the columns with no name and no value, which trailing delimiters make."""
+    unnamed = filter(_UNNAMED.fullmatch, table.data.column_names)
+    empty = [name for name in unnamed if strings(table.data[name]).null_count == len(table)]
+    return replace(table, data=table.data.drop_columns(empty)) if empty else table
+
+
+def _with_training_columns(table: Table, request: Request) -> Table:
+    """Spread the training data's vectors, and add as gaps the keys that JSON leaves out."""
+    assert request.like is not None
+    like, table = request.like, _without_empty(table)
+    widths = vector_widths(like.features + like.label_columns)
+    names = table.data.column_names
+    table = with_vectors(table, {name: widths[key(name)] for name in names if key(name) in widths})
+    if table.decisions["format"] != "jsonl":
+        return table
+    found = find_columns(table.data.column_names, like.used)
+    lacking = [name for name in like.used if name not in found]
+    needed = set(like.used) - set(like.optional)
+    if not found or (needed and needed.isdisjoint(found)):
+        return table
+    if unexpected := [name for name in lacking if name in needed]:
+        warnings.warn(
+            f"{request.source.path} lacks the key {listed(unexpected)}, which every training row "
+            "had. It is read as a gap.",
+            stacklevel=2,
+        )
+    gaps = dict.fromkeys(lacking, pa.nulls(len(table), TEXT))
+    return replace(table, data=pa.table(table.columns | gaps))
+
+
+def _own_labels(table: Table, request: Request) -> tuple[Table, Target, Roles]:
+    """Read labels that stand beside the features. Rows may be left out, or merged by their id."""
+    names = table.data.column_names
+    if (wanted := request.label_columns(names)) is None:
+        raise no_labels_error(table, request)
+    id = _id_column(table, request)
+    apart = [at for at, name in enumerate(names) if _UNNAMED.fullmatch(name) or name == id]
+    if _is_prodigy(table):
+        apart.append(names.index("answer"))
+    roles = request.roles(names, wanted, apart)
+    labels = {name: names[at] for name, at in roles.labels.items()}
+    table = _without_untagged(table, list(labels.values()), request)
+    merges = bool(labels) and bool(request.id or request.setting("long"))
+    items = _repeated_ids(table, id, request) if id and merges else None
+    target = _read_labels(table, labels, request, items)
+    features = [names[at] for at in roles.features.values()]
+    if items is not None:
+        table = _items.first_rows(table, items, features)
+    elif target.form == "classes" and request.like is None and request.id is None:
+        others = [name for name in names if name not in labels.values()]
+        _items.refuse_unmerged_rows(table, others, target.labels.on.indices)
+    decisions = {**target.decisions, "id": id, "long": items is not None}
+    return table, target._replace(decisions=decisions), roles
+
+
+def _joined_labels(
+    table: Table, label_table: Table, request: Request
+) -> tuple[Table, Target, Roles]:
+    """Read labels from a table of their own, and match them to the rows by an id."""
+    wanted_id = request.setting("id") or _items.shared_column(table, label_table)
+    id, label_id = (_items.id_column(each, wanted_id) for each in (table, label_table))
+    names, label_names = table.data.column_names, label_table.data.column_names
+    others = [name for name in label_names if name != label_id and not _UNNAMED.fullmatch(name)]
+    of_labels = replace(request, source=label_table.origins[0].source)
+    picked = of_labels.pick(label_names, request.label_columns(label_names) or others, "labels")
+    labels = {name: label_names[at] for name, at in picked.items() if label_names[at] != label_id}
+    label_table = _without_untagged(label_table, list(labels.values()), request)
+    items = _repeated_ids(label_table, label_id, request)
+    target = _read_labels(label_table, labels, request, items)
+    labelled = _items.ids_of(label_table, label_id).unique()
+    table, found = _items.join(table, _items.ids_of(table, id), target.labels, labelled, request)
+    apart = [at for at, name in enumerate(names) if _UNNAMED.fullmatch(name) or name == id]
+    roles = request.roles(names, [], apart)._replace(labels=dict.fromkeys(labels, -1))
+    decisions = {**target.decisions, "id": id, "long": items is not None}
+    notes = [*label_table.notes, *target.notes]
+    return table, target._replace(labels=found, decisions=decisions, notes=notes), roles
+
+
+def _id_column(table: Table, request: Request) -> str | None:
+    """The column that the caller names must be there. The training data's need not."""
+    names, name = table.data.column_names, request.setting("id")
+    if name in (None, _items.NO_ID) or not (request.id or find_columns(names, [name])):
+        return None
+    return _items.id_column(table, name)
+
+
+def _repeated_ids(table: Table, id: str, request: Request) -> np.ndarray | None:
+    """Number the rows by their id, unless each has its own."""
+    if request.chunk_rows is not None:
+        raise ValueError(
+            f"Rows with the same {shown(id)} are one item, so their labels cannot be read in "
+            "pieces. Use load_file."
+        )
+    distinct, items = factorize(_items.ids_of(table, id))
+    return items if len(distinct) < len(items) else None
+
+
+def _without_untagged(table: Table, labels: list[str], request: Request) -> Table:
+    if not labels or untagged_meaning(request) != "drop":
+        return table
+    is_blank = np.logical_and.reduce([Column.of(at, table.data[at]).is_blank for at in labels])
+    if is_blank.all() and request.chunk_rows is None:
+        raise table.error(f"no row has a label, so {option('untagged', 'drop')} leaves none.", 0)
+    note = f"Left out {is_blank.sum():,} row(s) that are not labelled yet."
+    return table[np.flatnonzero(~is_blank)].noting(note) if is_blank.any() else table
+
+
+def _read_labels(
+    table: Table, labels: dict[str, str], request: Request, items: np.ndarray | None
+) -> Target:
+    check_cells(table, labels.values())
+    check_label_cells(table, list(labels.values()))
+    cells = {name: table.data[own] for name, own in labels.items()}
+    if len(labels) == 1 and _is_prodigy(table):
+        cells = {name: _with_answers(table, own) for name, own in labels.items()}
+    if table.decisions.get("ragged") and request.sep is None:
+        request = replace(request, sep=table.decisions["delimiter"])
+    return read_target(cells, len(table), request, table.error, items)
+
+
+def _is_prodigy(table: Table) -> bool:
+    """Prodigy says in a column of its own whether a row's labels were accepted."""
+    names = table.data.column_names
+    if "answer" not in names or not {"accept", "label"} & set(names):
         return False
-    numbers = X.select_dtypes("number")
-    is_sum = np.isclose(numbers[:-1].sum(), numbers.iloc[-1]) & (numbers.iloc[-1] != 0)
-    return len(X) > 3 and bool(is_sum.any())
+    return set(table.data["answer"].unique().to_pylist()) <= _PRODIGY_ANSWERS
 
 
-def _no_labels_error(columns: dict[str, pa.Array], request: Request) -> FileFormatError:
-    flags, tags, classes = [], [], []
-    for name, cells in columns.items():
-        head = _strings(cells[:500])
-        distinct = head.drop_null().unique().to_pylist()
-        repeats = 2 * len(distinct) <= len(head)
-        if is_flags(head):
-            flags.append(name)
-        elif _LABEL_LIKE.search(name) or _holds_tags(distinct):
-            tags.append(name)
-        elif repeats and len(distinct) <= 30:
-            classes.append(name)
-    found = {"tags or classes": tags, "yes/no columns": flags, "few values": classes[-3:]}
-    likely = "; ".join(f"{listed(names)} ({kind})" for kind, names in found.items() if names)
-    return request.source.error(
-        "say which columns hold the labels, with labels= (--labels on the command line). "
-        + (f"Likely: {likely}." if likely else f"The columns are {listed(columns, 30)}.")
-    )
+def _with_answers(table: Table, name: str) -> Any:
+    if name not in ("accept", "label"):
+        return table.data[name]
+    pairs = zip(strings(table.data[name]).to_pylist(), table.data["answer"].to_pylist(), strict=True)
+    return pa.array([json.dumps({name: cell, "answer": answer}) for cell, answer in pairs], TEXT)
 
 
-def _holds_tags(cells: list[str]) -> bool:
-    found = infer_format(cells)
-    if found.sep is None:
-        return found.form != "classes"
-    tags = read_cells(cells, found).on
-    return tags.nnz <= 5 * len(cells) and tags.shape[1] <= 0.7 * tags.nnz
+def _format_notes(decisions: dict[str, Any]) -> list[str]:
+    notes = []
+    if decisions.get("sheet"):
+        notes.append(f"The table is on the sheet {shown(decisions['sheet'])}.")
+    if decisions.get("quotes") is False:
+        notes.append("Quotes are read as text.")
+    if decisions.get("ragged"):
+        notes.append("Cells beyond the last column are further tags.")
+    if decisions["decimal"] == ",":
+        notes.append("Numbers have a decimal comma.")
+    if percent := [name for name, unit in decisions["units"].items() if unit == "%"]:
+        notes.append(f"25% is read as 0.25 in {listed(percent)}.")
+    return notes

@@ -1,77 +1,45 @@
-"""Read label columns: yes/no flags, joined tags or classes."""
+"""Read label columns: yes/no flags, tags in one or several columns, or classes."""
 
 import re
-import unicodedata
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Mapping
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
+from scipy import sparse
 
-from skmlx._data.labels import CellFormat, Labels, LabelSpace, infer_format, read_cells, read_labels
+from skmlx._data.labels import CellError, CellFormat, Labels, LabelSpace, infer_format, read_cells
+from skmlx._data.labels import marks
 from skmlx._runtime.display import shown
+from skmlx._runtime.options import option
 from skmlx.datasets._dataset import Layout
-from skmlx.datasets._request import Request, Target, no_target
-from skmlx.datasets._tokens import mask
+from skmlx.datasets._flags import GAPS, Column, Flags, is_one_flag
+from skmlx.datasets._request import Request, RowError, Target, no_target
+from skmlx.datasets._table import Cells
 
-TRUTH = dict.fromkeys(["true", "yes", "y", "t"], 1.0) | dict.fromkeys(
-    ["false", "no", "n", "f"], 0.0
-)
-GAPS = ["", "?", "-", "na", "n/a", "#n/a", "<na>", "nan", "null", "none"]
-
-_BLANK, _UNKNOWN, _INVALID = 2, 3, 4
-_WHOLE = re.compile(r"[-+]?\d{1,18}(\.0*)?")
-
-# Makes the error for a cause in a row, which is given by its position.
-RowError = Callable[[str, int], Exception]
+_JOINED_OR_LISTED = re.compile(r"[,;|]|^[\[{(<]")
 
 
 def read_target(
-    columns: dict[str, pa.Array], n_rows: int, request: Request, error: RowError
+    cells: Mapping[str, Cells],
+    n_rows: int,
+    request: Request,
+    error: RowError,
+    items: np.ndarray | None = None,
 ) -> Target:
-    """Read the label columns, which hold trimmed strings and nulls."""
-    if not columns:
+    """Read the label columns. Rows that have the same number in `items` become one."""
+    if not cells:
         return no_target(n_rows)
-    like = request.like if request.like and request.like.label_form else None
-    name, cells = next(iter(columns.items()))
-    if len(columns) == 1:
-        if like is None:
-            is_flag = request.sep is None and is_flags(cells)
-        else:
-            is_flag = len(like.label_names) == 1 and (
-                like.label_form == "flags" or like.label_columns != [name] == like.label_names
-            )
-        if not is_flag:
-            return _read_column(name, cells, like, request.sep, error)
-    codes = np.column_stack([_flag_codes(cells) for cells in columns.values()])
-    if (codes == _INVALID).any():
-        row, column = np.argwhere(codes == _INVALID)[0]
-        name = list(columns)[column]
-        raise error(
-            f"the label column {shown(name)} holds {shown(columns[name][row].as_py())}. "
-            "Label columns hold 0/1, true/false or yes/no, and nothing where a label is not "
-            "known. Tags and classes must stand in one column.",
-            row,
-        )
-    return _read_flags(codes, list(columns))
-
-
-def _flag_codes(cells: pa.Array) -> np.ndarray:
-    """Return 0 for off and 1 for on; larger codes are blank, unknown and invalid cells."""
-    encoded = pc.dictionary_encode(cells, null_encoding="encode")
-    codes = np.fromiter(map(_flag_code, encoded.dictionary.to_pylist()), np.int8)
-    return codes[encoded.indices.to_numpy()]
-
-
-def is_flags(cells: pa.Array) -> bool:
-    """Whether one column is a yes/no label. With "x" and "y" it is two classes, not twice "on"."""
-    words = pc.utf8_lower(cells.unique()).unique().to_pylist()
-    codes = list(map(_flag_code, words[:20]))
-    letters = [code for word, code in zip(words, codes, strict=False) if word and len(word) == 1]
-    return max(codes) < _INVALID and min(codes) <= 1 and len(letters) == len(set(letters))
+    columns = [Column.of(name, column) for name, column in cells.items()]
+    if (flags := _as_flags(columns, request, error)) is None:
+        target = _read_tags(columns, request, error, items)
+    elif items is None:
+        target = flag_target(*flags.read(), list(cells))
+        target = target._replace(decisions=flags.decisions, notes=flags.notes)
+    else:
+        repeat = int(np.argmax(np.diff(np.maximum.accumulate(items), prepend=-1) == 0))
+        raise error("an earlier row has this row's id. Yes/no columns need one row an id.", repeat)
+    return _with_untagged(target, columns, request, error) if items is None else target
 
 
 def flag_target(on: Any, missing: Any, names: list[Any]) -> Target:
@@ -89,52 +57,152 @@ def tag_target(labels: Labels, sep: str | None = None) -> Target:
     return Target(replace(labels, space=space), "tags", sep)
 
 
-def _flag_code(cell: str | None) -> int:
-    if cell is None:
-        return _BLANK
-    cell = cell.casefold()
-    if number := re.fullmatch(r"([01])([.,]0*(e\+0+)?)?", cell):
-        return int(number[1])
-    if cell in ("x", "✓"):
-        return 1
-    return int(TRUTH.get(cell, _UNKNOWN if cell in GAPS else _INVALID))
+def _as_flags(columns: list[Column], request: Request, error: RowError) -> Flags | None:
+    """Return the columns as flags, unless they hold tags or classes."""
+    like = request.like if request.like and request.like.label_form else None
+    names = [column.name for column in columns]
+    if like and names == like.label_columns:
+        is_flags = like.label_form == "flags" and like.cell_format is None
+        return Flags(columns, request, error) if is_flags else None
+    if len(columns) == 1:
+        is_flags = names == like.label_names if like else is_one_flag(columns[0], request)
+        return Flags(columns, request, error) if is_flags else None
+    flags = Flags(columns, request, error)
+    return flags if flags.are_meant() or _repeat_values(columns) else None
 
 
-def _read_flags(codes: np.ndarray, names: list[str]) -> Target:
-    # A sheet that only ever ticks cells says "off" by leaving them blank.
-    ticks_only = (codes == 1).any() and not (codes == 0).any()
-    return flag_target(codes == 1, codes >= (_UNKNOWN if ticks_only else _BLANK), names)
+def _repeat_values(columns: list[Column]) -> bool:
+    """Whether rows give the same value in several columns, as answers do and tags do not."""
+    numbers: dict[str, int] = {}
+    codes = []
+    for at, column in enumerate(columns):
+        own = [
+            -1 - at if _is_gap(cell) else numbers.setdefault(cell or "", len(numbers))
+            for cell in column.cells
+        ]
+        codes.append(np.array(own)[column.rows])
+    repeats = (np.diff(np.sort(codes, axis=0), axis=0) == 0).any(axis=0)
+    return bool(repeats.mean() > 0.1 or len(numbers) == 1)
 
 
-def _read_column(
-    name: str, cells: pa.Array, like: Layout | None, sep: str | None, error: RowError
+def _is_gap(cell: str | None) -> bool:
+    return cell is None or cell.casefold() in GAPS
+
+
+def _read_tags(
+    columns: list[Column], request: Request, error: RowError, items: np.ndarray | None
 ) -> Target:
-    encoded = pc.dictionary_encode(cells, null_encoding="encode")
-    distinct, rows = encoded.dictionary.to_pylist(), encoded.indices.to_numpy()
-    distinct = [cell and unicodedata.normalize("NFC", cell) for cell in distinct]
-    is_tags = sep is not None or (like is not None and like.label_form != "classes")
-    if is_tags or like is None:
-        found = infer_format(distinct, sep=sep, header=name)
-        sep = found.sep if sep or like is None else _separator(distinct, found.sep, like)
-        if is_tags or None in distinct or found.form != "classes":
-            return tag_target(read_cells(distinct, replace(found, sep=sep))[rows], sep)
-    if None in distinct:
-        raise error(
-            f"the class column {shown(name)} is empty.", int(mask(cells.is_null()).argmax())
-        )
-    numbered = like is None or not any(isinstance(each, str) for each in like.label_names)
-    if numbered and all(map(_WHOLE.fullmatch, distinct)):
-        classes = np.array([int(cell.split(".")[0]) for cell in distinct])[rows]
-        return Target(read_labels(classes), "classes")
-    return Target(read_labels(pd.Categorical(distinct)[rows]), "classes")
+    """Read each distinct cell once, and give each item the tags of all its cells."""
+    n_rows, is_spread = len(columns[0].rows), len(columns) > 1 or items is not None
+    cells = [cell for column in columns for cell in column.cells]
+    if len(columns) > 1:
+        # "N/A" fills the columns that a row does not need.
+        cells = [None if _is_gap(cell) else cell for cell in cells]
+    starts = np.cumsum([0] + [len(column.cells) for column in columns])
+    codes = np.concatenate([column.rows + at for column, at in zip(columns, starts, strict=False)])
+    like = request.like
+    try:
+        cell_format = _cell_format(cells, columns[0].name, request, is_spread)
+        labels = read_cells(cells, cell_format, like.label_names if like else ())
+    except CellError as problem:
+        column, row = divmod(int(np.argmax(codes == problem.row)), n_rows)
+        raise error(_advice(problem, columns[column].name), row) from None
+    if is_spread:
+        owners = np.tile(np.arange(n_rows) if items is None else items, len(columns))
+        labels = _union(labels, owners, codes)
+    else:
+        labels = labels[codes]
+    target = _named(labels, cell_format, columns[0].name, like)
+    return target._replace(decisions={"cell_format": asdict(cell_format)})
 
 
-def _separator(cells: list[str | None], found: str | None, like: Layout) -> str | None:
-    # A few test rows say little, so take the mark that gives most of the training data's tags.
-    known = set(map(str, like.label_names))
+def _cell_format(cells: list[str | None], name: str, request: Request, is_spread: bool) -> Any:
+    like, sep = request.like, request.sep
+    stored = _stored_format(like) if like else None
+    if stored and sep is None:
+        return replace(stored, key=request.label_key or stored.key)
+    if sep is None and is_spread and not any(map(_JOINED_OR_LISTED.search, filter(None, cells))):
+        sep = "none"
+    # With a blank among them, cells are never classes.
+    is_tags = is_spread or (like is not None and like.label_form in ("tags", "flags"))
+    found = infer_format(
+        [*cells, None] if is_tags else cells,
+        sep=sep,
+        key=request.label_key or (stored.key if stored else None),
+        match_case=request.match_case,
+        header=name,
+    )
+    return stored if stored and stored.sep == found.sep else found
 
-    def recognised(sep: str | None) -> int:
-        tags = read_cells(cells[:1000], CellFormat("tags", sep))
-        return int(tags.on[:, [name in known for name in tags.space.names]].nnz)
 
-    return max([like.sep or found, found, ",", ";", "|"], key=recognised)
+def _stored_format(like: Layout) -> CellFormat | None:
+    if like.cell_format is not None:
+        return CellFormat(**like.cell_format)
+    if like.label_form == "classes":
+        are_words = any(isinstance(name, str) for name in like.label_names)
+        return CellFormat("classes" if are_words else "integers")
+    return CellFormat("tags", like.sep) if like.label_form == "tags" else None
+
+
+def _advice(problem: CellError, name: str) -> str:
+    choices = [
+        f"{option('label_key' if setting == 'key' else setting, value)} {meaning}"
+        for setting, value, meaning in problem.choices
+    ]
+    remedy = f" Pass {', or '.join(choices)}." if choices else ""
+    return f"in the label column {shown(name)}: {problem.cause}{remedy}"
+
+
+def _union(labels: Labels, owners: np.ndarray, codes: np.ndarray) -> Labels:
+    shape = owners.max() + 1, len(labels)
+    holds = sparse.csr_array((np.ones(len(codes), bool), (owners, codes)), shape)
+    on = marks(holds @ labels.on)
+    missing = None if labels.missing is None else marks(holds @ labels.missing) > on
+    return replace(Labels.unnamed(on, missing), space=labels.space)
+
+
+def _named(labels: Labels, cell_format: CellFormat, column: str, like: Layout | None) -> Target:
+    if labels.space.is_classes:
+        return Target(labels, "classes")
+    if labels.space.form == "tags":
+        return tag_target(labels, cell_format.sep)
+    names = labels.space.names.tolist()
+    if not labels.space.named:
+        is_known = like is not None and len(like.label_names) == len(names)
+        names = like.label_names if like and is_known else [f"{column}[{at}]" for at in names]
+    return flag_target(labels.on, labels.missing, names)
+
+
+def _with_untagged(
+    target: Target, columns: list[Column], request: Request, error: RowError
+) -> Target:
+    """Rows without a filled label cell have no label, unless they may be awaiting theirs."""
+    meaning, missing = untagged_meaning(request), target.labels.missing
+    is_blank = np.logical_and.reduce([column.is_blank for column in columns])
+    if missing is not None:
+        is_blank &= np.diff(missing.indptr) == 0
+    notes = list(target.notes)
+    if n_blank := int(is_blank.sum()):
+        if meaning is None and _may_be_unlabelled(is_blank):
+            raise error(
+                f"the label column {shown(columns[0].name)} is blank here, and {n_blank:,} of "
+                f"{len(is_blank):,} rows have no label. Pass {option('untagged', 'off')} if none "
+                f"applies to them, or {option('untagged', 'drop')} if they are not labelled yet.",
+                int(np.argmax(is_blank)),
+            )
+        meaning = "off"
+        notes.append(f"{n_blank:,} row(s) have blank labels, which is read as no label applying.")
+    return target._replace(decisions={**target.decisions, "untagged": meaning}, notes=notes)
+
+
+def untagged_meaning(request: Request) -> str | None:
+    """To say that a blank means no is also to say so of a row of blanks."""
+    return request.setting("untagged") or ("off" if request.blank == "off" else None)
+
+
+def _may_be_unlabelled(is_blank: np.ndarray) -> bool:
+    """Whether blank rows are most of the file, or stand together where labelling stopped."""
+    n_rows = len(is_blank)
+    longest_run = np.diff(np.flatnonzero(np.r_[True, ~is_blank, True])).max() - 1
+    is_most = is_blank.sum() >= 20 and is_blank.mean() > 0.6
+    return bool(is_most or longest_run >= max(20, 0.1 * n_rows))
