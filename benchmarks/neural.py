@@ -16,7 +16,7 @@ from sklearn.neural_network import MLPClassifier
 from benchmarks._data import prepared
 from benchmarks._measure import best_time, geometric_mean, print_table
 from skmlx import NeuralClassifier, NeuralTextClassifier
-from skmlx.neural._steps import SPARES
+from skmlx.neural._steps import STEPS_CACHE
 
 SEVEN_SETS = ["emotions", "scene", "yeast", "enron", "medical", "bibtex", "reuters"]
 # Keras's defaults, and every epoch on all rows.
@@ -56,7 +56,7 @@ def fit_keras(layers, X, Y, batch_size, epochs, **options):
 
 def fit_ours(model, X, Y):
     """Fit with no graph left over from an earlier fit, so that tracing is timed too."""
-    SPARES.clear()
+    STEPS_CACHE.clear()
     return model.fit(X, Y)
 
 

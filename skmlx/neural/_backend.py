@@ -1,5 +1,6 @@
 """TensorFlow and Keras, loaded in silence. Import this module inside functions that need them."""
 
+import copy
 import os
 import random
 import threading
@@ -32,7 +33,7 @@ def fresh(given: Any, module: Any) -> Any:
     """Make a new object from a name, configuration or instance, with a module of Keras."""
     if hasattr(given, "get_config"):
         return type(given).from_config(given.get_config())
-    return module.get(given)
+    return module.get(copy.deepcopy(given))  # Keras changes the configurations that it reads
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """What the neural estimators share: everything but their inputs and hidden layers."""
 
+import copy
 import warnings
 from dataclasses import replace
 from typing import Any, ClassVar, Self
@@ -8,17 +9,24 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
-from skmlx._data.features import Features, Matrix, take_rows
-from skmlx._data.labels import Labels, class_weights, read_labels
+from skmlx._data.features import Features, Matrix
+from skmlx._data.labels import class_weights, read_labels
 from skmlx._data.training import TrainingSet
 from skmlx._runtime.checks import Seed, check_integer, check_real, make_rng
 from skmlx._runtime.memory import BATCH_CELLS
 from skmlx.base import MultilabelClassifier
 from skmlx.neural._architecture import Architecture
 from skmlx.neural._examples import Examples
+from skmlx.neural._fork import check_not_forked
 from skmlx.neural._network import Network
 from skmlx.neural._scaling import Scaling, cheapest_form
-from skmlx.neural._settings import check_training_parameters, plan_epochs, plan_steps, wants_split
+from skmlx.neural._settings import (
+    as_configuration,
+    check_training_parameters,
+    plan_epochs,
+    plan_steps,
+    wants_split,
+)
 
 
 class NeuralBase(MultilabelClassifier):
@@ -29,10 +37,17 @@ class NeuralBase(MultilabelClassifier):
     dropout: float
     kernel_initializer: Any
     class_weight: Any
+    optimizer: Any
+    epochs: int | str
     validation_fraction: float
     callbacks: Any
     verbose: int
     random_state: Seed
+
+    network_: Network
+    history_: dict[str, list[Any]]
+    n_iter_: int
+    best_epoch_: int
 
     takes_missing_labels = True
     takes_cell_weights = True
@@ -62,7 +77,7 @@ class NeuralBase(MultilabelClassifier):
         """
         with self._all_or_nothing():
             X, labels, weight = self._check_training_data(X, y, sample_weight, classes)
-            self._learn(X, labels, weight, None, partial=True)
+            self._learn(TrainingSet(X, labels, weight), partial=True)
         return self
 
     @property
@@ -71,15 +86,15 @@ class NeuralBase(MultilabelClassifier):
         check_is_fitted(self)
         return self.network_.model()
 
-    def _design(self, X: Any) -> Architecture:
+    def _design(self, data: TrainingSet[Any]) -> Architecture:
         """Check the subclass's parameters, and learn what the first rows must fix."""
         raise NotImplementedError
 
     def _encode(self, X: Any, architecture: Architecture) -> Matrix:
         return X
 
-    def _learn_scaling(self, X: Matrix) -> Scaling | None:
-        return None
+    def _learn_scaling(self, data: TrainingSet[Matrix]) -> Scaling | None:
+        raise NotImplementedError
 
     def _architecture(self, kind: Any, input_shape: tuple[int, ...], **sizes: Any) -> Architecture:
         layer_sizes = np.ravel(np.array(self.hidden_layer_sizes, dtype=object))
@@ -89,30 +104,30 @@ class NeuralBase(MultilabelClassifier):
         space = self.label_space_
         return Architecture(
             kind, input_shape, space.n_columns, space.exclusive, tuple(map(int, layer_sizes)),
-            self.activation, float(self.dropout), **sizes,
+            as_configuration(self.activation), float(self.dropout), **sizes,
         )  # fmt: skip
 
     def _fit(self, data: TrainingSet) -> None:
-        X, labels, sample_weight = data.X, data.labels, data.weight
-        validation_data = data.params.get("validation_data")
-        if sample_weight is not None:
+        if data.weight is not None:
             # The unit of the weights must not act as a learning rate.
-            sample_weight = sample_weight / sample_weight[sample_weight > 0].mean()
-        self._learn(X, labels, sample_weight, validation_data, partial=False)
+            data = replace(data, weight=data.weight / data.weight[data.weight > 0].mean())
+        self._learn(data, partial=False)
 
-    def _learn(
-        self, X: Any, labels: Labels, weight: Any, validation_data: Any, partial: bool
-    ) -> None:
+    def _learn(self, data: TrainingSet, partial: bool) -> None:
         check_training_parameters(self)
+        check_not_forked()
         from skmlx.neural._session import train
 
-        start, training = self._prepare(X, labels, weight)
-        validation = None
-        split = validation_data is None and not partial and wants_split(self, len(training))
-        if validation_data is not None:
-            validation = self._read_validation(validation_data, training, start.architecture)
+        start, training = self._prepare(data)
+        validation, pair = None, data.params.get("validation_data")
+        split = pair is None and not partial and wants_split(self, training)
+        if pair is not None:
+            validation = self._read_validation(pair, training, start.architecture)
         elif split:
             training, validation = training.split(self.validation_fraction, start.seed)
+        if self.callbacks and not hasattr(self, "callbacks_"):
+            # Shallow, so that a callback still reaches the list, file or study it was given.
+            self.callbacks_ = [copy.copy(callback) for callback in self.callbacks]
         history = getattr(self, "history_", {})
         schedule = plan_epochs(self, len(training), validation is not None, split)
         done = len(history.get("loss", []))
@@ -121,7 +136,7 @@ class NeuralBase(MultilabelClassifier):
         settings = plan_steps(self, start.architecture, training, validation)
         run, network = train(
             start, training, validation, settings, schedule,
-            self.kernel_initializer, self.callbacks or [], bool(self.verbose),
+            self.kernel_initializer, getattr(self, "callbacks_", []), bool(self.verbose),
         )  # fmt: skip
         # The optimizer's state is twice the size of the weights, and only partial_fit needs it.
         self.network_ = network if partial else replace(network, optimizer_state={})
@@ -135,24 +150,23 @@ class NeuralBase(MultilabelClassifier):
         if self.epochs == "auto" and settings.optimizer not in ("auto", "adam") and n_run > 1:
             _warn_if_stuck(run.history["loss"])
 
-    def _prepare(self, X: Any, labels: Labels, weight: Any) -> tuple[Network, Examples]:
+    def _prepare(self, data: TrainingSet) -> tuple[Network, Examples]:
         """Return the network to start from, with these rows counted in, and the rows."""
-        if weight is not None and not weight.all():
-            rows = np.flatnonzero(weight.reshape(len(labels), -1).any(axis=1))
-            X, labels, weight = take_rows(X, rows), labels[rows], weight[rows]
         earlier = getattr(self, "network_", None)
-        architecture = earlier.architecture if earlier else self._design(X)
-        X = self._encode(X, architecture)
+        architecture = earlier.architecture if earlier else self._design(data)
+        X = self._encode(data.X, architecture)
         X, keep_sparse = cheapest_form(X) if architecture.kind == "dense" else (X, False)
-        counts = np.array(labels.counts(weight))
+        encoded = data.with_features(X)
+        counts = np.array(data.labels.counts(data.weight))
         if earlier:
             start = replace(earlier, counts=earlier.counts + counts)
         else:
             seed = int(make_rng(self.random_state).integers(2**31))
-            start = Network(architecture, self._learn_scaling(X), [], counts, seed, {})
-        by_class = class_weights(self.class_weight, labels, weight)
-        rows = np.arange(len(labels))
-        return start, Examples(X, labels, rows, weight, by_class, start.scaling, keep_sparse)
+            start = Network(architecture, self._learn_scaling(encoded), [], counts, seed, {})
+        by_class = class_weights(self.class_weight, data.labels, data.weight)
+        weight = data.row_weight
+        rows = np.arange(len(data)) if weight is None else np.flatnonzero(weight)
+        return start, Examples(encoded, rows, by_class, start.scaling, keep_sparse)
 
     def _read_validation(self, pair: Any, like: Examples, architecture: Architecture) -> Examples:
         if not isinstance(pair, tuple | list) or len(pair) != 2:
@@ -164,7 +178,7 @@ class NeuralBase(MultilabelClassifier):
             raise ValueError(
                 f"validation_data has {X.shape[0]} rows of X, but {len(labels)} rows of Y."
             )
-        return replace(like, X=X, labels=labels, rows=np.arange(len(labels)), sample_weight=None)
+        return replace(like, data=TrainingSet(X, labels), rows=np.arange(len(labels)))
 
     def _margins(self, X: Any) -> np.ndarray:
         return self.network_.logits(self._encode(X, self.network_.architecture))
@@ -175,14 +189,23 @@ class NeuralBase(MultilabelClassifier):
     def _batch_rows(self) -> int:
         return BATCH_CELLS // self.network_.row_cells
 
+    def storable_params(self) -> dict[str, Any]:
+        """The parameters in a form that opens anywhere: callbacks hold files and closures."""
+        params = self.get_params(deep=False) | {"callbacks": None}
+        for name in ("activation", "kernel_initializer", "optimizer", "metrics"):
+            params[name] = as_configuration(params[name])
+        return params
+
     def __getstate__(self) -> dict[str, Any]:
-        state = dict(super().__getstate__())
-        if self.__sklearn_is_fitted__():
-            # Callbacks hold files and closures, and a stored model must open without them.
-            state["callbacks"] = None
-            for name in ("optimizer", "kernel_initializer", "metrics"):
-                state[name] = _as_configuration(state[name])
+        state = super().__getstate__() | self.storable_params()
+        state.pop("callbacks_", None)
+        if not self.__sklearn_is_fitted__():
+            state["callbacks"] = self.callbacks
         return state
+
+    def __sklearn_clone__(self) -> Self:
+        # No fit changes the optimizer, and a copy would lose exclude_from_weight_decay.
+        return super().__sklearn_clone__().set_params(optimizer=self.optimizer)
 
 
 def _warn_if_stuck(losses: list[float]) -> None:
@@ -194,14 +217,3 @@ def _warn_if_stuck(losses: list[float]) -> None:
             ConvergenceWarning,
             stacklevel=5,
         )
-
-
-def _as_configuration(value: Any) -> Any:
-    """Replace Keras's own objects by the dicts from which Keras makes them again."""
-    if isinstance(value, list | tuple):
-        return type(value)(map(_as_configuration, value))
-    if not type(value).__module__.startswith("keras."):
-        return value
-    from skmlx.neural._backend import keras
-
-    return keras.saving.serialize_keras_object(value)

@@ -3,7 +3,10 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
+
 from skmlx._data.features import Features, Matrix, check_numeric
+from skmlx._data.training import TrainingSet
 from skmlx._runtime.checks import Seed
 from skmlx.neural._architecture import Architecture
 from skmlx.neural._base import NeuralBase
@@ -26,9 +29,9 @@ class NeuralClassifier(NeuralBase):
     dropout : float, default=0.5
         Share of each hidden layer's outputs that a training step drops.
     network : callable, default=None
-        An importable function that applies new layers to the Keras input tensor and returns a
-        hidden representation. It replaces the three parameters above. `X` may then have any
-        number of dimensions, and reaches it unscaled.
+        An importable function that applies layers to the Keras input tensor and returns a hidden
+        representation. It replaces the three parameters above. `X` may then have any number of
+        dimensions, and reaches it unscaled. Each fit copies the layers that existed before.
     scale_features : bool, default=True
         Standardise the columns that are mostly non-zero, and divide the others by their largest
         magnitude. The scaling is part of the model, and sparse `X` stays sparse.
@@ -58,7 +61,7 @@ class NeuralClassifier(NeuralBase):
         so given ``validation_data`` or at least 200 rows. If it split the rows itself, and `epochs`
         and `optimizer` are "auto" too, it then trains a little longer on all of them.
     validation_fraction : float, default=0.1
-        Share of the rows in the stratified validation split.
+        Share of the rows in the stratified validation split, which keeps ``groups`` whole.
     patience : int or "auto", default="auto"
         Epochs without progress before stopping; "auto" is 3, or more if that is under 200 steps.
     tol : float, default=1e-3
@@ -66,7 +69,7 @@ class NeuralClassifier(NeuralBase):
     metrics : list of str or keras.Metric, default=None
         Further figures for `history_`. "accuracy" is per cell for labels, per row for classes.
     callbacks : list of keras.callbacks.Callback, default=None
-        Called as by ``Model.fit``. A fitted model is stored without them.
+        Each fit calls its own copies, `callbacks_`, as ``Model.fit`` would. They are not stored.
     verbose : int, default=0
         Show a progress bar.
     random_state : int, Generator or RandomState, default=None
@@ -146,7 +149,10 @@ class NeuralClassifier(NeuralBase):
         self.sparse_output = sparse_output
 
     def _check_features(self, X: Features) -> Features:
-        X = check_numeric(X, allow_nd=True)
+        if isinstance(X, np.ndarray) and X.dtype.kind in "biu" and X.size > 0 and X.ndim > 1:
+            X = np.asarray(X)  # as floats, pixels would take eight times the memory
+        else:
+            X = check_numeric(X, allow_nd=True)
         if X.ndim > 2 and self.network is None:
             raise ValueError(
                 f"X has shape {X.shape}, but dense layers take one vector per row. Pass network= "
@@ -160,16 +166,22 @@ class NeuralClassifier(NeuralBase):
             )
         return X
 
-    def _design(self, X: Matrix) -> Architecture:
+    def _design(self, data: TrainingSet[Matrix]) -> Architecture:
+        shape = data.X.shape[1:]
         if self.network is None:
-            return self._architecture("dense", X.shape[1:])
+            return self._architecture("dense", shape)
         if not callable(self.network) or hasattr(self.network, "weights"):
             raise TypeError(
-                f"network must be a function that makes new layers, not {self.network!r}. Write "
+                f"network must be a function that applies layers, not {self.network!r}. Write "
                 "def network(inputs): return keras.layers.Dense(64, 'relu')(inputs)."
             )
-        return self._architecture("custom", X.shape[1:], network=self.network)
+        from skmlx.neural._backend import keras
 
-    def _learn_scaling(self, X: Matrix) -> Scaling | None:
+        policy = keras.config.dtype_policy().name
+        return self._architecture("custom", shape, network=self.network, dtype_policy=policy)
+
+    def _learn_scaling(self, data: TrainingSet[Matrix]) -> Scaling | None:
         # A user's network may take token numbers or pixels, which must not be touched.
-        return Scaling.learn(X) if self.scale_features and self.network is None else None
+        if self.network is not None or not self.scale_features:
+            return None
+        return Scaling.learn(data.counted().X)

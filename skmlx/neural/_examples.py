@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from skmlx._data.features import rows_of
+from skmlx._data.features import Matrix, is_sparse, rows_of
 from skmlx._data.labels import Labels
+from skmlx._data.training import TrainingSet
 from skmlx._runtime.memory import BATCH_CELLS
 from skmlx.model_selection import train_test_split
 from skmlx.neural._scaling import Scaling, row_cells
@@ -21,10 +22,8 @@ class Examples:
     the features of a chunk are the coordinates, values and row starts of a sparse matrix.
     """
 
-    X: Any
-    labels: Labels
+    data: TrainingSet[Matrix]
     rows: np.ndarray
-    sample_weight: np.ndarray | None
     class_weight: np.ndarray
     scaling: Scaling | None
     keep_sparse: bool
@@ -32,35 +31,39 @@ class Examples:
     def __len__(self) -> int:
         return len(self.rows)
 
-    def take(self, positions: np.ndarray) -> "Examples":
-        return replace(self, rows=self.rows[positions])
+    @property
+    def groups(self) -> np.ndarray | None:
+        return None if self.data.groups is None else self.data.groups[self.rows]
 
     def split(self, fraction: float, seed: int) -> tuple["Examples", "Examples"]:
         """Set `fraction` of the rows aside, with each label as frequent as in the rest."""
         if len(self) < 2:
             raise ValueError("Early stopping cannot split 1 sample. Pass early_stopping=False.")
         size = int(np.clip(round(fraction * len(self)), 1, len(self) - 1))
+        labels = Labels.unnamed(self.data.labels.on[self.rows])
         kept, aside = train_test_split(
-            self.rows, stratify=Labels.unnamed(self.labels.on), test_size=size, random_state=seed
+            self.rows, stratify=labels, test_size=size, random_state=seed
         )
         return replace(self, rows=kept), replace(self, rows=aside)
 
     def rows_per_chunk(self) -> int:
-        dense_cells = int(np.prod(self.X.shape[1:]))
-        cells = row_cells(self.X) if self.keep_sparse else dense_cells
-        return BATCH_CELLS // 4 // (cells + self.labels.shape[1])
+        X = self.data.X
+        cells = row_cells(X) if self.keep_sparse else int(np.prod(X.shape[1:]))
+        return BATCH_CELLS // 4 // (cells + self.data.labels.shape[1])
 
     def chunk(self, start: int, stop: int) -> tuple[Any, np.ndarray, np.ndarray]:
         """Return float32 features, targets and weights; a cell that is not annotated weighs 0."""
         rows = self.rows[start:stop]
-        targets = self.labels.on[rows].toarray()
+        targets = self.data.labels.on[rows].toarray()
         weights = self._weights(rows, targets)
         return self._features(rows), targets.astype(np.float32), weights.astype(np.float32)
 
     def _features(self, rows: np.ndarray) -> Any:
-        X = self.X[rows] if self.scaling is None else self.scaling.apply(self.X[rows])
+        X = self.data.X[rows]
+        if self.scaling is not None:
+            X = self.scaling.apply(X if X.dtype.kind == "f" else X.astype(np.float64))
         if not self.keep_sparse:
-            return (X.toarray() if sparse.issparse(X) else X).astype(np.float32, copy=False)
+            return (X.toarray() if is_sparse(X) else X).astype(np.float32, copy=False)
         X = sparse.csr_array(X, dtype=np.float32)
         coordinates = np.empty((X.nnz, 2), np.int64)
         coordinates[:, 0] = rows_of(X)
@@ -70,12 +73,12 @@ class Examples:
     def _weights(self, rows: np.ndarray, targets: np.ndarray) -> np.ndarray:
         """One column for the whole row, unless the cells of a row differ."""
         weights = np.ones((len(rows), 1))
-        if self.sample_weight is not None:
-            weights = self.sample_weight[rows].reshape(len(rows), -1)
+        if self.data.weight is not None:
+            weights = self.data.weight[rows].reshape(len(rows), -1)
         if (self.class_weight != 1).any():
             on, off = self.class_weight
-            exclusive = self.labels.space.exclusive
+            exclusive = self.data.labels.space.exclusive
             weights = weights * (targets @ on[:, None] if exclusive else np.where(targets, on, off))
-        if self.labels.missing is not None:
-            weights = weights * ~self.labels.missing[rows].toarray()
+        if self.data.labels.missing is not None:
+            weights = weights * ~self.data.labels.missing[rows].toarray()
         return weights

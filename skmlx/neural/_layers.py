@@ -1,6 +1,7 @@
 """Build the Keras model that an architecture describes."""
 
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -8,6 +9,7 @@ import numpy as np
 
 from skmlx._runtime.memory import check_memory
 from skmlx.neural._architecture import Architecture
+from skmlx.neural._backbone import apply_network
 from skmlx.neural._backend import fresh, keras, seeded, tf
 from skmlx.neural._scaling import Scaling
 
@@ -27,15 +29,14 @@ def build(
 ) -> Built:
     """Make a new model whose initial weights and dropout masks depend only on `seed`."""
     _check_size(architecture)
-    with seeded(seed):
+    with seeded(seed), _dtype_policy(architecture.dtype_policy):
         hidden = inputs = keras.Input(architecture.input_shape, dtype="float32")
-        if scaling is not None and scaling.unit_rows:
-            hidden = keras.layers.UnitNormalization(dtype="float32")(inputs)
-        elif scaling is not None:
-            offset = -scaling.center * scaling.scale
-            hidden = keras.layers.Rescaling(scaling.scale.tolist(), offset.tolist())(inputs)
-        if architecture.kind == "custom":
-            hidden = _representation(architecture.network, inputs)
+        for layer in _scaling_layers(scaling) if scaling else []:
+            hidden = layer(hidden)
+        if architecture.network is not None:
+            hidden = apply_network(architecture.network, inputs)
+            if len(hidden.shape) != 2:
+                hidden = keras.layers.Flatten()(hidden)
             chain = [] if hidden is inputs else [keras.Model(inputs, hidden)]
         else:
             chain = list(_hidden_layers(architecture, initializer))
@@ -75,39 +76,52 @@ def assign(variables: list[Any], values: list[Any]) -> None:
 
 
 def read(variables: list[Any]) -> list[Any]:
-    return [variable.numpy() for variable in variables]
+    return [np.asarray(variable.numpy()) for variable in variables]
+
+
+@contextmanager
+def _dtype_policy(name: str) -> Iterator[None]:
+    before = keras.config.dtype_policy()
+    keras.config.set_dtype_policy(name)
+    try:
+        yield
+    finally:
+        keras.config.set_dtype_policy(before)
+
+
+def _scaling_layers(scaling: Scaling) -> list[Any]:
+    if scaling.unit_rows:
+        return [keras.layers.UnitNormalization()]
+    offset = -scaling.center * scaling.scale
+    return [keras.layers.Rescaling(scaling.scale.tolist(), offset.tolist())]
 
 
 def _hidden_layers(architecture: Architecture, initializer: Any) -> Iterator[Any]:
     layers, kind = keras.layers, architecture.kind
     if kind != "dense":
-        yield layers.Embedding(architecture.n_tokens, architecture.embedding_dim, dtype="float32")
+        yield layers.Embedding(architecture.n_tokens, architecture.embedding_dim)
     for depth, size in enumerate(architecture.layer_sizes):
         if depth and architecture.dropout:
-            yield layers.Dropout(architecture.dropout, dtype="float32")
-        common = {"kernel_initializer": fresh(initializer, keras.initializers), "dtype": "float32"}
+            yield layers.Dropout(architecture.dropout)
+        common = {"kernel_initializer": fresh(initializer, keras.initializers)}
         if kind == "gru":
             yield layers.GRU(size, return_sequences=True, **common)
-        elif kind == "cnn":
-            common |= {"padding": "same", "activation": architecture.activation}
-            yield layers.Conv1D(size, architecture.kernel_size, **common)
+            continue
+        activation = fresh(architecture.activation, keras.activations)
+        # As a layer of its own, one like PReLU has its weights built and trained.
+        is_layer = isinstance(activation, keras.Layer)
+        common["activation"] = None if is_layer else activation
+        if kind == "cnn":
+            yield layers.Conv1D(size, architecture.kernel_size, padding="same", **common)
         else:
-            yield layers.Dense(size, architecture.activation, **common)
+            yield layers.Dense(size, **common)
+        if is_layer:
+            yield activation
     if kind != "dense":
         # A tag often hangs on one word, which a last state would have to carry to the end.
-        yield layers.GlobalMaxPooling1D(dtype="float32")
+        yield layers.GlobalMaxPooling1D()
     if architecture.layer_sizes and architecture.dropout:
-        yield layers.Dropout(architecture.dropout, dtype="float32")
-
-
-def _representation(network: Any, inputs: Any) -> Any:
-    hidden = network(inputs)
-    if not keras.backend.is_keras_tensor(hidden):
-        raise TypeError(
-            "network must apply layers to the Keras tensor it is given and return the resulting "
-            f"tensor, but it returned a {type(hidden).__name__}."
-        )
-    return hidden if len(hidden.shape) == 2 else keras.layers.Flatten()(hidden)
+        yield layers.Dropout(architecture.dropout)
 
 
 def _check_size(architecture: Architecture) -> None:

@@ -3,15 +3,17 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
-from scipy import sparse
 
-from skmlx._data.features import Matrix
+from skmlx._data.features import Matrix, is_sparse
 from skmlx._kernels.product import affine, sigmoid
+from skmlx._runtime.memory import BATCH_CELLS
 from skmlx.neural._architecture import Architecture
+from skmlx.neural._fork import check_not_forked
 from skmlx.neural._scaling import Scaling
 
 _ACTIVATIONS: dict[Any, Callable[[np.ndarray], np.ndarray]] = {
@@ -30,7 +32,7 @@ class Network:
     """An architecture and the values of its Keras variables, the output kernel and bias last.
 
     The rest lets training go on: `counts` is the weight of the cells seen on and off, by column,
-    and `optimizer_state` is filed under the optimizer's class. At first `variables` is empty.
+    and `optimizer_state` is filed under the kind of optimizer. At first `variables` is empty.
     """
 
     architecture: Architecture
@@ -42,7 +44,8 @@ class Network:
 
     @property
     def runs_in_numpy(self) -> bool:
-        return self.architecture.kind == "dense" and self.architecture.activation in _ACTIVATIONS
+        name = self.architecture.activation
+        return self.architecture.kind == "dense" and isinstance(name, str) and name in _ACTIVATIONS
 
     @property
     def row_cells(self) -> int:
@@ -54,13 +57,29 @@ class Network:
             return max(width, positions)
         return max(positions * min(width, 256), architecture.n_outputs)
 
+    def check_state(self) -> None:
+        """Keras checks the shapes that it is given, but the product with sparse rows does not."""
+        if not self.runs_in_numpy:
+            return
+        design = self.architecture
+        kernels = pairwise([*design.input_shape, *design.layer_sizes, design.n_outputs])
+        expected = [shape for kernel in kernels for shape in (kernel, kernel[1:])]
+        if (found := [values.shape for values in self._weights()]) != expected:
+            raise ValueError(f"The network's weights have the shapes {found}, not {expected}.")
+
     def model(self) -> Any:
+        check_not_forked()
         if self not in _MODELS:
             _MODELS.setdefault(self, self._rebuild(self.scaling).model)
         return _MODELS[self]
 
     def logits(self, X: Matrix) -> np.ndarray:
         """Return the output layer before its activation, for one batch of rows."""
+        if not is_sparse(X) and len(X) > 1 and X.size > BATCH_CELLS:
+            # Batches are sized for the widest layer, and a dense row may be wider.
+            return np.vstack([self.logits(half) for half in np.array_split(X, 2)])
+        if X.dtype.kind != "f" and self.architecture.kind == "dense":
+            X = X.astype(np.float64)
         X = X if self.scaling is None else self.scaling.apply(X)
         with np.errstate(over="ignore", invalid="ignore"):
             hidden = self._numpy_hidden(X) if self.runs_in_numpy else self._keras_hidden(X)
@@ -72,20 +91,24 @@ class Network:
             )
         return logits
 
+    def _weights(self) -> list[np.ndarray]:
+        # The variables that are not floats are the seeds of dropout.
+        return [values for values in self.variables if values.dtype.kind == "f"]
+
     def _numpy_hidden(self, hidden: Matrix) -> Matrix:
         # Dense layers are a few products, which need neither TensorFlow's import nor its calls.
-        # The variables that are not floats are the seeds of dropout.
-        weights = [values for values in self.variables[:-2] if values.dtype.kind == "f"]
+        weights = self._weights()[:-2]
         for kernel, bias in zip(weights[::2], weights[1::2], strict=True):
             hidden = _ACTIVATIONS[self.architecture.activation](_affine(hidden, kernel, bias))
         return hidden
 
-    def _keras_hidden(self, X: Any) -> np.ndarray:
+    def _keras_hidden(self, X: Matrix) -> np.ndarray:
+        check_not_forked()
         from skmlx.neural._layers import trace_hidden
 
         if self not in _GRAPHS:
             _GRAPHS[self] = trace_hidden(self._rebuild(None), self.architecture)
-        return _GRAPHS[self]((X.toarray() if sparse.issparse(X) else X).astype(np.float32))
+        return _GRAPHS[self]((X.toarray() if is_sparse(X) else X).astype(np.float32))
 
     def _rebuild(self, scaling: Scaling | None) -> Any:
         from skmlx.neural._layers import assign, build

@@ -3,7 +3,7 @@
 from typing import Any
 
 from skmlx.neural._backend import fresh, keras, tf
-from skmlx.neural._settings import StepSettings
+from skmlx.neural._settings import StepSettings, undecayed_names
 
 _ADAM_LEARNING_RATE = 0.002
 _BETA_1, _BETA_2, _EPSILON = 0.9, 0.999, 1e-7
@@ -14,17 +14,21 @@ _ADAGRAD_PER_ADAM_RATE, _ADAGRAD_EPSILON = 150.0, 0.2
 class FusedAdam(keras.optimizers.Optimizer):
     """Adam with one pass over each weight matrix, where Keras's own makes about ten."""
 
+    kind = "fused_adam"
+
     def build(self, variables: list[Any]) -> None:
         super().build(variables)
         self._means = [self.add_variable_from_reference(v, "mean") for v in variables]
         self._squares = [self.add_variable_from_reference(v, "square") for v in variables]
 
-    def apply(self, gradients: list[Any], variables: list[Any]) -> None:
+    def apply(self, gradients: list[Any], trainable_variables: list[Any]) -> None:
         # Keras's own method registers a gradient function for good in every graph that calls it.
         step = tf.cast(self.iterations.assign_add(1), tf.float32)
         rate = tf.convert_to_tensor(self.learning_rate)
-        parts = zip(gradients, variables, self._means, self._squares, strict=True)
-        for gradient, variable, mean, square in (part for part in parts if part[0] is not None):
+        parts = zip(gradients, trainable_variables, self._means, self._squares, strict=True)
+        for gradient, variable, mean, square in parts:
+            if gradient is None:
+                continue
             if self.weight_decay and _decays(variable):
                 variable.assign(variable * tf.cast(1 - rate * self.weight_decay, variable.dtype))
             tf.raw_ops.ResourceApplyAdam(
@@ -49,6 +53,8 @@ class BagAdam(FusedAdam):
     Only those lines move, and rare features are learnt in fewer epochs.
     """
 
+    kind = "adagrad_adam"
+
     def build(self, variables: list[Any]) -> None:
         super().build(variables[1:])
         self._kernel = variables[0].handle
@@ -64,16 +70,21 @@ class BagAdam(FusedAdam):
             tf.raw_ops.ResourceSparseApplyAdagradV2(**step, epsilon=_ADAGRAD_EPSILON, indices=lines)
 
 
-def make_optimizer(settings: StepSettings, variables: list[Any]) -> Any:
-    """Return a new optimizer for `variables`; the user's instance is only a pattern."""
+def make_optimizer(settings: StepSettings, model: Any) -> Any:
+    """Return a new optimizer for `model`; the user's instance is only a pattern."""
     if settings.optimizer in ("auto", "adam"):
         optimizer = (BagAdam if settings.adagrad else FusedAdam)(learning_rate=_ADAM_LEARNING_RATE)
     else:
         optimizer = fresh(settings.optimizer, keras.optimizers)
+    inner: Any = getattr(optimizer, "inner_optimizer", optimizer)
+    biases = []
     if settings.weight_decay:
-        optimizer.weight_decay = settings.weight_decay
-        optimizer.exclude_from_weight_decay([v for v in variables if not _decays(v)])
-    optimizer.build(variables)
+        inner.weight_decay = settings.weight_decay
+        biases = [variable for variable in model.trainable_variables if not _decays(variable)]
+    inner.exclude_from_weight_decay(biases, undecayed_names(settings.optimizer))
+    if model.dtype_policy.name == "mixed_float16" and inner is optimizer:
+        optimizer = keras.optimizers.LossScaleOptimizer(inner)  # as Model.compile does
+    optimizer.build(model.trainable_variables)
     return optimizer
 
 

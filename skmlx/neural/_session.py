@@ -11,7 +11,7 @@ from skmlx.neural._layers import build, read
 from skmlx.neural._network import Network
 from skmlx.neural._scaling import Scaling
 from skmlx.neural._settings import Schedule, StepSettings
-from skmlx.neural._steps import SPARES, Steps
+from skmlx.neural._steps import STEPS_CACHE, Steps
 from skmlx.neural._training import Training
 
 # The bias of a constant label: its probability rounds to 1 in float32.
@@ -32,7 +32,7 @@ def train(
     # Whatever the user holds, or is handed by a callback, may change before the next fit.
     named = all(isinstance(part, str) for part in (settings.optimizer, *settings.metrics))
     reusable = named and not callbacks
-    steps = SPARES.take(start.architecture, settings) if reusable else None
+    steps = STEPS_CACHE.take(start.architecture, settings) if reusable else None
     if steps is None or not start.variables:
         # Training scales its own chunks. Only a callback can see the model take raw features.
         scaling = start.scaling if callbacks else None
@@ -48,7 +48,7 @@ def train(
     variables = _pin_constants(read(steps.model.variables), start.counts)
     trained = replace(start, variables=variables, optimizer_state=steps.optimizer_state())
     if reusable:
-        SPARES.put(steps)
+        STEPS_CACHE.put(steps)
     return run, trained
 
 

@@ -1,6 +1,7 @@
 """Check an estimator's training parameters, and settle those left to "auto"."""
 
 from dataclasses import dataclass, field
+from math import ceil
 from typing import Any
 
 from skmlx._runtime.checks import check_integer, check_option, check_real
@@ -76,15 +77,46 @@ def check_training_parameters(model: Any) -> None:
             raise TypeError(f"{name} must be a list, not {value!r}. Put it in brackets.")
 
 
-def wants_split(model: Any, n_rows: int) -> bool:
-    return n_rows >= _ROWS_TO_SPLIT if model.early_stopping == "auto" else model.early_stopping
+def as_configuration(value: Any) -> Any:
+    """Replace Keras's own objects by the dicts from which Keras makes them again."""
+    if isinstance(value, list | tuple):
+        return type(value)(map(as_configuration, value))
+    if not type(value).__module__.startswith("keras."):
+        return value
+    from skmlx.neural._backend import keras
+
+    configuration = keras.saving.serialize_keras_object(value)
+    if names := undecayed_names(value):
+        configuration["exclude_from_weight_decay"] = names
+    return configuration
+
+
+def undecayed_names(optimizer: Any) -> list[str]:
+    """The names given to ``exclude_from_weight_decay``, which Keras loses in every copy."""
+    if isinstance(optimizer, dict):
+        return optimizer.get("exclude_from_weight_decay", [])
+    optimizer = getattr(optimizer, "inner_optimizer", optimizer)
+    if getattr(optimizer, "_exclude_from_weight_decay", None):
+        raise ValueError(
+            "Each fit has its own variables, which exclude_from_weight_decay(var_list=...) cannot "
+            "list. Name them instead, as in var_names=['bias']."
+        )
+    pattern = getattr(optimizer, "_exclude_from_weight_decay_pattern", None)
+    return [pattern.pattern] if pattern else []
+
+
+def wants_split(model: Any, examples: Examples) -> bool:
+    if model.early_stopping != "auto":
+        return model.early_stopping
+    groups = examples.groups
+    return len(examples) >= _ROWS_TO_SPLIT and (groups is None or len(set(groups)) > 1)
 
 
 def plan_steps(
     model: Any, architecture: Architecture, training: Examples, validation: Examples | None
 ) -> StepSettings:
     metrics = tuple(model.metrics or ())
-    missing = any(part.labels.missing is not None for part in (training, validation) if part)
+    missing = any(part.data.labels.missing is not None for part in (training, validation) if part)
     rate = model.learning_rate
     linear = architecture.kind == "dense" and not architecture.layer_sizes
     if rate is None and model.optimizer == "auto" and linear and not training.keep_sparse:
@@ -106,10 +138,13 @@ def plan_epochs(model: Any, n_rows: int, validated: bool, split: bool) -> Schedu
         return automatic if value == "auto" else int(value)
 
     batch_size = settle(model.batch_size, min(max(n_rows // 32, 32), 256))
-    n_batches = -(-n_rows // batch_size)
+    n_batches = ceil(n_rows / batch_size)
     epochs = settle(model.epochs, max(100, _LEAST_STEPS // n_batches))
     patience = settle(model.patience, max(3, _PATIENCE_STEPS // n_batches))
     stops = validated and model.early_stopping
     # Whoever sets one of these gets exactly that schedule.
-    finish = split and model.early_stopping == model.epochs == model.optimizer == "auto"
+    all_auto = all(
+        value == "auto" for value in (model.early_stopping, model.epochs, model.optimizer)
+    )
+    finish = split and all_auto
     return Schedule(range(epochs), batch_size, patience if stops else None, model.tol, finish)

@@ -4,7 +4,6 @@ Between two steps ``Model.fit`` returns to Python, which for a small network tak
 the step. The graph is not given to XLA: that needs 0.3 s for each new shape and never frees it.
 """
 
-import operator
 import threading
 from contextlib import nullcontext
 from typing import Any
@@ -12,14 +11,14 @@ from typing import Any
 import numpy as np
 
 from skmlx.neural._architecture import Architecture
-from skmlx.neural._backend import HAS_GPU, tf
+from skmlx.neural._backend import HAS_GPU, keras, tf
 from skmlx.neural._layers import Built, assign, read, trace
 from skmlx.neural._losses import cell_losses
 from skmlx.neural._optimizer import make_metric, make_optimizer
 from skmlx.neural._settings import StepSettings
 
-_SPARE_COUNT = 8
-_SPARE_WEIGHTS = 2**24
+_CACHED_MODELS = 8
+_CACHED_WEIGHTS = 2**24
 _SMALL_NETWORK = 2**17
 # With fewer features, picking out those of a batch costs more than updating them all.
 _WIDE_INPUT = 4096
@@ -32,33 +31,42 @@ class Steps:
         self.model, self._chain = built
         self.architecture, self.settings = architecture, settings
         self.n_weights = self.model.count_params()
-        self.optimizer = make_optimizer(settings, self.model.trainable_variables)
+        self.optimizer = make_optimizer(settings, self.model)
+        self._optimizer_kind = getattr(self.optimizer, "kind", type(self.optimizer).__name__)
         self._initial_state = read(self.optimizer.variables)
         n_columns = 1 if settings.partly_annotated else architecture.n_outputs
         self.metrics = [make_metric(m, n_columns, architecture.exclusive) for m in settings.metrics]
         self._graphs: dict[bool, Any] = {}
+        # Handing tiny operations to other threads costs more than doing them.
+        small = architecture.kind == "dense" and self.n_weights < _SMALL_NETWORK
+        self._serial = small and not HAS_GPU
 
     def restart(self, variables: list[Any], optimizer_state: dict[str, list[Any]]) -> None:
         assign(self.model.variables, variables)
-        state = optimizer_state.get(type(self.optimizer).__name__, self._initial_state)
+        state = optimizer_state.get(self._optimizer_kind, self._initial_state)
         assign(self.optimizer.variables, state)
         if self.settings.learning_rate is not None:
             self.optimizer.learning_rate = self.settings.learning_rate
 
     def optimizer_state(self) -> dict[str, list[Any]]:
-        return {type(self.optimizer).__name__: read(self.optimizer.variables)}
+        return {self._optimizer_kind: read(self.optimizer.variables)}
 
     def run(self, chunk: Any, batch_size: int, total: float, training: bool) -> float:
         """Go through a chunk in batches, and return `total` plus the weighted loss of its rows."""
-        # Handing tiny operations to other threads costs more than doing them.
-        small = self.architecture.kind == "dense" and self.n_weights < _SMALL_NETWORK
-        serial = small and not HAS_GPU
-        executor = tf.experimental.function_executor_type
-        with executor("SINGLE_THREADED_EXECUTOR") if serial else nullcontext():
-            if training not in self._graphs:
-                self._graphs[training] = self._trace(training)
-            arguments = (*chunk, np.int32(batch_size), np.float64(total))
+        if training not in self._graphs:
+            graph = self._trace(training)
+            if self._serial and _has_branches(graph):
+                # A serial branch waits for a second thread, which may not exist.
+                self._serial, self._graphs = False, {}
+                graph = self._trace(training)
+            self._graphs[training] = graph
+        arguments = (*chunk, np.int32(batch_size), np.float64(total))
+        with self._executor():
             return float(self._graphs[training](*tf.nest.map_structure(tf.constant, arguments)))
+
+    def _executor(self) -> Any:
+        serial = tf.experimental.function_executor_type("SINGLE_THREADED_EXECUTOR")
+        return serial if self._serial else nullcontext()
 
     def _trace(self, training: bool) -> Any:
         def loop(features: Any, targets: Any, weights: Any, batch_size: Any, total: Any) -> Any:
@@ -78,10 +86,10 @@ class Steps:
         features: Any = spec((None, *architecture.input_shape))
         if self.settings.sparse_input:
             features = (spec((None, 2), tf.int64), spec((None,)), spec((None,), tf.int32))
-        return trace(
-            loop, architecture, features, spec((None, architecture.n_outputs)), spec((None, None)),
-            spec((), tf.int32), spec((), tf.float64),
-        )  # fmt: skip
+        targets, weights = spec((None, architecture.n_outputs)), spec((None, None))
+        batch_size, total = spec((), tf.int32), spec((), tf.float64)
+        with self._executor():
+            return trace(loop, architecture, features, targets, weights, batch_size, total)
 
     def _inputs(self, features: Any, start: Any, stop: Any) -> Any:
         if not self.settings.sparse_input:
@@ -115,9 +123,10 @@ class Steps:
             cells = cell_losses(logits, targets, settings.loss, settings.gamma, exclusive)
             loss = tf.reduce_mean(cells * weights)
             for penalty in self._chain[0].losses:
-                loss += penalty
+                loss += tf.cast(penalty, loss.dtype)
+            scaled_loss = self.optimizer.scale_loss(loss)
         if training:
-            gradients = tape.gradient(loss, sources)
+            gradients = tape.gradient(scaled_loss, sources)
             if settings.adagrad:
                 of_sum = gradients.pop(0) * tf.cast(tf.size(cells), tf.float32)
                 self.optimizer.update_kernel(_transposed_product(matrix, of_sum), lines)
@@ -144,11 +153,16 @@ class Steps:
 
         *layers, head = self._chain
         for layer in layers:
-            if self.architecture.kind == "dense" and hasattr(layer, "kernel"):
+            if self.architecture.kind == "dense" and type(layer) is keras.layers.Dense:
                 hidden = layer.activation(affine(hidden, layer))
             else:
                 hidden = layer(hidden, training=training)
         return affine(hidden, head)
+
+
+def _has_branches(function: Any) -> bool:
+    """Whether the graph calls more than the condition and the body of its loop over batches."""
+    return len(function.graph.as_graph_def().library.function) > 2
 
 
 def _compressed(matrix: Any) -> Any:
@@ -171,7 +185,7 @@ def _used_columns(matrix: Any) -> tuple[Any, Any]:
     return used, tf.SparseTensor(tf.stack([rows, places[1:]], axis=1), matrix.values, shape)
 
 
-class Spares:
+class StepsCache:
     """The last few `Steps`, so that the next fold or mini-batch need not trace its graphs again.
 
     Whoever takes one has it alone until it is put back, and must `restart` it.
@@ -185,8 +199,9 @@ class Spares:
         with self._lock:
             for steps in reversed(self._steps):
                 # A user's function may build other layers next time, so equality is not enough.
-                alike = operator.is_ if architecture.kind == "custom" else operator.eq
-                if alike(steps.architecture, architecture) and steps.settings == settings:
+                if architecture.kind == "custom" and steps.architecture is not architecture:
+                    continue
+                if steps.architecture == architecture and steps.settings == settings:
                     self._steps.remove(steps)
                     steps.settings = settings
                     return steps
@@ -197,9 +212,9 @@ class Spares:
 
     def put(self, steps: Steps) -> None:
         with self._lock:
-            self._steps = [*self._steps, steps][-_SPARE_COUNT:]
-            while sum(spare.n_weights for spare in self._steps) > _SPARE_WEIGHTS:
+            self._steps = [*self._steps, steps][-_CACHED_MODELS:]
+            while sum(kept.n_weights for kept in self._steps) > _CACHED_WEIGHTS:
                 del self._steps[0]
 
 
-SPARES = Spares()
+STEPS_CACHE = StepsCache()

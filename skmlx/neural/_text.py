@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 from sklearn.utils import Tags
 
-from skmlx._data.features import Features, Matrix
+from skmlx._data.features import Features, Matrix, is_sparse
+from skmlx._data.training import TrainingSet
 from skmlx._runtime.checks import Seed, check_integer, check_option
 from skmlx.neural._architecture import Architecture
 from skmlx.neural._base import NeuralBase
@@ -60,6 +60,10 @@ class NeuralTextClassifier(NeuralBase):
     >>> NeuralTextClassifier(random_state=0).fit(titles, tags).predict(["An SQL join"])
     array([[0, 1]])
     """
+
+    vocabulary_: dict[str, int]
+
+    takes_raw_features = True
 
     def __init__(
         self,
@@ -129,9 +133,16 @@ class NeuralTextClassifier(NeuralBase):
         """
         return self._encode(self._check_prediction_data(X), self.network_.architecture)
 
+    def check_state(self) -> None:
+        """Raise a `ValueError` unless the vocabulary fits the network, as after any fit."""
+        design, size = self.network_.architecture, len(self.vocabulary_)
+        fits = design.input_shape == (size,) if design.kind == "dense" else design.n_tokens > size
+        if not fits or sorted(self.vocabulary_.values()) != list(range(size)):
+            raise ValueError("vocabulary_ does not number the inputs of the network.")
+
     def _check_features(self, X: Features) -> Features:
-        texts = X if sparse.issparse(X) else np.asarray(X, dtype=object)
-        if sparse.issparse(X) or texts.shape[1:] not in [(), (1,)]:
+        texts = X if is_sparse(X) else np.asarray(X, dtype=object)
+        if is_sparse(texts) or texts.shape[1:] not in [(), (1,)]:
             raise ValueError(
                 f"X must be one column of text, but it has shape {texts.shape}. Join text columns "
                 "into one, or use NeuralClassifier for numbers."
@@ -145,7 +156,8 @@ class NeuralTextClassifier(NeuralBase):
                 )
         return texts
 
-    def _design(self, X: np.ndarray) -> Architecture:
+    def _design(self, data: TrainingSet[Any]) -> Architecture:
+        X = data.counted().X
         check_option("encoder", self.encoder, ["bag", "cnn", "gru"])
         if self.max_tokens is not None:
             check_integer("max_tokens", self.max_tokens)
@@ -169,13 +181,13 @@ class NeuralTextClassifier(NeuralBase):
             kernel_size=int(self.kernel_size),
         )
 
-    def _encode(self, X: np.ndarray, architecture: Architecture) -> Matrix:
+    def _encode(self, X: Any, architecture: Architecture) -> Matrix:
         if architecture.kind == "dense":
             return as_bags(self._tokens(X), self.vocabulary_)
         return as_sequences(self._tokens(X), len(X), self.vocabulary_, *architecture.input_shape)
 
-    def _learn_scaling(self, X: Matrix) -> Scaling | None:
-        return Scaling.to_unit_rows(X) if self.encoder == "bag" else None
+    def _learn_scaling(self, data: TrainingSet[Matrix]) -> Scaling | None:
+        return Scaling.to_unit_rows(data.X) if self.encoder == "bag" else None
 
     def _tokens(self, texts: np.ndarray) -> Iterator[Sequence[str]]:
         for text in texts:

@@ -1,6 +1,5 @@
 """The loop over epochs: callbacks, validation, early stopping and divergence."""
 
-import io
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -20,7 +19,7 @@ from skmlx.neural._steps import Steps
 # Python sees Ctrl-C only between calls of the graph.
 _CALL_SECONDS = 0.25
 # Guessing costs less than 20, even among a million classes.
-_HOPELESS_LOSS = 1e4
+_DIVERGED_LOSS = 1e4
 # Shares of the epochs up to the best, and of their learning rate.
 _FINISH_EPOCHS, _FINISH_RATE = 0.75, 0.7
 _BATCH_HOOKS = ["on_batch_begin", "on_batch_end", "on_train_batch_begin", "on_train_batch_end"]
@@ -38,8 +37,8 @@ class Training:
         for callback in callbacks:
             if not isinstance(callback, keras.callbacks.Callback):
                 raise TypeError(f"Each callback must be a keras.callbacks.Callback: {callback!r}.")
-        self._seed = seed
-        self._steps, self._schedule, self._callbacks = steps, schedule, list(callbacks)
+            _set_mode(callback, steps.metrics)
+        self._steps, self._schedule, self._seed = steps, schedule, seed
         # Last, so that it records what the other callbacks add to the logs.
         recorder = keras.callbacks.History()
         self._hooks = keras.callbacks.CallbackList([*callbacks, recorder])
@@ -51,7 +50,11 @@ class Training:
     def run(self, training: Examples, validation: Examples | None, verbose: bool) -> None:
         schedule, model = self._schedule, self._steps.model
         stopping = _EarlyStopping(schedule.patience, schedule.tol)
-        with self._attached(training), _progress(len(schedule.epochs), verbose) as show:
+        model.optimizer, model.stop_training = self._steps.optimizer, False
+        n_batches = ceil(len(training) / schedule.batch_size)
+        self._hooks.set_model(model)
+        self._hooks.set_params({"epochs": schedule.epochs.stop, "steps": n_batches, "verbose": 0})
+        with _progress(len(schedule.epochs), verbose) as show:
             self._hooks.on_train_begin()
             for epoch in schedule.epochs:
                 logs = self._epoch(epoch, training, validation)
@@ -68,22 +71,23 @@ class Training:
                 self._finish(training, validation)
             self._hooks.on_train_end(logs)
         loss = self.history["loss"][self.best_epoch - schedule.epochs.start]
-        if loss > _HOPELESS_LOSS or not all(np.isfinite(w).all() for w in read(model.weights)):
+        if loss > _DIVERGED_LOSS or not all(np.isfinite(w).all() for w in read(model.weights)):
             raise self._diverged(loss, self.best_epoch)
 
     def _finish(self, training: Examples, validation: Examples) -> None:
         """Learn from the validation rows too, at a falling rate and unseen by the callbacks."""
         # They come twice, to make up for the epochs that they missed.
-        rows = replace(training, rows=np.concatenate([training.rows, *[validation.rows] * 2]))
+        rows = np.concatenate([training.rows, validation.rows, validation.rows])
         optimizer, n_epochs = self._steps.optimizer, ceil(_FINISH_EPOCHS * (self.best_epoch + 1))
-        first_rate, self._by_batch = _FINISH_RATE * float(optimizer.learning_rate), False
+        first_rate = _FINISH_RATE * float(optimizer.learning_rate)
+        self._by_batch = False
         for done in range(n_epochs):
             optimizer.learning_rate = first_rate * (n_epochs - done) / (n_epochs + 1)
-            self._train(rows, self.best_epoch + 1 + done)
+            self._train(replace(training, rows=rows), self.best_epoch + 1 + done)
 
     def _train(self, examples: Examples, epoch: int) -> dict[str, Any]:
-        order = np.random.default_rng([self._seed, epoch]).permutation(len(examples))
-        return self._pass(examples.take(order), epoch, training=True)
+        order = np.random.default_rng([self._seed, epoch]).permutation(examples.rows)
+        return self._pass(replace(examples, rows=order), epoch, training=True)
 
     def _epoch(self, epoch: int, training: Examples, validation: Examples | None) -> dict[str, Any]:
         self._hooks.on_epoch_begin(epoch)
@@ -108,19 +112,19 @@ class Training:
             if by_batch:
                 self._hooks.on_train_batch_begin(done // batch_size)
             started, n_batches = time.perf_counter(), self._batches_per_call[training]
-            chunk = examples.chunk(done, done + n_batches * batch_size)
-            loss = steps.run(chunk, batch_size, loss, training)
+            features, targets, weights = examples.chunk(done, done + n_batches * batch_size)
+            loss = steps.run((features, targets, weights), batch_size, loss, training)
             if not np.isfinite(loss):
                 raise self._diverged(loss, epoch)
-            pace = (time.perf_counter() - started) / -(-len(chunk[1]) // batch_size)
+            pace = (time.perf_counter() - started) / ceil(len(targets) / batch_size)
             self._batches_per_call[training] = min(most_batches, int(_CALL_SECONDS / pace) + 1)
-            row_weights.append(chunk[2].mean(axis=1, dtype=np.float64))
+            row_weights.append(weights.mean(axis=1, dtype=np.float64))
             if by_batch:
                 row_weights = [np.sum(np.concatenate(row_weights), keepdims=True)]
                 self._hooks.on_train_batch_end(done // batch_size, self._logs(loss, row_weights))
                 if steps.model.stop_training:
                     break
-            done += len(chunk[1])
+            done += len(targets)
         return self._logs(loss, row_weights)
 
     def _logs(self, loss: float, row_weights: list[np.ndarray]) -> dict[str, Any]:
@@ -132,23 +136,6 @@ class Training:
             f"Training diverged: the loss is {loss:.3g} in epoch {epoch + 1}. Lower learning_rate "
             f"(now {float(self._steps.optimizer.learning_rate):.3g}), or scale the features."
         )
-
-    @contextmanager
-    def _attached(self, training: Examples) -> Iterator[None]:
-        model, schedule = self._steps.model, self._schedule
-        model.optimizer, model.stop_training = self._steps.optimizer, False
-        n_batches = -(-len(training) // schedule.batch_size)
-        self._hooks.set_model(model)
-        self._hooks.set_params({"epochs": schedule.epochs.stop, "steps": n_batches, "verbose": 0})
-        try:
-            yield
-        finally:
-            # The callbacks are parameters, which must stay fit to be cloned.
-            for callback in self._callbacks:
-                keras.callbacks.Callback.set_model(callback, None)
-                for name, value in list(vars(callback).items()):
-                    if isinstance(value, io.IOBase) and value.closed:
-                        setattr(callback, name, None)
 
 
 class _EarlyStopping:
@@ -173,6 +160,15 @@ class _EarlyStopping:
         if loss < self._to_beat:
             self._to_beat, self._waited = loss - self._tol * self._losses[0], 0
         return loss <= min(self._losses)
+
+
+def _set_mode(callback: Any, metrics: list[Any]) -> None:
+    """Say whether the monitored metric should rise, which Keras finds only in compiled models."""
+    if getattr(callback, "mode", None) == "auto":
+        for metric in metrics:
+            if getattr(callback, "monitor", None) in (metric.name, f"val_{metric.name}"):
+                direction = getattr(metric, "_direction", "")
+                callback.mode = {"up": "max", "down": "min"}.get(direction, "auto")
 
 
 def _watches_batches(callback: Any) -> bool:

@@ -20,3 +20,9 @@ def one_layer(inputs):
     from keras import layers
 
     return layers.Dense(8, "relu")(inputs)
+
+
+def pooling(images):
+    from keras import layers
+
+    return layers.GlobalAveragePooling2D()(images)

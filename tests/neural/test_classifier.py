@@ -1,6 +1,7 @@
 """Features, outputs and bad input."""
 
 import random
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -11,7 +12,7 @@ from sklearn.preprocessing import StandardScaler
 
 from skmlx import NeuralClassifier
 from skmlx.neural._scaling import Scaling
-from tests.neural.networks import convolution, one_layer, small
+from tests.neural.networks import convolution, one_layer, pooling, small
 
 
 @pytest.mark.parametrize("activation", ["relu", "tanh", "sigmoid", "linear", "gelu"])
@@ -154,3 +155,28 @@ def test_bad_data_is_named(data):
         small().fit(X, Y, validation_data=(X[:5], Y))
     with pytest.raises(ValueError, match="overflows"):
         small(activation="gelu").fit(X, Y).predict(X * 1e200)
+
+
+@pytest.mark.parametrize("shape", [(32, 32, 3), (3072,)])
+def test_a_memory_map_of_pixels_is_read_in_chunks(tmp_path, shape):
+    rng = np.random.default_rng(0)
+    X = np.memmap(tmp_path / "pixels", np.uint8, "w+", shape=(30_000, *shape))
+    X[:] = rng.integers(256, size=X.shape, dtype=np.uint8)
+    Y = rng.random((len(X), 2)) < 0.5
+    model = small(network=pooling if len(shape) > 1 else None, epochs=1, learning_rate=1e-5)
+    model.fit(X[:9], Y[:9]).predict(X[:9])
+    tracemalloc.start()
+    model.fit(X, Y, validation_data=(X, Y))
+    found = model.predict_proba(X)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < X.nbytes
+    np.testing.assert_allclose(found[:50], model.predict_proba(X[:50].astype(float)), atol=1e-5)
+
+
+def test_weights_that_do_not_fit_the_layers_fail_the_check_of_the_state(data):
+    network = small(dropout=0.5).fit(*data).network_
+    network.check_state()
+    network.variables[0] = network.variables[0][:-1]
+    with pytest.raises(ValueError, match=r"shapes \[\(5, 8\)"):
+        network.check_state()

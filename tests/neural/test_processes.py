@@ -103,3 +103,35 @@ def test_without_tensorflow_only_fitting_fails_and_names_the_extra():
 def test_another_backend_is_named():
     script = "from skmlx import NeuralClassifier; NeuralClassifier().fit([[0], [1]], [0, 1])"
     assert "KERAS_BACKEND=tensorflow" in run(script, KERAS_BACKEND="jax").stderr.splitlines()[-1]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs fork and CPU affinity")
+def test_one_core_and_forked_children_train_or_refuse_but_never_hang():
+    script = """if True:
+        import multiprocessing, os, signal
+        os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+        import keras
+        from tests.neural.networks import small
+        X, y = [[0.0], [1.0]], [0, 1]
+
+        def in_child(function):
+            def attempt():
+                signal.alarm(100)
+                try:
+                    function()
+                    print("done", flush=True)
+                except RuntimeError as error:
+                    print("refused" if "'spawn'" in str(error) else error, flush=True)
+            child = multiprocessing.get_context("fork").Process(target=attempt)
+            child.start()
+            child.join()
+
+        in_child(lambda: small().fit(X, y))
+        signal.alarm(200)
+        small(optimizer=keras.optimizers.Adam(gradient_accumulation_steps=2)).fit(X, y)
+        in_numpy, in_keras = small().fit(X, y), small(activation="gelu").fit(X, y)
+        in_child(lambda: small().fit(X, y))
+        in_child(lambda: in_keras.predict(X))
+        in_child(lambda: in_numpy.predict(X))
+    """
+    assert run(script).stdout.split() == ["done", "refused", "refused", "done"]

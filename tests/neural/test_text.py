@@ -112,3 +112,12 @@ def test_other_shapes_are_refused():
         small().fit(TEXTS, TAGS).predict("one text")
     with pytest.raises(ValueError, match="No text in X has a token"):
         small().fit(["", "?"], [0, 1])
+
+
+@pytest.mark.parametrize("encoder", ["bag", "cnn"])
+def test_a_token_numbered_beyond_the_network_fails_the_check_of_the_state(encoder):
+    model = small(encoder=encoder).fit(TEXTS, TAGS)
+    model.check_state()
+    model.vocabulary_["sql"] = 10**6
+    with pytest.raises(ValueError, match="vocabulary_"):
+        model.check_state()

@@ -249,7 +249,7 @@ def test_keras_callbacks_can_steer_and_stop_training(data, tmp_path):
     checkpoint = keras.callbacks.ModelCheckpoint(tmp_path / "model.keras")
     model = small(epochs=50, callbacks=[rates, stop, checkpoint]).fit(X, Y)
     assert model.history_["learning_rate"] == pytest.approx([0.01, 0.01, 0, 0, 0])
-    assert stop.stopped_epoch == 4
+    assert model.callbacks_[1].stopped_epoch == 4
     saved = keras.models.load_model(tmp_path / "model.keras")
     np.testing.assert_allclose(saved(X), model.predict_proba(X), atol=1e-5)
 
@@ -292,10 +292,10 @@ def test_an_interrupt_ends_a_fit(data, request):
 
 
 def test_models_of_past_fits_are_freed(data):
-    from skmlx.neural._steps import SPARES
+    from skmlx.neural._steps import STEPS_CACHE
 
     small().fit(sparse.eye_array(120), data[1])
-    models = [weakref.ref(SPARES._steps[-1].model), weakref.ref(small().fit(*data).model_)]
+    models = [weakref.ref(STEPS_CACHE._steps[-1].model), weakref.ref(small().fit(*data).model_)]
     for decay in range(1, 9):
         small(hidden_layer_sizes=(), epochs=1, weight_decay=decay / 1000).fit(*data)
     gc.collect()
