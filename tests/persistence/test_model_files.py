@@ -36,8 +36,8 @@ from skmlx.metrics import get_scorer
 from skmlx.model_selection import MultilabelStratifiedKFold
 from skmlx.persistence import ModelFileError, read_metadata
 from skmlx.preprocessing import FeatureEncoder
-from tests.estimators import HAS_TENSORFLOW, estimator_classes, learnable, takes_text
-from tests.persistence.store_models import FOLDER, small
+from tests.estimators import estimator_classes, learnable, takes_text
+from tests.persistence.store_models import small
 
 X, Y = learnable(None, n_labels=3, n_rows=40)
 TEXTS = [" ".join(f"word{7 * at + step}" for step in range(9)) for at in range(len(Y))]
@@ -121,24 +121,6 @@ def test_a_custom_network_needs_trust_but_keras_objects_and_callbacks_do_not(pat
 )
 def test_other_settings_survive(model, path):
     assert_survives(model.fit(X, Y), X, path)
-
-
-@pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
-@pytest.mark.parametrize("stored", sorted(FOLDER.glob("*.skmlx")), ids=lambda path: path.stem)
-def test_stored_files_still_give_their_scores(stored):
-    if stored.name.startswith("Neural") and not HAS_TENSORFLOW:
-        pytest.skip("needs the neural extra")
-    recorded = read_metadata(stored)
-    model = skmlx.load(stored)
-    assert clone(model).get_params().keys() == model.get_params().keys()
-    scores = label_scores(model, recorded["rows"])
-    np.testing.assert_allclose(scores, recorded["scores"], atol=1e-5)
-
-
-def test_every_estimator_has_a_stored_file():
-    stored = {path.stem.split("-")[0] for path in FOLDER.glob("*.skmlx")}
-    missing = {name for name, _ in skmlx.all_estimators()} - stored
-    assert not missing, "run python -m tests.persistence.store_models"
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")

@@ -1,0 +1,128 @@
+"""Files that a release has written must go on giving what they gave."""
+
+import json
+import re
+from functools import cache
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.base import clone
+
+import skmlx
+from skmlx.benchmark import Results
+from skmlx.cli import main
+from skmlx.persistence import read_metadata
+from tests.estimators import HAS_TENSORFLOW
+from tests.persistence.samples import outputs, rows_from_json, sample
+from tests.persistence.store_models import FOLDER
+
+pytestmark = [
+    pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning"),
+    pytest.mark.filterwarnings("ignore:.*trusted=:UserWarning"),
+]
+RELEASED = FOLDER / "format1"
+ADDRESS = re.compile(r" at 0x\w+")
+SCORES = {"probabilities", "margins", "top scores"}
+
+
+def files(pattern):
+    no_extra = pytest.mark.skipif(not HAS_TENSORFLOW, reason="needs the neural extra")
+    return [
+        pytest.param(
+            path,
+            id=path.relative_to(FOLDER).as_posix().removesuffix(".skmlx"),
+            marks=[no_extra] if path.name.startswith(("Neural", "network")) else [],
+        )
+        for path in sorted(FOLDER.glob(pattern))
+    ]
+
+
+@cache
+def opened(path):
+    record = read_metadata(path)
+    return skmlx.load(path, trusted=record.get("trusted")), record
+
+
+def assert_gives_its_record(model, record):
+    found, expected = outputs(model, rows_from_json(record["rows"])), record["outputs"]
+    assert found.keys() == expected.keys()
+    for name in expected.keys() & SCORES:
+        np.testing.assert_allclose(found[name], expected[name], rtol=1e-5, atol=1e-6, err_msg=name)
+    for name in expected.keys() - SCORES:
+        assert found[name] == expected[name], name
+
+
+@pytest.mark.parametrize("path", files("format*/*.skmlx"))
+def test_a_stored_model_predicts_what_it_predicted(path):
+    assert_gives_its_record(*opened(path))
+
+
+@pytest.mark.parametrize("path", files("format1/*.skmlx"))
+def test_a_model_of_format_1_is_the_same_after_it_is_saved_again(path, tmp_path):
+    model, record = opened(path)
+    skmlx.save(model, tmp_path / "again.skmlx")
+    again = skmlx.load(tmp_path / "again.skmlx", trusted=record["trusted"])
+    assert_gives_its_record(again, record)
+    assert repr(again) == repr(model)
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("path", files("format*/*.skmlx"))
+def test_a_stored_model_prints_as_it_did_and_its_clone_can_be_fitted(path):
+    model, record = opened(path)
+    copy = clone(model)
+    assert repr(copy) == repr(model)
+    assert ADDRESS.sub("", repr(model)) == ADDRESS.sub("", record["repr"])
+    if isinstance(copy, skmlx.AutoClassifier):
+        copy.set_params(effort="fast")
+    X, y, rows = sample(*record["sample"])
+    assert copy.fit(X, y).predict(rows).shape == np.shape(record["outputs"]["sets"])
+
+
+@pytest.mark.parametrize("path", files("*.skmlx"))
+def test_the_first_stored_files_give_their_scores_and_can_be_cloned(path):
+    model, record = opened(path)
+    rows, scores = record["rows"], np.array(record["scores"])
+    np.testing.assert_allclose(model.predict_proba(rows), scores, atol=1e-5)
+    first = json.loads((RELEASED / "first_files.json").read_text())[path.name]
+    assert model.predict(rows).tolist() == first["sets"]
+    copy = clone(model)
+    assert repr(copy) == repr(model) == first["repr"]
+    assert copy.fit(rows * 5, np.tile(np.eye(4, 3), (5, 1))).predict(rows).shape == scores.shape
+
+
+def test_a_stored_network_goes_on_learning():
+    pytest.importorskip("tensorflow")
+    model = skmlx.load(RELEASED / "network-partial.skmlx")
+    X, Y, _ = sample("dense", "matrix")
+    for _ in range(5):
+        model.partial_fit(X, Y)
+    assert model.n_iter_ == len(model.history_["loss"]) == 6
+    assert model.history_["loss"][-1] < model.history_["loss"][0]
+
+
+def test_stored_metadata_requests_are_kept():
+    routing = skmlx.load(RELEASED / "requests.skmlx").estimator.get_metadata_routing()
+    assert routing.consumes("fit", ["importance", "sample_weight"]) == {"importance"}
+
+
+def test_a_model_from_the_command_line_tags_a_file_as_it_did(tmp_path):
+    folder = RELEASED / "trained"
+    predict = ["predict", str(folder / "model.skmlx"), str(folder / "rows.csv")]
+    main([*predict, "--out", str(tmp_path / "sets.csv")])
+    assert (tmp_path / "sets.csv").read_text("utf-8") == (folder / "sets.csv").read_text("utf-8")
+    main([*predict, "--out", str(tmp_path / "top.jsonl"), "--top-k", "3"])
+    found, expected = (pd.read_json(at / "top.jsonl", lines=True) for at in (tmp_path, folder))
+    pd.testing.assert_frame_equal(found[["id", "labels"]], expected[["id", "labels"]])
+    np.testing.assert_allclose(found["scores"].tolist(), expected["scores"].tolist(), atol=1e-5)
+
+
+def test_stored_benchmark_results_give_their_tables():
+    folder = RELEASED / "results"
+    results = Results.load(folder)
+    expected = pd.read_json(folder / "expected_table.json").drop(columns="error")
+    pd.testing.assert_frame_equal(results.to_frame()[expected.columns], expected, check_dtype=False)
+    expected = pd.read_json(folder / "expected_label_f1.json")
+    pd.testing.assert_frame_equal(results.label_f1(), expected, check_dtype=False)
+    assert "relevance" in results.to_html()
