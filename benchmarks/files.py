@@ -18,8 +18,7 @@ import skmlx
 from benchmarks._data import DATA, prepared
 from benchmarks._measure import best_time, print_table, run_peer
 from skmlx.datasets import load_file, make_multilabel, save_file
-from skmlx.preprocessing import FeatureEncoder
-from skmlx.preprocessing._text import TOKEN
+from skmlx.preprocessing import FeatureEncoder, default_tokenizer
 
 
 def compared(task, peer, theirs, ours):
@@ -65,8 +64,9 @@ def other_formats(folder):
 def text():
     texts = prepared("stackoverflow", raw=True)[0]
     common = {"sublinear_tf": True, "min_df": 2, "dtype": np.float32}
+    words = {"tokenizer": default_tokenizer().tokenize, "token_pattern": None}
     same_terms = make_union(
-        TfidfVectorizer(tokenizer=TOKEN.findall, token_pattern=None, ngram_range=(1, 2), **common),
+        TfidfVectorizer(ngram_range=(1, 2), **words, **common),
         TfidfVectorizer(analyzer="char_wb", ngram_range=(3, 4), **common),
     )
     encoders = same_terms, FeatureEncoder()

@@ -1,8 +1,9 @@
 """Turn tags, text and mixed tables into what models take."""
 
 from skmlx.preprocessing._encoder import FeatureEncoder
+from skmlx.preprocessing._scaling import Scaling, scale_rows
 from skmlx.preprocessing._selection import chi2
 from skmlx.preprocessing._tags import MAX_DENSE_CELLS, encode_labels
-from skmlx.preprocessing._text import scale_rows
+from skmlx.preprocessing._tokens import Tokenizer, default_tokenizer
 
 __all__ = ["FeatureEncoder", "chi2", "encode_labels"]

@@ -6,21 +6,25 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.preprocessing import StandardScaler
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from skmlx._data.features import Features
 from skmlx._runtime.checks import check_option
+from skmlx.preprocessing._bags import as_bag, bag_columns, bag_scaling
 from skmlx.preprocessing._frames import (
     as_table,
     column_kind,
     common_values,
+    numeric_columns,
     one_hot,
     strings,
-    unit_rows,
+    vector_width,
+    vectors,
 )
+from skmlx.preprocessing._scaling import Scaling
 from skmlx.preprocessing._text import TextEncoder
+from skmlx.preprocessing._tokens import default_tokenizer
 
 _MAX_DENSE_CATEGORIES = 500
 # Beside text, numbers and categories together get rows of about this length.
@@ -30,15 +34,16 @@ _TABULAR_LENGTH = 0.5
 class FeatureEncoder(TransformerMixin, BaseEstimator):
     """Turn raw text, a mixed frame or a numeric matrix into input for any model.
 
-    - Numbers and dates are standardised. A gap becomes the column's mean, and a column that has
-      gaps in training gains a 0/1 column that marks them.
-    - Rows of sparse input are scaled to unit length.
+    - Numbers, dates and arrays of numbers are standardised, once wild cells are pulled in. A gap
+      becomes the column's mean, and a column that has gaps in training gains a 0/1 column.
+    - A hundred or more columns that are mostly zeros, stored densely or not, keep their zeros.
+      Rows of counts or tf-idf are scaled to unit length.
     - Categories are one-hot. Unknown ones are all zeros; in a column with more than 30, those
       seen once are left out, so a column of ids yields nothing.
     - Text becomes tf-idf of words, character n-grams and, if it is short, word pairs. Symbols
       are kept, so ``c++``, ``c#`` and ``c`` differ.
 
-    The result is a CSR matrix if there is text, sparse input or over 500 categories.
+    The result is CSR if there is text, over 500 categories or such columns stored sparsely.
 
     Parameters
     ----------
@@ -53,7 +58,7 @@ class FeatureEncoder(TransformerMixin, BaseEstimator):
     Attributes
     ----------
     kinds_ : list of str
-        For each input column: "number", "date", "sparse", "category" or "text".
+        For each input column: "number", "date", "vector", "sparse", "category" or "text".
     n_features_in_, feature_names_in_
         As in scikit-learn. Named columns are found by name, in any order and among others.
 
@@ -66,6 +71,19 @@ class FeatureEncoder(TransformerMixin, BaseEstimator):
     >>> encoder.transform(frame)[0].tolist()
     [-1.0, 0.0, 1.0, 0.0]
     """
+
+    n_features_in_: int
+    feature_names_in_: np.ndarray
+    kinds_: list[str]
+    columns_: dict[str, np.ndarray]
+    vector_widths_: list[int]
+    gaps_: np.ndarray
+    scaling_: Scaling | None
+    bag_scaling_: Scaling | None
+    categories_: list[np.ndarray]
+    text_encoders_: list[TextEncoder]
+    tabular_length_: float
+    sparse_output_: bool
 
     def __init__(
         self, *, char_ngrams: bool | Literal["auto"] = "auto", text: list[str] | None = None
@@ -88,29 +106,29 @@ class FeatureEncoder(TransformerMixin, BaseEstimator):
             self.feature_names_in_ = np.asarray(X.columns, dtype=object)
         self.n_features_in_ = X.shape[1]
         kinds = self._find_kinds(X)
-        self.columns_ = {
-            kind: np.flatnonzero(np.array(kinds) == kind) for kind in sorted(set(kinds))
-        }
+        self.columns_ = {kind: np.flatnonzero(kinds == kind) for kind in sorted(set(kinds))}
+        self.vector_widths_ = [vector_width(X.iloc[:, at]) for at in self._at("vector")]
         numbers = self._numbers(X)
-        gaps = np.isnan(numbers)
-        self.gaps_ = np.flatnonzero(gaps.any(axis=0) & ~gaps.all(axis=0))
-        self.scaler_ = None
-        if numbers.size:
-            unknown = gaps.all(axis=0)
-            self.scaler_ = StandardScaler().fit(
-                np.where(unknown, 0, numbers) if unknown.any() else numbers
-            )
-            self.scaler_.scale_[unknown] = np.inf
+        self.gaps_ = self._marked_gaps(np.isnan(numbers))
+        self.scaling_ = Scaling.standard(numbers) if numbers.size else None
+        bag = self._bag(X)
+        self.bag_scaling_ = None if bag is None else bag_scaling(as_bag(bag))
         self.categories_ = [common_values(strings(X, at)) for at in self._at("category")]
-        self.text_encoders_ = [TextEncoder(self.char_ngrams) for _ in self._at("text")]
-        columns = zip(self.text_encoders_, self._at("text"), strict=True)
-        result = self._join(X, numbers, [e.fit_transform(strings(X, at)) for e, at in columns])
+        learnt = [
+            TextEncoder.learn(strings(X, at), default_tokenizer(), self.char_ngrams)
+            for at in self._at("text")
+        ]
+        self.text_encoders_ = [encoder for encoder, _ in learnt]
+        self.tabular_length_ = _TABULAR_LENGTH
+        is_wide = sum(map(len, self.categories_)) > _MAX_DENSE_CATEGORIES
+        self.sparse_output_ = bool(learnt) or sparse.issparse(bag) or is_wide
+        result = self._join(X, numbers, [rows for _, rows in learnt])
         if result.shape[1] == 0:
             raise ValueError(
                 "X has nothing to learn from: its columns are empty, or hold a different word in "
                 "every row, as ids do. Pass columns with numbers, categories or text."
             )
-        self.kinds_ = kinds
+        self.kinds_ = kinds.tolist()
         return result
 
     def transform(self, X: Features) -> Any:
@@ -135,6 +153,8 @@ class FeatureEncoder(TransformerMixin, BaseEstimator):
             known = input_features
         columns = [f"x{at}" for at in range(self.n_features_in_)] if known is None else known
         names = [columns[at] for at in self._at("number", "date")]
+        for at, width in zip(self._at("vector"), self.vector_widths_, strict=True):
+            names += [f"{columns[at]}[{position}]" for position in range(width)]
         names += [f"{names[at]} is missing" for at in self.gaps_]
         for at, values in zip(self._at("category"), self.categories_, strict=True):
             names += [f"{columns[at]}={value}" for value in values]
@@ -150,21 +170,32 @@ class FeatureEncoder(TransformerMixin, BaseEstimator):
     def _name(self, at: int) -> str:
         return repr(self.feature_names_in_[at] if hasattr(self, "feature_names_in_") else int(at))
 
-    def _find_kinds(self, X: Any) -> list[str]:
+    def _find_kinds(self, X: Any) -> np.ndarray:
         forced = [self.text] if isinstance(self.text, str) else list(self.text or [])
         if lacking := [name for name in forced if name not in getattr(X, "columns", [])]:
             raise ValueError(f"text names {lacking[0]!r}, but X has no such column.")
-        if not isinstance(X, pd.DataFrame):
-            return ["sparse" if sparse.issparse(X) else "number"] * X.shape[1]
-        return [
-            "text" if name in forced else column_kind(X, at, dtype)
-            for at, (name, dtype) in enumerate(X.dtypes.items())
-        ]
+        kinds = np.full(X.shape[1], "number", dtype=object)
+        numeric = np.arange(X.shape[1])
+        if isinstance(X, pd.DataFrame):
+            for at, (name, dtype) in enumerate(X.dtypes.items()):
+                kinds[at] = "text" if name in forced else column_kind(X, at, dtype)
+            numeric = np.flatnonzero((kinds == "number") & [d.kind in "biuf" for d in X.dtypes])
+        if len(numeric):
+            kinds[numeric[bag_columns(numeric_columns(X, numeric))]] = "sparse"
+        return kinds
+
+    def _marked_gaps(self, gaps: np.ndarray) -> np.ndarray:
+        """The numbers that have gaps and values; the first stands for a whole vector."""
+        widths = np.array([1] * len(self._at("number", "date")) + self.vector_widths_, int)
+        first = np.cumsum(widths) - widths
+        n_gaps = gaps.sum(axis=0)[first]
+        return first[(n_gaps > 0) & (n_gaps < len(gaps))]
 
     def _training_columns(self, X: Any) -> Any:
+        if self.kinds_ == ["vector"] and X.shape[1] > 1 and not _is_named(X):
+            X = pd.Series(list(np.asarray(X))).to_frame()
         names = getattr(self, "feature_names_in_", None)
-        is_named = isinstance(X, pd.DataFrame) and isinstance(X.columns[0], str)
-        if names is not None and is_named and list(X.columns) != list(names):
+        if names is not None and _is_named(X) and list(X.columns) != list(names):
             if lacking := [name for name in names if name not in X.columns]:
                 raise ValueError(
                     f"X lacks the column {', '.join(map(repr, lacking[:10]))}, which "
@@ -180,16 +211,23 @@ class FeatureEncoder(TransformerMixin, BaseEstimator):
             return pd.DataFrame(X.toarray() if sparse.issparse(X) else X)
         return X
 
+    def _bag(self, X: Any) -> Any:
+        return numeric_columns(X, self._at("sparse")) if "sparse" in self.columns_ else None
+
     def _numbers(self, X: Any) -> np.ndarray:
         at = self._at("number", "date")
         if not len(at):
-            return np.empty((X.shape[0], 0))
-        if not isinstance(X, pd.DataFrame):
-            numbers = X.toarray() if sparse.issparse(X) else X
-        elif "date" not in self.columns_ and all(d.kind in "biuf" for d in X.dtypes.iloc[at]):
-            numbers = X.iloc[:, at].to_numpy(np.float64, na_value=np.nan)
+            numbers = np.empty((X.shape[0], 0))
+        elif not isinstance(X, pd.DataFrame) or (
+            "date" not in self.columns_ and all(d.kind in "biuf" for d in X.dtypes.iloc[at])
+        ):
+            numbers = numeric_columns(X, at)
+            numbers = numbers.toarray() if sparse.issparse(numbers) else numbers
         else:
             numbers = np.column_stack([self._converted(X.iloc[:, each], each) for each in at])
+        for column, width in zip(self._at("vector"), self.vector_widths_, strict=True):
+            numbers = np.hstack([numbers, vectors(X.iloc[:, column], width)])
+            at = np.append(at, [column] * width)
         if np.isinf(numbers).any():
             row, column = np.argwhere(np.isinf(numbers))[0]
             raise ValueError(
@@ -218,37 +256,35 @@ class FeatureEncoder(TransformerMixin, BaseEstimator):
         return numbers
 
     def _was_empty(self, at: int) -> bool:
-        if not hasattr(self, "kinds_") or self.scaler_ is None:
+        if not hasattr(self, "kinds_") or self.scaling_ is None:
             return False
-        return bool(np.isinf(self.scaler_.scale_[self._at("number", "date") == at]).all())
+        return not self.scaling_.scale[np.flatnonzero(self._at("number", "date") == at)].any()
 
     def _join(self, X: Any, numbers: np.ndarray, texts: list[sparse.csr_matrix]) -> Any:
         tabular = []
-        if self.scaler_ is not None:
-            scaled = ((numbers - self.scaler_.mean_) / self.scaler_.scale_).astype(
-                numbers.dtype, copy=False
-            )
+        if self.scaling_ is not None:
+            scaled = self.scaling_.apply(numbers.astype(np.float64, copy=False))
+            scaled = scaled.astype(numbers.dtype, copy=False)
             gaps = np.isnan(scaled)
             scaled[gaps] = 0
             tabular += [scaled, gaps[:, self.gaps_]] if len(self.gaps_) else [scaled]
         for at, known in zip(self._at("category"), self.categories_, strict=True):
             tabular.append(one_hot(strings(X, at), known))
         rows = texts
-        if len(at := self._at("sparse")):
-            rows = [unit_rows(X.iloc[:, at] if isinstance(X, pd.DataFrame) else X), *texts]
-        if not rows:
-            if sum(map(len, self.categories_)) > _MAX_DENSE_CATEGORIES:
-                return sparse.hstack(list(map(sparse.csr_matrix, tabular)), format="csr")
-            dense = [part.toarray() if sparse.issparse(part) else part for part in tabular]
-            return dense[0] if len(dense) == 1 else np.hstack(dense)
-        if not tabular and len(rows) == 1:
-            return rows[0]
-        n_columns = numbers.shape[1] + sum(len(known) > 0 for known in self.categories_)
-        blocks = [
-            sparse.csr_matrix(p) * (_TABULAR_LENGTH / max(1, n_columns) ** 0.5) for p in tabular
-        ]
-        blocks += [block / len(rows) ** 0.5 for block in rows]
-        return sparse.hstack(blocks, format="csr", dtype=np.float32)
+        if self.bag_scaling_ is not None:
+            rows = [self.bag_scaling_.apply(as_bag(self._bag(X))), *texts]
+        blocks, dtype = tabular + rows, None
+        if rows and len(blocks) > 1:
+            n_columns = numbers.shape[1] + sum(len(known) > 0 for known in self.categories_)
+            factor = self.tabular_length_ / max(1, n_columns) ** 0.5
+            blocks = [block * factor for block in tabular]
+            blocks += [block / len(rows) ** 0.5 for block in rows]
+            dtype = np.float32
+        if self.sparse_output_:
+            blocks = list(map(sparse.csr_matrix, blocks))
+            return blocks[0] if len(blocks) == 1 else sparse.hstack(blocks, "csr", dtype)
+        blocks = [block.toarray() if sparse.issparse(block) else block for block in blocks]
+        return blocks[0] if len(blocks) == 1 else np.hstack(blocks, dtype=dtype)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -257,3 +293,7 @@ class FeatureEncoder(TransformerMixin, BaseEstimator):
         tags.input_tags.string = True
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
+
+
+def _is_named(X: Any) -> bool:
+    return isinstance(X, pd.DataFrame) and isinstance(X.columns[0], str)

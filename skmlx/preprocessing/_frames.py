@@ -2,16 +2,17 @@
 
 import re
 from collections import Counter
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from pandas.api.types import infer_dtype
+from pandas.api.types import infer_dtype, is_list_like
 from scipy import sparse
 from sklearn.utils import check_array
 
 from skmlx._data.features import Features, as_rows
-from skmlx.preprocessing._text import TOKEN, scale_rows
+from skmlx.preprocessing._tokens import default_tokenizer
 
 _FEW_CATEGORIES = 30
 _NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty"}
@@ -20,6 +21,13 @@ _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d[\d:.+Z-]*)?")
 
 def as_table(X: Features, is_text: bool = False) -> Any:
     """Return a pandas frame, or a float array or CSR matrix if `X` is an array of numbers."""
+    if isinstance(X, Mapping):
+        if all(map(is_list_like, X.values())):
+            raise ValueError(
+                "X is a dict of lists, which may be columns or one row. "
+                "Pass pandas.DataFrame(X) for columns, or [X] for one row."
+            )
+        X = [dict(X)]
     X = as_rows(X)
     if hasattr(X, "to_pandas"):
         X = X.to_pandas()
@@ -31,7 +39,7 @@ def as_table(X: Features, is_text: bool = False) -> Any:
     if isinstance(X, np.ndarray):
         has_words = X.dtype.kind in "OUS"
         if X.ndim == 1:
-            has_words = is_text or (has_words and any(isinstance(x, str | bytes) for x in X))
+            has_words = is_text or (has_words and any(map(_is_text_or_list, X)))
         X = pd.DataFrame(X) if has_words else X
     if not isinstance(X, pd.DataFrame):
         dtypes = [np.float64, np.float32]
@@ -44,9 +52,11 @@ def as_table(X: Features, is_text: bool = False) -> Any:
     return X
 
 
+def _is_text_or_list(cell: Any) -> bool:
+    return isinstance(cell, str | bytes) or is_list_like(cell)
+
+
 def column_kind(X: pd.DataFrame, at: int, dtype: Any) -> str:
-    if isinstance(dtype, pd.SparseDtype) and dtype.fill_value == 0:
-        return "sparse"
     if isinstance(dtype, pd.CategoricalDtype):
         return "category"
     if dtype.kind in "biufm":
@@ -54,6 +64,8 @@ def column_kind(X: pd.DataFrame, at: int, dtype: Any) -> str:
     inferred = infer_dtype(X.iloc[:, at], skipna=True)
     if inferred in _NUMBERS:
         return "number"
+    if inferred in ("mixed", "unknown-array") and vector_width(X.iloc[:, at]):
+        return "vector"
     cells = [cell for cell in strings(X, at) if cell]
     distinct = list(dict.fromkeys(cells))
     if inferred.startswith("date") or (distinct and all(map(_ISO_DATE.fullmatch, distinct))):
@@ -72,7 +84,8 @@ def _count_words(cell: str) -> int:
     # An id such as 4f1c-9a2b-77 is one word, although it splits into tokens.
     if re.fullmatch(r"[\w:-]*", cell, re.ASCII) and re.search(r"\d", cell):
         return 1
-    return sum(token[-1].isalnum() or len(token) > 1 for token in TOKEN.findall(cell[:200]))
+    tokens = default_tokenizer().tokenize(cell[:200])
+    return sum(token[-1].isalnum() or len(token) > 1 for token in tokens)
 
 
 def strings(X: pd.DataFrame, at: int) -> list[str]:
@@ -107,14 +120,37 @@ def one_hot(cells: list[str], known: np.ndarray) -> sparse.csr_matrix:
     return sparse.csr_matrix(entries, (len(cells), len(known)))
 
 
-def unit_rows(X: Any) -> sparse.csr_matrix:
-    """Copy a matrix or a frame of sparse columns, with gaps as 0 and rows of unit length."""
-    if isinstance(X, pd.DataFrame):
-        X = X.astype(pd.SparseDtype(np.float64, 0.0)).sparse.to_coo()
-    rows = sparse.csr_matrix(X, copy=True)
-    rows.sum_duplicates()
-    if not np.isfinite(rows.data).all():
-        if np.isinf(rows.data).any():
-            raise ValueError("X holds infinity. Replace it with a number, or with NaN for a gap.")
-        rows.data[np.isnan(rows.data)] = 0
-    return scale_rows(rows)
+def vector_width(cells: pd.Series) -> int:
+    """The length of the arrays of numbers that a column holds, or 0 if it holds something else."""
+    filled = cells.dropna().tolist()
+    if not all(isinstance(cell, list | tuple | np.ndarray) for cell in filled):
+        return 0
+    lengths = set(map(len, filled)) - {0}
+    content = infer_dtype([value for cell in filled[:100] for value in cell], skipna=True)
+    # Lists of whole numbers that differ in length are ids, and so are words.
+    is_ids = content == "integer" and len(lengths) > 1
+    return max(lengths, default=0) if content in _NUMBERS and not is_ids else 0
+
+
+def vectors(cells: pd.Series, width: int) -> np.ndarray:
+    """Stack a column of arrays; a gap or an empty array gives a row of NaN."""
+    matrix = np.full((len(cells), width), np.nan)
+    for row, (cell, is_gap) in enumerate(zip(cells, cells.isna(), strict=True)):
+        if np.shape(cell) == (width,):
+            matrix[row] = cell
+        elif not is_gap and np.size(cell):
+            raise ValueError(
+                f"Column {cells.name!r} of X must hold arrays of {width} numbers, but row {row} "
+                f"has the shape {np.shape(cell)}. Correct it, or make it None."
+            )
+    return matrix
+
+
+def numeric_columns(X: Any, at: np.ndarray) -> Any:
+    """The columns `at` of a frame or matrix, as an array, or as CSR if all are stored sparsely."""
+    if not isinstance(X, pd.DataFrame):
+        return X if len(at) == X.shape[1] else X[:, at]
+    X = X.iloc[:, at]
+    if all(isinstance(dtype, pd.SparseDtype) and dtype.fill_value == 0 for dtype in X.dtypes):
+        return X.astype(pd.SparseDtype(np.float64, 0.0)).sparse.to_coo().tocsr()
+    return X.to_numpy(np.float64, na_value=np.nan)

@@ -5,23 +5,18 @@ is analysed once and the rest is array work, which is several times faster. Voca
 sorted arrays, which are also far quicker to store than dictionaries.
 """
 
-import re
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
 from itertools import chain
-from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from sklearn.utils.extmath import row_norms
 
-# Scripts without spaces give one token a character. \w lacks the marks of Indic scripts and Thai.
-_UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
-_LETTERS = rf"(?:[^\W{_UNSPACED}]|[\u0300-\u036f\u0900-\u0963\u0980-\u0eff])+"
-# Keeps c++, c#, .net, node.js and don't whole; any other symbol is a token too.
-TOKEN = re.compile(rf"(?:(?<![\w.])\.)?{_LETTERS}(?:[.'\u2019]{_LETTERS})*(?:\+\+|#)?|[^\s,.]")
+from skmlx.preprocessing._scaling import scale_rows
+from skmlx.preprocessing._tokens import Tokenizer
 
-_TOKEN_DTYPE = "U24"
+_TOKEN_WIDTH = 24
 _GRAM_SIZES = (3, 4)
 # A character is a 15-bit digit, so that an n-gram is one integer.
 _BITS = 15
@@ -35,86 +30,109 @@ _SHORT_TEXT = 300
 _GRAM_BUDGET_SHORT, _GRAM_BUDGET_LONG = 50_000_000, 3_000_000
 
 
+@dataclass(eq=False)
 class TextEncoder:
-    """Encodes one column of strings as rows of unit length."""
+    """Encodes one column of strings as rows of unit length.
 
-    def __init__(self, char_ngrams: bool | str) -> None:
-        self.char_ngrams = char_ngrams
+    `terms`, `idf` and `shares` have an entry for words, word pairs and character n-grams. A term is
+    an integer whose digits are positions in `tokens` or in `alphabet`.
+    """
 
-    def fit_transform(self, texts: Sequence[str]) -> sparse.csr_matrix:
-        words = _Words(texts)
-        self.tokens_ = np.unique(words.tokens)
+    tokenizer: Tokenizer
+    token_width: int
+    gram_sizes: list[int]
+    bits: int
+    shares: list[float]
+    has_pairs: bool
+    tokens: np.ndarray
+    alphabet: np.ndarray
+    terms: list[np.ndarray] = field(default_factory=list)
+    idf: list[np.ndarray] = field(default_factory=list)
+
+    @classmethod
+    def learn(
+        cls, texts: Sequence[str], tokenizer: Tokenizer, char_ngrams: bool | str
+    ) -> tuple["TextEncoder", sparse.csr_matrix]:
+        """Return the encoder for `texts`, and the texts encoded."""
+        words = _Words(texts, tokenizer, _TOKEN_WIDTH)
         size = sum(map(len, texts))
-        self.is_short_ = size <= _SHORT_TEXT * len(texts)
-        pays = size <= (_GRAM_BUDGET_SHORT if self.is_short_ else _GRAM_BUDGET_LONG)
-        with_grams = pays if self.char_ngrams == "auto" else self.char_ngrams
-        characters, counts = np.unique(words.characters() if with_grams else [], return_counts=True)
+        is_short = size <= _SHORT_TEXT * len(texts)
+        if char_ngrams == "auto":
+            char_ngrams = size <= (_GRAM_BUDGET_SHORT if is_short else _GRAM_BUDGET_LONG)
+        characters, counts = np.unique(
+            words.characters() if char_ngrams else [], return_counts=True
+        )
         commonest = np.argsort(-counts, kind="stable")[: 2**_BITS - 1]
-        self.alphabet_ = np.sort(characters[commonest]).astype(np.uint32)
-        self.terms_, self.weights_, blocks = [], [], []
+        alphabet = np.sort(characters[commonest]).astype(np.uint32)
+        settings = _TOKEN_WIDTH, list(_GRAM_SIZES), _BITS, list(_SHARES)
+        encoder = cls(tokenizer, *settings, is_short, np.unique(words.tokens), alphabet)
+        return encoder, encoder._learn_terms(words, len(texts))
+
+    def _learn_terms(self, words: "_Words", n_texts: int) -> sparse.csr_matrix:
+        least = 2 if n_texts > _FEW_ROWS else 1
+        blocks = []
         for (rows, keys, spread), most in zip(self._occurrences(words), _MAX_TERMS, strict=True):
             columns, terms = pd.factorize(keys, sort=True)
-            counts = _count(rows, columns, len(terms), spread, len(texts))
+            counts = _count(rows, columns, len(terms), spread, n_texts)
             frequency = np.bincount(counts.indices, minlength=len(terms))
             ranked = np.argsort(-frequency, kind="stable")[:most]
-            kept = np.sort(ranked[frequency[ranked] >= 1 + (len(texts) > _FEW_ROWS)])
-            self.terms_.append(terms[kept])
-            idf = np.log((1 + len(texts)) / (1 + frequency[kept])) + 1
-            self.weights_.append(idf.astype(np.float32))
+            kept = np.sort(ranked[frequency[ranked] >= least])
+            self.terms.append(terms[kept])
+            idf = np.log((1 + n_texts) / (1 + frequency[kept])) + 1
+            self.idf.append(idf.astype(np.float32))
             blocks.append(counts[:, kept])
         # Only tokens that a kept term mentions are needed later.
-        singles, pairs = self.terms_[0], np.stack(np.divmod(self.terms_[1], len(self.tokens_) or 1))
+        singles, pairs = self.terms[0], np.stack(np.divmod(self.terms[1], len(self.tokens) or 1))
         used = np.union1d(singles, pairs)
         first, second = np.searchsorted(used, pairs)
-        self.terms_[:2] = np.searchsorted(used, singles), first * len(used) + second
-        self.tokens_ = self.tokens_[used]
+        self.terms[:2] = np.searchsorted(used, singles), first * len(used) + second
+        self.tokens = self.tokens[used]
         return self._weigh(blocks)
 
     def transform(self, texts: Sequence[str]) -> sparse.csr_matrix:
         blocks = []
-        for (rows, keys, spread), terms in zip(
-            self._occurrences(_Words(texts)), self.terms_, strict=True
-        ):
+        words = _Words(texts, self.tokenizer, self.token_width)
+        for (rows, keys, spread), terms in zip(self._occurrences(words), self.terms, strict=True):
             columns = _positions(terms, keys)
             known = columns >= 0
             blocks.append(_count(rows[known], columns[known], len(terms), spread, len(texts)))
         return self._weigh(blocks)
 
     def names(self) -> list[str]:
-        singles, pairs, grams = self.terms_
-        first, second = (self.tokens_[at] for at in np.divmod(pairs, len(self.tokens_) or 1))
-        letters = ["", *map(chr, self.alphabet_)]
-        shifts = _BITS * np.arange(max(_GRAM_SIZES))[::-1]
-        digits = (grams[:, None] >> shifts) % 2**_BITS
+        singles, pairs, grams = self.terms
+        first, second = (self.tokens[at] for at in np.divmod(pairs, len(self.tokens) or 1))
+        letters = ["", *map(chr, self.alphabet)]
+        shifts = self.bits * np.arange(max(self.gram_sizes))[::-1]
+        digits = (grams[:, None] >> shifts) % 2**self.bits
         return [
-            *self.tokens_[singles].tolist(),
+            *self.tokens[singles].tolist(),
             *map("{} {}".format, first, second),
             *("[" + "".join(letters[digit] for digit in gram) + "]" for gram in digits.tolist()),
         ]
 
     def _occurrences(self, words: "_Words") -> Iterable[tuple]:
         """Yield, for each kind of term, rows and integer keys, and how those rows make texts."""
-        ids = _positions(self.tokens_, words.tokens)[words.token_sequence]
+        ids = _positions(self.tokens, words.tokens)[words.token_sequence]
         rows, known = words.token_rows, ids >= 0
         yield rows[known], ids[known], None
-        adjacent = (rows[1:] == rows[:-1]) & known[1:] & known[:-1] & self.is_short_
-        yield rows[1:][adjacent], (ids[:-1] * len(self.tokens_) + ids[1:])[adjacent], None
-        if not len(self.alphabet_):
+        adjacent = (rows[1:] == rows[:-1]) & known[1:] & known[:-1] & self.has_pairs
+        yield rows[1:][adjacent], (ids[:-1] * len(self.tokens) + ids[1:])[adjacent], None
+        if not len(self.alphabet):
             yield rows[:0], ids[:0], None
             return
-        digits = _positions(self.alphabet_, words.characters()) + 1
+        digits = _positions(self.alphabet, words.characters()) + 1
         owner = np.repeat(np.arange(len(words.distinct)), [len(w) + 2 for w in words.distinct])
         keys, valid, found = digits, digits > 0, []
-        for size in range(2, max(_GRAM_SIZES) + 1):
+        for size in range(2, max(self.gram_sizes) + 1):
             last = slice(size - 1, None)
-            keys = (keys[:-1] << _BITS) + digits[last]
+            keys = (keys[:-1] << self.bits) + digits[last]
             valid = valid[:-1] & (digits[last] > 0) & (owner[last] == owner[: len(keys)])
-            if size in _GRAM_SIZES:
+            if size in self.gram_sizes:
                 found.append((owner[last][valid], keys[valid]))
         yield *map(np.concatenate, zip(*found, strict=True)), words.counts()
 
     def _weigh(self, blocks: list[sparse.csr_matrix]) -> sparse.csr_matrix:
-        for block, idf, share in zip(blocks, self.weights_, _SHARES, strict=True):
+        for block, idf, share in zip(blocks, self.idf, self.shares, strict=True):
             block.sort_indices()
             block.data = (np.log(block.data) + 1) * idf[block.indices]
             scale_rows(block, share)
@@ -124,23 +142,19 @@ class TextEncoder:
 class _Words:
     """Texts split at white space, and the tokens of each distinct piece."""
 
-    def __init__(self, texts: Sequence[str]) -> None:
+    def __init__(self, texts: Sequence[str], tokenizer: Tokenizer, token_width: int) -> None:
         position = _Numbering()
         pieces = [
-            list(map(position.__getitem__, normalize("NFKC", text).lower().split()))
-            for text in texts
+            list(map(position.__getitem__, tokenizer.normalise(text).split())) for text in texts
         ]
         self.distinct = list(position)
         self.sequence = np.fromiter(chain.from_iterable(pieces), np.int32)
         self.starts = np.cumsum([0, *map(len, pieces)])
 
         position = _Numbering()
-        parts = [
-            [word] if word.isascii() and word.isalnum() else TOKEN.findall(word)
-            for word in self.distinct
-        ]
+        parts = tokenizer.split(self.distinct)
         numbers = np.fromiter(map(position.__getitem__, chain.from_iterable(parts)), np.int32)
-        self.tokens = np.array(list(position), dtype=_TOKEN_DTYPE)
+        self.tokens = np.array(list(position), dtype=f"U{token_width}")
         sizes = np.fromiter(map(len, parts), np.int64)
         lengths = sizes[self.sequence]
         ends = np.cumsum(lengths)
@@ -163,13 +177,6 @@ class _Numbering(dict):
     def __missing__(self, word: str) -> int:
         self[word] = number = len(self)
         return number
-
-
-def scale_rows(matrix: sparse.csr_matrix, length: float = 1.0) -> sparse.csr_matrix:
-    """Scale non-zero rows to `length`, in place. scikit-learn's checks cost more than one row."""
-    norms = row_norms(matrix) / length
-    matrix.data /= np.repeat(np.where(norms > 0, norms, 1), np.diff(matrix.indptr))
-    return matrix
 
 
 def _positions(known: np.ndarray, values: np.ndarray) -> np.ndarray:

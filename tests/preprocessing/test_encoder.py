@@ -59,8 +59,8 @@ def test_numbers_are_standardised_and_gaps_are_filled_and_marked():
     np.testing.assert_array_equal(X, before)
 
 
-def test_sparse_rows_get_unit_length():
-    X = sparse.random(30, 50, 0.05, format="csr", random_state=0)
+def test_rows_of_counts_get_unit_length():
+    X = sparse.csr_matrix(np.random.default_rng(0).poisson(0.05, (30, 200)))
     before = X.copy()
     np.testing.assert_allclose(FeatureEncoder().fit_transform(X).toarray(), normalize(X).toarray())
     assert (before != X).nnz == 0
@@ -126,12 +126,12 @@ def test_unusual_columns_are_encoded():
         }
     )
     encoder = FeatureEncoder().fit(frame)
-    assert encoder.kinds_ == ["number", "number", "date", "number", "number", "sparse"]
+    assert encoder.kinds_ == ["number", "number", "date", "number", "number", "number"]
     X = dense(encoder.transform(frame.assign(empty="now filled")))
     column = dict(zip(encoder.get_feature_names_out(), X.T, strict=True))
     np.testing.assert_allclose(column["day"], column["wait"], atol=1e-6)
     assert column["day"][0] < 0 and not column["empty"].any()
-    assert column["words"].tolist() == [0, 1, 0]
+    assert column["words"].argmax() == 1
 
 
 def test_text_can_be_forced():
@@ -159,3 +159,44 @@ def test_bad_input_is_named(mixed, change, message):
 def test_input_without_information_is_refused():
     with pytest.raises(ValueError, match="nothing to learn"):
         FeatureEncoder().fit(["", " "])
+
+
+@pytest.mark.parametrize("cell", [np.asarray, list])
+def test_arrays_in_cells_are_numbers(cell):
+    matrix = np.random.default_rng(0).normal(size=(30, 4))
+    expected = StandardScaler().fit_transform(matrix)
+    column = pd.Series(map(cell, matrix))
+    frame = pd.DataFrame({"age": matrix[:, 0], "embedding": [cell(row[1:]) for row in matrix]})
+    for X in column, column.to_frame("embedding"), frame, pl.from_pandas(frame):
+        np.testing.assert_allclose(FeatureEncoder().fit_transform(X), expected)
+    np.testing.assert_allclose(FeatureEncoder().fit(column).transform(matrix), expected)
+
+
+def test_a_missing_array_is_one_gap_and_a_short_one_is_refused():
+    frame = pd.DataFrame({"v": [[1.0, 2.0], None, [3.0, 0.0]]})
+    encoder = FeatureEncoder().fit(frame)
+    assert encoder.transform(frame).tolist() == [[-1, 1, 0], [0, 0, 1], [1, -1, 0]]
+    with pytest.raises(ValueError, match="'v' of X must hold arrays of 2 numbers, but row 0"):
+        encoder.transform(pd.DataFrame({"v": [[1.0]]}))
+
+
+def test_one_dict_is_a_row_read_by_name(mixed):
+    encoder = FeatureEncoder().fit(mixed)
+    row = {"other": 1} | mixed.iloc[3, ::-1].to_dict()
+    np.testing.assert_allclose(dense(encoder.transform(row)), dense(encoder.transform(mixed[3:4])))
+    with pytest.raises(ValueError, match="dict of lists"):
+        encoder.transform(mixed.to_dict("list"))
+
+
+def test_retuned_constants_do_not_change_a_fitted_encoder(mixed, monkeypatch):
+    encoder = FeatureEncoder()
+    expected = encoder.fit_transform(mixed).toarray()
+    for name, value in {
+        "_text._SHARES": (1, 1, 1),
+        "_text._GRAM_SIZES": (2,),
+        "_text._BITS": 9,
+        "_text._TOKEN_WIDTH": 2,
+        "_encoder._TABULAR_LENGTH": 3,
+    }.items():
+        monkeypatch.setattr(f"skmlx.preprocessing.{name}", value)
+    np.testing.assert_allclose(encoder.transform(mixed).toarray(), expected, atol=1e-6)

@@ -5,8 +5,7 @@ from hypothesis import strategies as st
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.preprocessing import normalize
 
-from skmlx.preprocessing import FeatureEncoder
-from skmlx.preprocessing._text import TOKEN
+from skmlx.preprocessing import FeatureEncoder, default_tokenizer
 
 WORDS = st.sampled_from(
     ["a", "Ab", "abc,", "c++", "(c#)", "node.js", "été", "中文", "..", "?!", ""]
@@ -18,7 +17,7 @@ TEXTS = st.lists(st.lists(WORDS, max_size=6).map(" ".join), min_size=1, max_size
 def test_text_equals_three_of_scikit_learns_vectorisers(train, test, copies):
     train = train + ["in both"] * (1 + copies)
     common = {"sublinear_tf": True, "min_df": 2 if copies else 1}
-    words = {"tokenizer": TOKEN.findall, "token_pattern": None, **common}
+    words = {"tokenizer": default_tokenizer().tokenize, "token_pattern": None, **common}
     grams = TfidfVectorizer(analyzer="char_wb", ngram_range=(3, 4), **common)
     parts = [
         (TfidfVectorizer(**words), 1, "{}"),
@@ -43,10 +42,15 @@ def test_text_equals_three_of_scikit_learns_vectorisers(train, test, copies):
         ("don't 👍", ["don't", "👍"]),
         ("用python写", ["用", "python", "写"]),
         ("हिन्दी भाषा", ["हिन्दी", "भाषा"]),
+        ("Straße", ["strasse"]),
+        ('<p>Use <a href="x">it</a>&amp;<T><br/></p>', ["use", "it", "&", "<", "t", ">"]),
+        ("one<br />two", ["one", "two"]),
+        ("centre a <div>", ["centre", "a", "<", "div", ">"]),
+        ("a < b", ["a", "<", "b"]),
     ],
 )
 def test_tokens_keep_symbols_and_respect_scripts(text, tokens):
-    assert TOKEN.findall(text) == tokens
+    assert default_tokenizer().tokenize(text) == tokens
 
 
 def test_equivalent_spellings_encode_alike():

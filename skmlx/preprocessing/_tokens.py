@@ -1,0 +1,62 @@
+"""Cut raw text into tokens."""
+
+import html
+import re
+import unicodedata
+from dataclasses import dataclass
+from functools import cache
+
+# Thai, Lao, Myanmar, Khmer, kana and Chinese characters: scripts written without spaces.
+_UNSPACED = "\u0e01-\u0eff\u1000-\u109f\u1780-\u17ff\u3041-\u30ff\u3400-\u9fff\U00020000-\U000323af"
+# Only the common elements: in a title, <vector> or List<String> is the subject.
+_MARKUP = (
+    r"(?i)</?(?:a|b|blockquote|br|code|div|em|h\d|hr|i|img|li|ol|p|pre|span|strong|su[bp]|t[dhr]|ul)"
+    r"(?:\s[^<>=]*=[^<>]*|\s*/?)>"
+)
+# An element that closes after some content, or a line break that touches the text before it.
+_HTML_SIGN = r"(?i)[^>\s]\s*</[a-z]|</[a-z]+\d?>\s*</|\S<br\s*/?>"
+
+
+@dataclass(frozen=True)
+class Tokenizer:
+    """Normalises text and finds its tokens, none of which spans white space.
+
+    `markup` is dropped from a text in which `html_sign` is found. With no `markup`, entities such
+    as ``&amp;`` stay too. Case is folded in full with `casefold`, and else only lowered.
+
+    >>> default_tokenizer().tokenize("<p>C++ &amp; C#, or 中文?</p>")
+    ['c++', '&', 'c#', 'or', '中', '文', '?']
+    """
+
+    pattern: str
+    normal_form: str
+    casefold: bool
+    markup: str
+    html_sign: str
+
+    def normalise(self, text: str) -> str:
+        if self.markup:
+            if "<" in text and re.search(self.html_sign, text):
+                text = re.sub(self.markup, " ", text)
+            text = html.unescape(text)
+        text = unicodedata.normalize(self.normal_form, text)  # type: ignore[arg-type]
+        return text.casefold() if self.casefold else text.lower()
+
+    def split(self, words: list[str]) -> list[list[str]]:
+        """The tokens of each normalised word."""
+        find = re.compile(self.pattern).findall
+        return [[word] if word.isascii() and word.isalnum() else find(word) for word in words]
+
+    def tokenize(self, text: str) -> list[str]:
+        return re.findall(self.pattern, self.normalise(text))
+
+
+@cache
+def default_tokenizer() -> Tokenizer:
+    """Keeps c++, c#, .net, node.js and don't whole; any other symbol is a token too."""
+    # \w leaves out combining marks, which are the vowels of Hindi and many other scripts.
+    marks = "".join(c for c in map(chr, range(0xFE00)) if unicodedata.category(c)[0] == "M")
+    letters = rf"[^\W{_UNSPACED}]+(?:[{marks}]+[^\W{_UNSPACED}]*)*"
+    word = rf"(?:(?<![\w.])\.)?{letters}(?:[.'\u2019]{letters})*(?:\+\+|#)?"
+    pattern = rf"{word}|[^\s,.][{marks}]*"
+    return Tokenizer(pattern, "NFKC", casefold=True, markup=_MARKUP, html_sign=_HTML_SIGN)
