@@ -4,7 +4,7 @@ import numpy as np
 from scipy import sparse
 
 from skmlx._data.features import Matrix, is_sparse
-from skmlx.preprocessing._scaling import BAG_DENSITY, Scaling, column_sizes
+from skmlx.preprocessing._scaling import BAG_DENSITY, Scaling, count_filled
 
 _MIN_WIDTH = 100
 # From this width on, small numbers are taken for weighted counts even if they are not whole.
@@ -14,12 +14,14 @@ _LARGE_COUNT = 100
 
 def bag_columns(X: Matrix) -> np.ndarray:
     """Mark the columns that form a bag; the others are measurements."""
-    nothing = np.zeros(X.shape[1], bool)
-    n_filled = np.count_nonzero(X.data if is_sparse(X) else X)
-    if X.shape[1] < _MIN_WIDTH or n_filled >= BAG_DENSITY * X.shape[0] * X.shape[1]:
-        return nothing
-    filled, peak, _ = column_sizes(X)
-    return (filled <= 0.5) | (peak <= 1)
+    if X.shape[1] < _MIN_WIDTH or (filled := count_filled(X) / X.shape[0]).mean() >= BAG_DENSITY:
+        return np.zeros(X.shape[1], bool)
+    in_bag = filled <= 0.5
+    if len(full := np.flatnonzero(~in_bag)):
+        values = sparse.csr_array(X[:, full])
+        in_bag[full] = True
+        in_bag[full[values.indices[np.abs(values.data) > 1]]] = False
+    return in_bag
 
 
 def as_bag(X: Matrix) -> sparse.csr_matrix:
@@ -30,13 +32,14 @@ def as_bag(X: Matrix) -> sparse.csr_matrix:
         if np.isinf(rows.data).any():
             raise ValueError("X holds infinity. Replace it with a number, or with NaN for a gap.")
         rows.data[np.isnan(rows.data)] = 0
+    rows.eliminate_zeros()
     return rows
 
 
 def bag_scaling(bag: sparse.csr_matrix) -> Scaling:
     """Counts of terms get rows of unit length. In other values, a row's size may be the signal."""
-    values = bag.data[bag.data != 0]
-    is_small = np.count_nonzero(np.abs(values) > _LARGE_COUNT) <= len(values) / 1000
+    values = bag.data
+    is_small = np.count_nonzero(values > _LARGE_COUNT) <= len(values) / 1000
     is_terms = bag.shape[1] >= _VOCABULARY_WIDTH or (values == values.round()).all()
     if is_small and is_terms and values.min(initial=0) >= 0:
         return Scaling.to_unit_rows(bag)

@@ -26,6 +26,7 @@ from skmlx.preprocessing._scaling import Scaling
 from skmlx.preprocessing._text import TextEncoder
 from skmlx.preprocessing._tokens import default_tokenizer
 
+_KINDS = ("number", "date", "vector", "sparse", "category", "text")
 _MAX_DENSE_CATEGORIES = 500
 # Beside text, numbers and categories together get rows of about this length.
 _TABULAR_LENGTH = 0.5
@@ -106,7 +107,8 @@ class FeatureEncoder(TransformerMixin, BaseEstimator):
             self.feature_names_in_ = np.asarray(X.columns, dtype=object)
         self.n_features_in_ = X.shape[1]
         kinds = self._find_kinds(X)
-        self.columns_ = {kind: np.flatnonzero(kinds == kind) for kind in sorted(set(kinds))}
+        found = {kind: np.flatnonzero(kinds == kind) for kind in _KINDS}
+        self.columns_ = {kind: at for kind, at in found.items() if len(at)}
         self.vector_widths_ = [vector_width(X.iloc[:, at]) for at in self._at("vector")]
         numbers = self._numbers(X)
         self.gaps_ = self._marked_gaps(np.isnan(numbers))
@@ -174,7 +176,7 @@ class FeatureEncoder(TransformerMixin, BaseEstimator):
         forced = [self.text] if isinstance(self.text, str) else list(self.text or [])
         if lacking := [name for name in forced if name not in getattr(X, "columns", [])]:
             raise ValueError(f"text names {lacking[0]!r}, but X has no such column.")
-        kinds = np.full(X.shape[1], "number", dtype=object)
+        kinds = np.full(X.shape[1], "number", dtype="U8")
         numeric = np.arange(X.shape[1])
         if isinstance(X, pd.DataFrame):
             for at, (name, dtype) in enumerate(X.dtypes.items()):

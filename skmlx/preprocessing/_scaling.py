@@ -36,7 +36,7 @@ class Scaling:
     @classmethod
     def to_unit_rows(cls, X: Matrix) -> Self:
         """Only give each row unit length, so that long and short texts weigh the same."""
-        blank = column_sizes(X)[1] == 0
+        blank = count_filled(X) == 0
         zeros, unlimited = np.zeros(X.shape[1]), np.full(X.shape[1], np.inf)
         return cls(zeros, zeros + 1, -unlimited, unlimited, blank, unit_rows=True)
 
@@ -54,7 +54,7 @@ class Scaling:
         divided by their largest magnitude. In a bag, values up to 1 are weights such as tf-idf,
         whose proportions are kept, and one common factor gives the average row unit length.
         """
-        filled, peak, squares = column_sizes(X, weight)
+        filled, peak, squares = _column_sizes(X, weight)
         is_bag = filled.mean() < BAG_DENSITY
         measured = (filled > 0.5) & (peak > 1) if is_bag else filled > 0.5
         high = np.full(X.shape[1], np.inf)
@@ -68,7 +68,7 @@ class Scaling:
                 cells = columns.data[columns.indptr[position] : columns.indptr[position + 1]]
             high[at] = _reach(np.abs(cells, dtype=np.float64))
         if np.isfinite(high).any():
-            filled, peak, squares = column_sizes(X, weight, limit=high)
+            filled, peak, squares = _column_sizes(X, weight, limit=high)
         size = np.where(peak > 0, peak, 1)
         if is_bag:
             size = np.maximum(peak, 1)
@@ -81,8 +81,9 @@ class Scaling:
     def apply(self, X: Any) -> Any:
         """Return scaled rows, in the form and dtype of `X`, which is a float array or CSR."""
         if not sparse.issparse(X):
-            X = X.clip(self.low.astype(X.dtype), self.high.astype(X.dtype))
-            X -= self.center.astype(X.dtype)
+            if np.isfinite(self.high).any():
+                X = X.clip(self.low.astype(X.dtype), self.high.astype(X.dtype))
+            X = X - self.center.astype(X.dtype)
             X *= self.scale.astype(X.dtype)
             if self.unit_rows:
                 norms = row_norms(X)
@@ -106,16 +107,23 @@ def scale_rows(matrix: sparse.csr_matrix, length: float = 1.0) -> sparse.csr_mat
     return matrix
 
 
-def column_sizes(
+def count_filled(X: Matrix) -> np.ndarray:
+    """The number of non-zeros in each column."""
+    if is_sparse(X):
+        return np.bincount(X.indices if X.data.all() else X.indices[X.data != 0], None, X.shape[1])
+    return np.count_nonzero(X, axis=0)
+
+
+def _column_sizes(
     X: Matrix, weight: np.ndarray | None = None, limit: np.ndarray | None = None
 ) -> np.ndarray:
-    """Each column's share of non-zeros, largest magnitude and mean square; NaN counts as 0."""
+    """Each column's share of non-zeros, largest magnitude and mean square."""
     n_rows, width = X.shape
     shares = np.full(n_rows, 1.0) if weight is None else weight
     filled, peak, squares = np.zeros((3, width))
     for rows in gen_batches(n_rows, max(1, _BLOCK_CELLS * n_rows // max(1, X.size))):
         block = X[rows]
-        values = np.fmax(np.abs(block.data if is_sparse(block) else block, dtype=np.float64), 0)
+        values = np.abs(block.data if is_sparse(block) else block, dtype=np.float64)
         if limit is not None:
             values = np.minimum(values, limit[block.indices] if is_sparse(block) else limit)
         if is_sparse(block):
@@ -136,7 +144,7 @@ def _standardise(X: Any, columns: np.ndarray, weight: np.ndarray | None) -> np.n
         X, columns = X[:, columns].tocsc(), np.arange(len(columns))
     weight = np.ones(X.shape[0]) if weight is None else weight
     table = np.empty((5, len(columns)))
-    step = max(8, _BLOCK_CELLS // X.shape[0])
+    step = max(8, _BLOCK_CELLS // 16 // X.shape[0])
     for start in range(0, len(columns), step):
         block = X[:, columns[start : start + step]]
         block = np.asarray(block.toarray() if sparse.issparse(X) else block, np.float64, order="F")
@@ -145,8 +153,9 @@ def _standardise(X: Any, columns: np.ndarray, weight: np.ndarray | None) -> np.n
         farthest = np.fmax(np.fmax.reduce(block) - mean, mean - np.fmin.reduce(block))
         # Wild cells that make up most of the variance lie at least this many deviations out.
         suspects = np.flatnonzero(farthest > min(4, 0.7 * len(block) ** 0.5) * deviation)
-        for at in suspects:
-            median = np.nanmedian(block[:: 1 + len(block) // 10_000, at])
+        sample = np.sort(block[:: 1 + len(block) // 1000, suspects], axis=0)
+        middle = np.count_nonzero(~np.isnan(sample), axis=0) // 2
+        for at, median in zip(suspects, sample[middle, np.arange(len(suspects))], strict=True):
             reach = _reach(np.abs(block[:, at] - median))
             if reach < np.inf:
                 low[at], high[at] = median - reach, median + reach
@@ -162,13 +171,13 @@ def _standardise(X: Any, columns: np.ndarray, weight: np.ndarray | None) -> np.n
 
 def _moments(block: np.ndarray, weight: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The weighted mean and standard deviation of each column, without its NaN."""
-    gaps = np.isnan(block)
-    total = np.maximum(weight @ ~gaps, 1e-300) if gaps.any() else weight.sum()
-    values = np.where(gaps, 0, block)
-    mean = weight @ values / total
-    values -= mean
-    values[gaps] = 0
-    return mean, np.sqrt(weight @ np.square(values, out=values) / total)
+    total, mean = weight.sum(), weight @ block
+    if not np.isnan(mean).any():
+        return mean / total, np.sqrt(weight @ (block - mean / total) ** 2 / total)
+    known = ~np.isnan(block)
+    total = np.maximum(weight @ known, 1e-300)
+    mean = weight @ np.where(known, block, 0) / total
+    return mean, np.sqrt(weight @ np.where(known, block - mean, 0) ** 2 / total)
 
 
 def _reach(distances: np.ndarray) -> float:

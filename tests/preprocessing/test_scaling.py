@@ -8,6 +8,7 @@ from sklearn.metrics import roc_auc_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
+from skmlx import AutoClassifier
 from skmlx.preprocessing import FeatureEncoder, Scaling
 
 COLUMNS = {
@@ -85,3 +86,25 @@ def test_measurements_beside_counts_do_not_crush_them():
     X = encoder.fit_transform(sparse.csr_array(np.hstack([income, counts])))
     assert encoder.kinds_ == ["number"] + ["sparse"] * 300
     np.testing.assert_allclose(sparse.linalg.norm(X[:, 1:], axis=1), 1, atol=1e-6)
+
+
+@pytest.fixture
+def measurements():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(1500, 5))
+    Y = (X[:, :1] * [2, -2] + X[:, 1:3] + rng.logistic(size=(1500, 2)) > 0).astype(int)
+    return X * [1, 10, 100, 1, 1000] + 20, Y
+
+
+def auto_auc(X, Y):
+    model = AutoClassifier(effort="fast", n_jobs=1, random_state=0).fit(X[:750], Y[:750])
+    return roc_auc_score(Y[750:], model.predict_proba(X[750:]))
+
+
+def test_auto_is_moved_by_neither_a_wild_cell_nor_sparse_storage(measurements):
+    X, Y = measurements
+    clean = auto_auc(X, Y)
+    assert clean > 0.8
+    assert auto_auc(sparse.csr_array(X), Y) == pytest.approx(clean)
+    X[0, 0] = 999999
+    assert auto_auc(X, Y) == pytest.approx(clean, abs=0.01)
