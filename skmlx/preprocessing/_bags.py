@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from skmlx._data.features import Matrix, is_sparse
+from skmlx._data.features import Matrix
 from skmlx.preprocessing._scaling import BAG_DENSITY, Scaling, count_filled
 
 _MIN_WIDTH = 100
