@@ -44,7 +44,7 @@ def run(args: Namespace) -> None:
     if args.errors:
         name, ids = saved.ids(data)
         rows = [with_id(name, ids[at], row) for at, row in _worst_rows(both, data, args.worst)]
-        with row_writer(args.errors, format, saved.sep) as write:
+        with row_writer(args.errors, format, saved.sep, args.overwrite) as write:
             write(rows)
         say(f"Wrote the {len(rows):,} worst rows to {args.errors}")
 

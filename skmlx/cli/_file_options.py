@@ -17,23 +17,35 @@ def predict_options(add: Any) -> None:
 def saved_model_options(add: Any) -> None:
     add("model", type=Path, metavar="MODEL")
     add("file", type=Path, metavar="FILE")
-    add("--id", metavar="COL", help="column that identifies rows (default: one named id, if any)")
     trust = "a type that MODEL may hold although skmlx does not know it to be safe"
     add("--trust", action="append", default=[], metavar="TYPE", help=trust)
     add("--overwrite", action="store_true", help="replace OUT if it exists")
 
 
 def reading_options(add: Any) -> None:
-    labels = "a column of joined tags or of classes, or yes/no columns (A,B or a glob)"
+    labels = "columns of tags, yes/no columns, or a column of classes (A,B or a glob)"
     add("--labels", metavar="L", help=labels)
     add("--ignore", metavar="COLS", help="columns that are not features (A,B or a glob)")
     add("--text", metavar="COLS", help="columns that are words although they look like numbers")
-    add("--sep", metavar="S", help="what joins the tags")
-    add("--format", metavar="F", help="arff, csv, tsv, parquet, jsonl, xlsx, libsvm, xmc, fasttext")
+    add("--id", metavar="COL", help="column that identifies an item, or 'none'")
+    add("--labels-file", type=Path, metavar="F", help="a table with the labels, joined on --id")
+    add("--sep", metavar="S", help="what joins the tags, or 'none' if a cell is one name")
+    add("--label-key", metavar="KEY", help="the field that names a label in a JSON object")
+    case = "whether tags that differ only in letter case are different labels"
+    add("--match-case", action=BooleanOptionalAction, help=case)
+    add("--blank", choices=["off", "unknown"], help="what a blank means in yes/no columns")
+    add("--minus-one", choices=["off", "unknown"], help="what -1 means in yes/no columns")
+    add("--cut", type=float, metavar="X", help="a share of votes of at least X means yes")
+    add("--positive", metavar="WORDS", help="the words that mean yes in yes/no columns (A,B)")
+    untagged = "rows with blank labels have no label (off), or are not labelled yet (drop)"
+    add("--untagged", choices=["off", "drop"], help=untagged)
+    formats = "arff, csv, tsv, parquet, jsonl, xlsx, libsvm, xmc, fasttext; in predict also text"
+    add("--format", metavar="F", help=formats)
     add("--encoding", metavar="E", help="such as cp1252 or utf-16")
     add("--delimiter", metavar="D", help="what separates columns")
     add("--decimal", choices=[".", ","], metavar="MARK", help="the decimal mark: . or ,")
     add("--header", action=BooleanOptionalAction, help="whether the first row names the columns")
+    add("--quotes", action=BooleanOptionalAction, help="whether quotes enclose cells")
     add("--sheet", metavar="NAME", help="the sheet of a workbook")
 
 

@@ -1,5 +1,6 @@
 """Run a command, and turn what goes wrong into a message."""
 
+import io
 import os
 import sys
 import warnings
@@ -14,6 +15,9 @@ from skmlx.cli._arguments import parser
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run ``skmlx`` with `argv`, or the process's arguments, and return the exit status."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # As standard error does, spell out what the console's encoding lacks.
+        sys.stdout.reconfigure(errors="backslashreplace")
     args = parser().parse_args(argv)
     try:
         # Imported only now, so that --help is instant.

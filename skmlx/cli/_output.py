@@ -4,7 +4,7 @@ import csv
 import io
 import json
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
@@ -75,28 +75,39 @@ def output_format(path: Path | None) -> str:
 
 
 @contextmanager
-def row_writer(path: Path | None, format: str, sep: str) -> Iterator[Callable[[list[dict]], None]]:
+def row_writer(
+    path: Path | None, format: str, sep: str, overwrite: bool = False
+) -> Iterator[Callable[[list[dict]], None]]:
     """Yield a function that appends rows to `path` or standard output; `sep` joins CSV's lists."""
-    with atomic_write(path) if path else nullcontext(sys.stdout.buffer) as file:
-        started = False
+    opened = atomic_write(path, exclusive=not overwrite) if path else nullcontext(sys.stdout.buffer)
+    with opened as file:
+        needs_header = format == "csv"
 
         def write(rows: list[dict]) -> None:
-            nonlocal started
-            text = io.StringIO()
+            nonlocal needs_header
             if format == "jsonl":
-                text.writelines(json.dumps(row, ensure_ascii=False) + "\n" for row in rows)
+                lines = [json.dumps(row, ensure_ascii=False) for row in rows]
             else:
-                lines = [row.keys() for row in rows[: not started]] + [r.values() for r in rows]
-                cells = ([_cell(value, sep) for value in line] for line in lines)
-                csv.writer(text, lineterminator="\n").writerows(cells)
-            started = started or bool(rows)
-            content = text.getvalue()
+                lines = [_csv_line(row.values(), sep) for row in rows]
+            if needs_header and rows:
+                lines.insert(0, _csv_line(rows[0], sep))
+                needs_header = False
+            # Files and pipes get UTF-8. A terminal gets what it can show.
             if file.isatty():
-                content = "\n".join(map(printable, content.split("\n")))
-            file.write(content.encode())
+                text = "".join(f"{printable(line)}\n" for line in lines)
+                file.write(text.encode(sys.stdout.encoding, "backslashreplace"))
+            else:
+                file.write("".join(f"{line}\n" for line in lines).encode())
             file.flush()
 
         yield write
+
+
+def _csv_line(values: Iterable[Any], sep: str) -> str:
+    line = io.StringIO()
+    # The writer quotes only the line ends that it uses itself, so let it use both.
+    csv.writer(line, lineterminator="\r\n").writerow(_cell(value, sep) for value in values)
+    return line.getvalue().removesuffix("\r\n")
 
 
 def with_id(name: str, value: Any, row: dict[str, Any]) -> dict[str, Any]:

@@ -12,7 +12,8 @@ from skmlx.cli._saved import SavedModel
 def run(args: Namespace) -> None:
     check_output(args.out, args.overwrite, args.model, args.file)
     format, saved, n_rows = args.to or output_format(args.out), SavedModel(args), 0
-    with row_writer(args.out, format, saved.sep) as write:
+    last_row = 0
+    with row_writer(args.out, format, saved.sep, args.overwrite) as write:
         for chunk in saved.chunks(args.chunk_rows):
             found = skmlx.predict_labels(
                 saved.model, saved.features(chunk), args.top_k, args.threshold
@@ -21,6 +22,9 @@ def run(args: Namespace) -> None:
             rows = (_row(scores, format, args.top_k) for scores in found)
             write([with_id(name, id, row) for id, row in zip(ids, rows, strict=True)])
             n_rows += len(ids)
+            last_row = n_rows if chunk.rows is None else chunk.rows[-1]
+    if last_row > n_rows:
+        say(f"Skipped {last_row - n_rows:,} blank row(s) or repeated header(s)", stderr=True)
     if args.out:
         say(f"Wrote {n_rows:,} rows to {args.out}", stderr=True)
 

@@ -1,6 +1,7 @@
 """Data files, read as the options say."""
 
 from argparse import Namespace
+from inspect import signature
 from pathlib import Path
 from typing import Any
 
@@ -8,17 +9,16 @@ import pandas as pd
 
 from skmlx.datasets import Dataset, load_file
 
-_OPTIONS = "labels ignore text sep format encoding delimiter decimal header sheet"
+# The options have the names of load_file's parameters.
+_OPTIONS = [name for name in signature(load_file).parameters if name not in ("path", "like")]
 
 
 def reading_options(args: Namespace) -> dict[str, Any]:
-    given = {name: getattr(args, name) for name in _OPTIONS.split()}
-    if given["delimiter"] == r"\t":
-        given["delimiter"] = "\t"
-    return {name: value for name, value in given.items() if value is not None}
+    return {name: getattr(args, name) for name in _OPTIONS if getattr(args, name) is not None}
 
 
-def read_data(path: Path, args: Namespace, **overrides: Any) -> Dataset:
+def read_data(path: Path | list[Path], args: Namespace, **overrides: Any) -> Dataset:
+    """Read one file, or several as one."""
     return load_file(path, **reading_options(args) | overrides)
 
 

@@ -3,13 +3,16 @@
 import re
 from argparse import Namespace
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
+from sklearn.pipeline import Pipeline
 
 from skmlx import persistence
 from skmlx.cli._reading import ignored_column, reading_options, with_ignored
 from skmlx.datasets import Dataset, Layout, iter_file, load_file
+from skmlx.preprocessing import ColumnRole
 
 _ID = re.compile(r"(.*[ _-])?id", re.IGNORECASE)
 
@@ -20,22 +23,29 @@ class SavedModel:
     def __init__(self, args: Namespace) -> None:
         self._args = args
         self.model = persistence.load(args.model, trusted=args.trust)
-        self.layout: Layout | None = None
-        if stored := persistence.read_metadata(args.model).get("layout"):
-            self.layout = Layout(**stored)
-        elif hasattr(self.model, "feature_names_in_"):
-            self.layout = Layout(list(self.model.feature_names_in_))
-        features = self.layout.features if self.layout else []
-        # Ignoring a feature keeps it a feature, and also gives it as written: "007", not 7.
-        self._id = args.id or next((name for name in features if name.lower() == "id"), None)
-        self._options = reading_options(args) | {"ignore": with_ignored(args, self._id)}
-        self.sep = args.sep or (self.layout and self.layout.sep) or ","
+        roles = _column_roles(self.model)
+        self.layout = _layout(self.model, args, roles)
+        self._identifiers = [role.name for role in roles if role.role == "identifier"]
+        used = self.layout.used if self.layout else []
+        self._id = args.id or next((name for name in used if name.lower() == "id"), None)
+        self._options = reading_options(args)
+        if not args.labels_file:
+            # Here the id only names the rows of the output. It may repeat, and merges nothing.
+            self._options.pop("id", None)
+        if self._id != "none":
+            # Ignoring a feature keeps it a feature, and also gives it as written: "007", not 7.
+            self._options["ignore"] = with_ignored(args, self._id)
+        seps = args.sep, self.layout and self.layout.sep
+        self.sep = next((sep for sep in seps if sep and sep not in ("none", "\t", r"\t")), ",")
 
     def labelled(self) -> Dataset:
         return load_file(self._args.file, like=self.layout, **self._options)
 
     def chunks(self, n_rows: int) -> Iterator[Dataset]:
         options: dict[str, Any] = {"labels": [], **self._options}
+        if self.layout is not None:
+            # Labels are not needed, so no row is left out or refused for their sake.
+            options |= {"labels": [], "labels_file": None}
         if self.layout is None:
             return iter([load_file(self._args.file, **options)])
         return iter_file(self._args.file, self.layout, chunk_rows=n_rows, **options)
@@ -48,10 +58,42 @@ class SavedModel:
         return data.X.iloc[:, 0].fillna("").tolist() if one_text else data.X.to_numpy()
 
     def ids(self, data: Dataset, first_row: int = 1) -> tuple[str, list[Any]]:
-        """Name and values of the id column, or else of the rows' numbers."""
-        others = [] if data.ignored is None else data.ignored.columns
-        name = self._id or next(filter(_ID.fullmatch, others), None)
-        if name is None:
+        """Name and values of the id column, or else of the rows' places in the file."""
+        name = self._id_column([] if data.ignored is None else list(data.ignored.columns))
+        if name is not None:
+            values = ignored_column(data, name).astype(object)
+            return name, values.where(values.notna(), None).tolist()
+        if data.rows is None:
             return "row", list(range(first_row, first_row + data.X.shape[0]))
-        values = ignored_column(data, name).astype(object)
-        return name, values.where(values.notna(), None).tolist()
+        return "row", data.rows.tolist()
+
+    def _id_column(self, columns: list[str]) -> str | None:
+        """The caller's, the training file's, one that the model took for an id, or one so named."""
+        if self._id is not None:
+            return None if self._id == "none" else self._id
+        # An identifier that is named like one comes first.
+        identifiers = sorted(self._identifiers, key=lambda name: not _ID.fullmatch(name))
+        by_key = {column.casefold(): column for column in columns}
+        for name in [self.layout and self.layout.id, *identifiers]:
+            if name and name.casefold() in by_key:
+                return by_key[name.casefold()]
+        return next(filter(_ID.fullmatch, columns), None)
+
+
+def _layout(model: Any, args: Namespace, roles: list[ColumnRole]) -> Layout | None:
+    if stored := persistence.read_metadata(args.model).get("layout"):
+        layout = Layout(**stored)
+    elif hasattr(model, "feature_names_in_"):
+        layout = Layout(list(model.feature_names_in_))
+    else:
+        return None
+    if layout.container != "frame":
+        return layout
+    return replace(layout, unused=[role.name for role in roles if not role.is_used])
+
+
+def _column_roles(model: Any) -> list[ColumnRole]:
+    """What the model, or the encoder that its pipeline starts with, makes of each column."""
+    while isinstance(model, Pipeline):
+        model = model[0]
+    return list(getattr(model, "roles_", []))

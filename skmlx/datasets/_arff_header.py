@@ -9,9 +9,9 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 from skmlx._runtime.display import listed, shown
+from skmlx.datasets._flags import TRUTH
 from skmlx.datasets._request import Columns, Request
 from skmlx.datasets._source import Source
-from skmlx.datasets._targets import TRUTH
 
 QUOTED = r"""'(?:\\.|[^'\\\n])*'|"(?:\\.|[^"\\\n])*\""""
 _ATTRIBUTE = re.compile(rf"@attribute\s+({QUOTED}|[^\s{{]+)\s*(.*)", re.IGNORECASE)

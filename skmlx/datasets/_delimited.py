@@ -77,7 +77,9 @@ class _Body:
         regular = np.delete(positions, list(irregular))
         lines = self._lines(text, parsed, regular)
         first = max(0, self.header.start - self.n_rows)
-        if fitted := {at: self._fit(row, lines[at]) for at, row in irregular.items() if at >= first}:
+        if fitted := {
+            at: self._fit(row, lines[at]) for at, row in irregular.items() if at >= first
+        }:
             columns = [
                 pa.array([cell or None for cell in cells], TEXT)
                 for cells in zip(*fitted.values(), strict=True)

@@ -139,7 +139,9 @@ class Dialect:
     def _parse_with_stand_in(self, text: str, width: int) -> Parsed:
         dialect = Dialect(self.source, _STAND_IN, self.quotes)
         regular, irregular = dialect.parse(text.replace(self.delimiter, _STAND_IN), width)
-        columns = [pc.replace_substring(cells, _STAND_IN, self.delimiter) for cells in regular.columns]
+        columns = [
+            pc.replace_substring(cells, _STAND_IN, self.delimiter) for cells in regular.columns
+        ]
         for row in irregular.values():
             row[:] = [cell.replace(_STAND_IN, self.delimiter) for cell in row]
         return Parsed(pa.table(columns, regular.column_names), irregular)

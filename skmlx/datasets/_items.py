@@ -42,7 +42,9 @@ def shared_column(table: Table, label_table: Table) -> str:
 def ids_of(table: Table, name: str) -> pa.Array:
     ids = pa.chunked_array(strings(table.data[name])).combine_chunks()
     if ids.null_count:
-        raise table.error(f"the id {shown(name)} is blank.", int(mask(ids.is_null()).argmax()), name)
+        raise table.error(
+            f"the id {shown(name)} is blank.", int(mask(ids.is_null()).argmax()), name
+        )
     return ids
 
 

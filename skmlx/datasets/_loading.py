@@ -73,7 +73,7 @@ def load_file(
     positive: str | list[str] | None = None,
     untagged: str | None = None,
     label_key: str | None = None,
-    match_case: bool = False,
+    match_case: bool | None = None,
 ) -> Dataset:
     """Read features and labels from a file, plain or compressed (gz, bz2, xz, zip).
 
@@ -123,8 +123,9 @@ def load_file(
         Whether rows with blank labels have no label, or are not labelled yet and left out.
     label_key : str, default=None
         The field that names a label, where the labels are JSON objects.
-    match_case : bool, default=False
-        Whether tags that differ only in letter case are different labels.
+    match_case : bool, default=None
+        Whether tags that differ only in letter case are different labels. By default words
+        are merged, with a warning.
 
     Returns
     -------
@@ -151,7 +152,9 @@ def load_file(
     paths = [path] if isinstance(path, str | PathLike) else list(path)
     sources = [_source(each, encoding) for each in paths]
     if not sources or len({source.path.resolve() for source in sources}) < len(sources):
-        raise ValueError(f"Name at least one file, and each only once, not {list(map(str, paths))}.")
+        raise ValueError(
+            f"Name at least one file, and each only once, not {list(map(str, paths))}."
+        )
     request = _request(
         sources[0],
         labels,

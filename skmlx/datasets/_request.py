@@ -66,7 +66,7 @@ class Request:
     cut: float | None = None
     positive: list[str] | None = None
     label_key: str | None = None
-    match_case: bool = False
+    match_case: bool | None = None
     id: str | None = None
     labels_file: str | PathLike | None = None
     chunk_rows: int | None = None

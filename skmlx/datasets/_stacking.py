@@ -22,7 +22,9 @@ def stack(parts: list[Dataset], request: Request) -> Dataset:
     if layout.label_form:
         target = Target(_stack_labels(parts), layout.label_form, layout.sep)
     ignored = [part.ignored for part in parts if part.ignored is not None]
-    places = [np.arange(1, len(part.labels) + 1) if part.rows is None else part.rows for part in parts]
+    places = [
+        np.arange(1, len(part.labels) + 1) if part.rows is None else part.rows for part in parts
+    ]
     return request.dataset(
         X,
         features,

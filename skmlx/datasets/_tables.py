@@ -71,7 +71,9 @@ def _dataset(
     }
     frame = pd.DataFrame(ignored) if ignored else None
     notes = [*_format_notes(decisions), *table.notes]
-    return request.dataset(X, X.columns, target, roles.labels, frame, table.rows, notes, **decisions)
+    return request.dataset(
+        X, X.columns, target, roles.labels, frame, table.rows, notes, **decisions
+    )
 
 
 def _read_features(
@@ -232,7 +234,9 @@ def _is_prodigy(table: Table) -> bool:
 def _with_answers(table: Table, name: str) -> Any:
     if name not in ("accept", "label"):
         return table.data[name]
-    pairs = zip(strings(table.data[name]).to_pylist(), table.data["answer"].to_pylist(), strict=True)
+    pairs = zip(
+        strings(table.data[name]).to_pylist(), table.data["answer"].to_pylist(), strict=True
+    )
     return pa.array([json.dumps({name: cell, "answer": answer}) for cell, answer in pairs], TEXT)
 
 

@@ -8,8 +8,15 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from skmlx._data.labels import CellError, CellFormat, Labels, LabelSpace, infer_format, read_cells
-from skmlx._data.labels import marks
+from skmlx._data.labels import (
+    CellError,
+    CellFormat,
+    Labels,
+    LabelSpace,
+    infer_format,
+    marks,
+    read_cells,
+)
 from skmlx._runtime.display import shown
 from skmlx._runtime.options import option
 from skmlx.datasets._dataset import Layout
@@ -102,11 +109,12 @@ def _read_tags(
     codes = np.concatenate([column.rows + at for column, at in zip(columns, starts, strict=False)])
     like = request.like
     try:
-        cell_format = _cell_format(cells, columns[0].name, request, is_spread)
+        counts = np.bincount(codes, minlength=len(cells))
+        cell_format = _cell_format(cells, counts, columns[0].name, request, is_spread)
         labels = read_cells(cells, cell_format, like.label_names if like else ())
     except CellError as problem:
         column, row = divmod(int(np.argmax(codes == problem.row)), n_rows)
-        raise error(_advice(problem, columns[column].name), row) from None
+        raise error(f"in the column {shown(columns[column].name)}, {problem}", row) from None
     if is_spread:
         owners = np.tile(np.arange(n_rows) if items is None else items, len(columns))
         labels = _union(labels, owners, codes)
@@ -116,23 +124,30 @@ def _read_tags(
     return target._replace(decisions={"cell_format": asdict(cell_format)})
 
 
-def _cell_format(cells: list[str | None], name: str, request: Request, is_spread: bool) -> Any:
+def _cell_format(
+    cells: list[str | None], counts: np.ndarray, name: str, request: Request, is_spread: bool
+) -> CellFormat:
+    """The training data's format, unless the caller's options differ from it."""
     like, sep = request.like, request.sep
     stored = _stored_format(like) if like else None
-    if stored and sep is None:
+    if stored and sep in (None, stored.sep):
         return replace(stored, key=request.label_key or stored.key)
     if sep is None and is_spread and not any(map(_JOINED_OR_LISTED.search, filter(None, cells))):
-        sep = "none"
-    # With a blank among them, cells are never classes.
-    is_tags = is_spread or (like is not None and like.label_form in ("tags", "flags"))
+        match_case = request.match_case
+        return CellFormat(fold_case=None if match_case is None else not match_case)
     found = infer_format(
-        [*cells, None] if is_tags else cells,
+        cells,
         sep=sep,
-        key=request.label_key or (stored.key if stored else None),
+        label_key=request.label_key or (stored.key if stored else None),
         match_case=request.match_case,
         header=name,
+        counts=counts,
+        known=like.label_names if like else (),
     )
-    return stored if stored and stored.sep == found.sep else found
+    is_tags = is_spread or (like is not None and like.label_form in ("tags", "flags"))
+    if found.is_classes and is_tags:
+        return replace(found, form="tags")
+    return stored if found.is_classes and stored else found
 
 
 def _stored_format(like: Layout) -> CellFormat | None:
@@ -142,15 +157,6 @@ def _stored_format(like: Layout) -> CellFormat | None:
         are_words = any(isinstance(name, str) for name in like.label_names)
         return CellFormat("classes" if are_words else "integers")
     return CellFormat("tags", like.sep) if like.label_form == "tags" else None
-
-
-def _advice(problem: CellError, name: str) -> str:
-    choices = [
-        f"{option('label_key' if setting == 'key' else setting, value)} {meaning}"
-        for setting, value, meaning in problem.choices
-    ]
-    remedy = f" Pass {', or '.join(choices)}." if choices else ""
-    return f"in the label column {shown(name)}: {problem.cause}{remedy}"
 
 
 def _union(labels: Labels, owners: np.ndarray, codes: np.ndarray) -> Labels:

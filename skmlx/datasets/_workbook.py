@@ -97,7 +97,12 @@ def _read_sheet(sheet: Any, n_rows: int | None = None) -> Rows:
     book = sheet.parent
     with sheet._get_source() as xml:
         parser = _Parser(
-            xml, sheet._shared_strings, True, book.epoch, book._date_formats, book._timedelta_formats
+            xml,
+            sheet._shared_strings,
+            True,
+            book.epoch,
+            book._date_formats,
+            book._timedelta_formats,
         )
         parsed = (
             (number, {cell["column"]: cell["value"] for cell in row if cell["value"] is not None})
@@ -109,7 +114,10 @@ def _read_sheet(sheet: Any, n_rows: int | None = None) -> Rows:
     for merged in parser.merged_cells.mergeCell if parser.merged_cells else []:
         value = rows.get(merged.min_row, {}).get(merged.min_col)
         if value is not None:
-            start, stop = bisect_right(numbers, merged.min_row), bisect_right(numbers, merged.max_row)
+            start, stop = (
+                bisect_right(numbers, merged.min_row),
+                bisect_right(numbers, merged.max_row),
+            )
             for number in numbers[start:stop]:
                 rows[number][merged.min_col] = value
     return rows
