@@ -16,10 +16,9 @@ from skmlx._runtime.checks import Seed, check_integer, check_real, make_rng
 from skmlx._runtime.memory import BATCH_CELLS
 from skmlx.base import MultilabelClassifier
 from skmlx.neural._architecture import Architecture
-from skmlx.neural._examples import Examples
+from skmlx.neural._examples import Examples, cheapest_form
 from skmlx.neural._fork import check_not_forked
 from skmlx.neural._network import Network
-from skmlx.neural._scaling import Scaling, cheapest_form
 from skmlx.neural._settings import (
     as_configuration,
     check_training_parameters,
@@ -27,6 +26,7 @@ from skmlx.neural._settings import (
     plan_steps,
     wants_split,
 )
+from skmlx.preprocessing import Scaling
 
 
 class NeuralBase(MultilabelClassifier):

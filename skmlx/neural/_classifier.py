@@ -10,7 +10,7 @@ from skmlx._data.training import TrainingSet
 from skmlx._runtime.checks import Seed
 from skmlx.neural._architecture import Architecture
 from skmlx.neural._base import NeuralBase
-from skmlx.neural._scaling import Scaling
+from skmlx.preprocessing import Scaling
 
 
 class NeuralClassifier(NeuralBase):
@@ -34,7 +34,7 @@ class NeuralClassifier(NeuralBase):
         dimensions, and reaches it unscaled. Each fit copies the layers that existed before.
     scale_features : bool, default=True
         Standardise the columns that are mostly non-zero, and divide the others by their largest
-        magnitude. The scaling is part of the model, and sparse `X` stays sparse.
+        magnitude, after clipping wild cells. This is part of the model; sparse `X` stays sparse.
     kernel_initializer : str or keras.Initializer, default="glorot_uniform"
         For the kernels of all layers but those of `network`. The output bias starts at the prior.
     loss : {"cross_entropy", "focal", "asymmetric"}, default="cross_entropy"

@@ -1,17 +1,23 @@
 """Rows to learn from, handed out in chunks so that no dense form of the whole is needed."""
 
 from dataclasses import dataclass, replace
+from math import prod
 from typing import Any
 
 import numpy as np
 from scipy import sparse
+from sklearn.utils import gen_batches
 
 from skmlx._data.features import Matrix, is_sparse, rows_of
 from skmlx._data.labels import Labels
 from skmlx._data.training import TrainingSet
 from skmlx._runtime.memory import BATCH_CELLS
 from skmlx.model_selection import train_test_split
-from skmlx.neural._scaling import Scaling, row_cells
+from skmlx.preprocessing import Scaling
+
+_CHUNK_CELLS = BATCH_CELLS // 4
+# Below this share of non-zeros, sparse products are faster than dense ones.
+_SPARSE_DENSITY = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,8 +54,8 @@ class Examples:
 
     def rows_per_chunk(self) -> int:
         X = self.data.X
-        cells = row_cells(X) if self.keep_sparse else int(np.prod(X.shape[1:]))
-        return BATCH_CELLS // 4 // (cells + self.data.labels.shape[1])
+        cells = X.size // X.shape[0] + 1 if self.keep_sparse else prod(X.shape[1:])
+        return _CHUNK_CELLS // (cells + self.data.labels.shape[1])
 
     def chunk(self, start: int, stop: int) -> tuple[Any, np.ndarray, np.ndarray]:
         """Return float32 features, targets and weights; a cell that is not annotated weighs 0."""
@@ -82,3 +88,24 @@ class Examples:
         if self.data.labels.missing is not None:
             weights = weights * ~self.data.labels.missing[rows].toarray()
         return weights
+
+
+def cheapest_form(X: Any) -> tuple[Matrix, bool]:
+    """Return `X`, as CSR if it is mostly zeros, and whether it is. A sparse `X` stays sparse."""
+    if sparse.issparse(X) and not X.has_canonical_format:
+        X = X.copy()
+        X.sum_duplicates()
+    sample = X[:: max(1, X.shape[0] // 1000)]
+    mostly_zeros = bool((sample != 0).sum() < _SPARSE_DENSITY * prod(sample.shape))
+    if mostly_zeros and not sparse.issparse(X):
+        blocks = gen_batches(len(X), _CHUNK_CELLS // X.shape[1] + 1)
+        X = sparse.vstack([_compress(X[rows]) for rows in blocks], format="csr")
+    return X, mostly_zeros
+
+
+def _compress(block: np.ndarray) -> sparse.csr_array:
+    # Several times faster than SciPy's conversion.
+    cells = np.flatnonzero(block != 0)
+    n_rows, width = block.shape
+    starts = np.searchsorted(cells, np.arange(n_rows + 1) * width)
+    return sparse.csr_array((block.ravel()[cells], cells % width, starts), block.shape)

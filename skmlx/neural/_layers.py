@@ -11,7 +11,7 @@ from skmlx._runtime.memory import check_memory
 from skmlx.neural._architecture import Architecture
 from skmlx.neural._backbone import apply_network
 from skmlx.neural._backend import fresh, keras, seeded, tf
-from skmlx.neural._scaling import Scaling
+from skmlx.preprocessing import Scaling
 
 
 class Built(NamedTuple):
@@ -30,9 +30,8 @@ def build(
     """Make a new model whose initial weights and dropout masks depend only on `seed`."""
     _check_size(architecture)
     with seeded(seed), _dtype_policy(architecture.dtype_policy):
-        hidden = inputs = keras.Input(architecture.input_shape, dtype="float32")
-        for layer in _scaling_layers(scaling) if scaling else []:
-            hidden = layer(hidden)
+        inputs = keras.Input(architecture.input_shape, dtype="float32")
+        hidden = inputs if scaling is None else _scaled(inputs, scaling)
         if architecture.network is not None:
             hidden = apply_network(architecture.network, inputs)
             if len(hidden.shape) != 2:
@@ -89,11 +88,13 @@ def _dtype_policy(name: str) -> Iterator[None]:
         keras.config.set_dtype_policy(before)
 
 
-def _scaling_layers(scaling: Scaling) -> list[Any]:
+def _scaled(values: Any, scaling: Scaling) -> Any:
     if scaling.unit_rows:
-        return [keras.layers.UnitNormalization()]
+        return keras.layers.UnitNormalization()(values)
+    if np.isfinite(scaling.high).any():
+        values = keras.ops.clip(values, scaling.low.tolist(), scaling.high.tolist())
     offset = -scaling.center * scaling.scale
-    return [keras.layers.Rescaling(scaling.scale.tolist(), offset.tolist())]
+    return keras.layers.Rescaling(scaling.scale.tolist(), offset.tolist())(values)
 
 
 def _hidden_layers(architecture: Architecture, initializer: Any) -> Iterator[Any]:

@@ -14,7 +14,7 @@ from skmlx._kernels.product import affine, sigmoid
 from skmlx._runtime.memory import BATCH_CELLS
 from skmlx.neural._architecture import Architecture
 from skmlx.neural._fork import check_not_forked
-from skmlx.neural._scaling import Scaling
+from skmlx.preprocessing import Scaling
 
 _ACTIVATIONS: dict[Any, Callable[[np.ndarray], np.ndarray]] = {
     "relu": lambda values: np.maximum(values, 0, out=values),

@@ -9,10 +9,10 @@ import numpy as np
 from skmlx.neural._examples import Examples
 from skmlx.neural._layers import build, read
 from skmlx.neural._network import Network
-from skmlx.neural._scaling import Scaling
 from skmlx.neural._settings import Schedule, StepSettings
 from skmlx.neural._steps import STEPS_CACHE, Steps
 from skmlx.neural._training import Training
+from skmlx.preprocessing import Scaling
 
 # The bias of a constant label: its probability rounds to 1 in float32.
 _CERTAIN = 30.0

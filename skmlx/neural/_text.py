@@ -11,10 +11,12 @@ from skmlx._data.training import TrainingSet
 from skmlx._runtime.checks import Seed, check_integer, check_option
 from skmlx.neural._architecture import Architecture
 from skmlx.neural._base import NeuralBase
-from skmlx.neural._scaling import Scaling
-from skmlx.neural._tokens import FIRST_TOKEN, as_bags, as_sequences, learn_vocabulary, tokenize
+from skmlx.neural._tokens import as_bags, as_sequences, learn_vocabulary
+from skmlx.preprocessing import Scaling, Tokenizer, default_tokenizer
 
 _LONGEST_AUTOMATIC = 256
+# In a sequence 0 pads, 1 stands for every unknown token, and the vocabulary follows.
+_FIRST_TOKEN = 2
 
 
 class NeuralTextClassifier(NeuralBase):
@@ -33,9 +35,9 @@ class NeuralTextClassifier(NeuralBase):
     max_tokens : int or None, default=20000
         Size of the vocabulary, which takes the tokens that occur in most rows.
     tokenizer : callable, default=None
-        An importable function from a string to a list of tokens. By default HTML markup is
-        dropped, case is folded, and words (``c++`` and ``c#`` too) and emoji are tokens, as is
-        each character of Chinese, Japanese, Thai and other scripts without spaces.
+        An importable function from a string to a list of tokens. The default is that of
+        `FeatureEncoder`: it drops HTML markup, folds case, and finds words (``c++`` too), symbols
+        and each character of Chinese, Japanese, Thai and other scripts without spaces.
     sequence_length : int or "auto", default="auto"
         "cnn" and "gru" read this many tokens from the start; "auto" covers 95% of the training
         texts, up to 256.
@@ -61,6 +63,7 @@ class NeuralTextClassifier(NeuralBase):
     array([[0, 1]])
     """
 
+    tokenizer_: Tokenizer
     vocabulary_: dict[str, int]
 
     takes_raw_features = True
@@ -161,6 +164,7 @@ class NeuralTextClassifier(NeuralBase):
         check_option("encoder", self.encoder, ["bag", "cnn", "gru"])
         if self.max_tokens is not None:
             check_integer("max_tokens", self.max_tokens)
+        self.tokenizer_ = default_tokenizer()
         self.vocabulary_ = learn_vocabulary(self._tokens(X), self.max_tokens)
         if not self.vocabulary_:
             raise ValueError("No text in X has a token, so there is nothing to learn from.")
@@ -176,7 +180,7 @@ class NeuralTextClassifier(NeuralBase):
         return self._architecture(
             self.encoder,
             (int(length),),
-            n_tokens=FIRST_TOKEN + len(self.vocabulary_),
+            n_tokens=_FIRST_TOKEN + len(self.vocabulary_),
             embedding_dim=int(self.embedding_dim),
             kernel_size=int(self.kernel_size),
         )
@@ -184,14 +188,14 @@ class NeuralTextClassifier(NeuralBase):
     def _encode(self, X: Any, architecture: Architecture) -> Matrix:
         if architecture.kind == "dense":
             return as_bags(self._tokens(X), self.vocabulary_)
-        return as_sequences(self._tokens(X), len(X), self.vocabulary_, *architecture.input_shape)
+        return as_sequences(self._tokens(X), len(X), self.vocabulary_, architecture)
 
     def _learn_scaling(self, data: TrainingSet[Matrix]) -> Scaling | None:
         return Scaling.to_unit_rows(data.X) if self.encoder == "bag" else None
 
     def _tokens(self, texts: np.ndarray) -> Iterator[Sequence[str]]:
         for text in texts:
-            tokens = (self.tokenizer or tokenize)(text)
+            tokens = (self.tokenizer or self.tokenizer_.tokenize)(text)
             if isinstance(tokens, str):
                 raise TypeError(f"tokenizer must return a list of tokens, not the text {tokens!r}.")
             yield list(tokens)

@@ -5,13 +5,10 @@ import tracemalloc
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from scipy import sparse
-from sklearn.preprocessing import StandardScaler
+from sklearn.metrics import roc_auc_score
 
 from skmlx import NeuralClassifier
-from skmlx.neural._scaling import Scaling
 from tests.neural.networks import convolution, one_layer, pooling, small
 
 
@@ -40,7 +37,7 @@ def test_defaults_learn_from_a_few_rows_of_any_scale():
     assert np.mean(model.predict(X[60:]) == Y[60:]) > 0.88
 
 
-@pytest.mark.parametrize("density", [0.03, 0.6])
+@pytest.mark.parametrize("density", [0.03, 0.6, 1])
 def test_sparse_and_dense_features_give_one_model(data, density):
     X = sparse.random_array((120, 40), density=density, rng=0).toarray()
     X[:, 0] = data[0][:, 0] * 100
@@ -51,20 +48,32 @@ def test_sparse_and_dense_features_give_one_model(data, density):
     np.testing.assert_allclose(found, expected, atol=1e-4)
 
 
-@given(st.integers(0, 1000), st.floats(0, 1))
-def test_scaling_ignores_the_storage_format(seed, density):
-    rng = np.random.default_rng(seed)
-    X = rng.normal(size=(20, 8)) * 10.0 ** rng.integers(-3, 4, 8) * (rng.random((20, 8)) < density)
-    compressed = sparse.csr_array(X)
-    found = Scaling.learn(compressed).apply(compressed).toarray()
-    np.testing.assert_allclose(found, Scaling.learn(X).apply(X), atol=1e-9)
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+def test_one_wild_cell_does_not_spoil_its_column(form):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(4000, 5))
+    y = X @ [2, 0.5, 0.5, 0, 0] + rng.logistic(size=len(X)) > 0
+
+    def auc(cell):
+        train = X[:2000].copy()
+        train[y.argmax(), 0] = cell
+        model = NeuralClassifier(random_state=0).fit(form(train), y[:2000])
+        return roc_auc_score(y[2000:], model.decision_function(form(X[2000:])))
+
+    clean = auc(X[y.argmax(), 0])
+    assert clean > 0.8
+    assert [auc(999_999), auc(1e9)] == pytest.approx([clean, clean], abs=0.01)
 
 
-def test_measurements_are_standardised_and_tf_idf_is_left_alone():
-    X = np.random.default_rng(0).normal(5, [1e-3, 1, 1e3], size=(50, 3))
-    np.testing.assert_allclose(Scaling.learn(X).apply(X), StandardScaler().fit_transform(X))
-    X = np.hstack([np.eye(50) * 0.8, np.full((50, 1), 0.6)])
-    np.testing.assert_allclose(Scaling.learn(X).apply(X), X)
+def test_the_keras_model_clips_wild_cells_too_and_can_be_saved(data, tmp_path):
+    import keras
+
+    X, Y = data
+    X[0, 0], X[1, 1] = 1e9, -1e6
+    model = small().fit(X, Y)
+    model.model_.save(tmp_path / "model.keras")
+    saved = keras.models.load_model(tmp_path / "model.keras")
+    np.testing.assert_allclose(saved(X), model.predict_proba(X), atol=1e-5)
 
 
 def test_constant_labels_are_constant_for_any_row(data):

@@ -3,12 +3,10 @@
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from sklearn.feature_extraction.text import CountVectorizer
 
 from skmlx import NeuralTextClassifier
-from skmlx.neural._tokens import tokenize
+from skmlx.preprocessing import default_tokenizer
 
 TEXTS = ["sort in C++", "join in SQL", "SQL from C++", "", "Привет мир", "C# and C"]
 TAGS = [["c++"], ["sql"], ["c++", "sql"], [], ["ru"], []]
@@ -17,29 +15,6 @@ TAGS = [["c++"], ["sql"], ["c++", "sql"], [], ["ru"], []]
 def small(**parameters):
     defaults = {"embedding_dim": 8, "dropout": 0, "epochs": 1, "random_state": 0}
     return NeuralTextClassifier((16,), **defaults | parameters)
-
-
-@pytest.mark.parametrize(
-    ("text", "tokens"),
-    [
-        ("C++, C#. (F#) C++11 a+b page#top", "c++ c# f# c++ 11 a b page top"),
-        ("C++ и C#", "c++ и c#"),
-        ('<p>Use <a href="x">this</a>&amp;List<String><br/></p>', "use this list string"),
-        ("if a<b and c>d", "if a b and c d"),
-        ("Straße Cafe\u0301", "strasse café"),
-        ("हिन्दी भाषा", "हिन्दी भाषा"),
-        ("用Python写。好😀", "用 python 写 好 😀"),
-        ("한국어 문장", "한국어 문장"),
-        (" ?! ", ""),
-    ],
-)
-def test_tokens(text, tokens):
-    assert tokenize(text) == tokens.split()
-
-
-@given(st.text(st.characters(codec="ascii")))
-def test_a_foreign_word_does_not_change_how_the_rest_is_read(text):
-    assert tokenize(f"é {text}") == ["é", *tokenize(text)]
 
 
 @pytest.mark.parametrize("encoder", ["bag", "cnn", "gru"])
@@ -62,6 +37,7 @@ def test_word_order_reaches_the_sequence_encoders():
 def test_the_bag_marks_the_tokens_that_occur_in_most_rows():
     model = small(max_tokens=3).fit([*TEXTS, "rare rare rare"], [*TAGS, []])
     assert model.vocabulary_ == {"c++": 0, "in": 1, "sql": 2}
+    tokenize = default_tokenizer().tokenize
     expected = CountVectorizer(analyzer=tokenize, vocabulary=model.vocabulary_, binary=True)
     assert (model.encode(TEXTS) != expected.transform(TEXTS)).nnz == 0
 
@@ -111,7 +87,7 @@ def test_other_shapes_are_refused():
     with pytest.raises(ValueError, match="single str"):
         small().fit(TEXTS, TAGS).predict("one text")
     with pytest.raises(ValueError, match="No text in X has a token"):
-        small().fit(["", "?"], [0, 1])
+        small().fit(["", " "], [0, 1])
 
 
 @pytest.mark.parametrize("encoder", ["bag", "cnn"])
