@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from scipy import sparse
@@ -26,12 +26,13 @@ _NO_LINKS = Rows.of_sparse(sparse.csr_array((1, 1)))
 def solve_binary(problem: Problem, C: float, n_jobs: int | None) -> Solution:
     blocks = _Blocks.of(problem)
     n_columns, n_varied = problem.labels.shape[1], len(blocks.varied)
-    weights = np.zeros((problem.n_weights, n_columns), problem.dtype)
+    weights = np.zeros((problem.n_weights, n_columns), problem.dtype(C))
     intercept, n_iter, converged = _constant_margins(problem), 1, True
     for start, part in blocks.run(_solve_block, C, n_jobs=n_jobs):
         weights[:, start : start + len(part.intercept)] = part.weights
         intercept[blocks.varied[start : start + WIDTH]] = part.intercept
         n_iter, converged = max(n_iter, part.n_iter), converged and part.converged
+    problem.warn_unless(converged)
     # Writing blocks side by side and then sorting a few rows at a time stays in the cache.
     place = np.full(n_columns, n_varied)
     place[blocks.varied] = np.arange(n_varied)
@@ -46,7 +47,8 @@ def binary_path(problem: Problem, Cs: Sequence[float], X: Matrix, n_jobs: int | 
     blocks = _Blocks.of(problem)
     margins = np.empty((len(Cs), problem.labels.shape[1], X.shape[0]), np.float32)
     margins[:] = _constant_margins(problem)[:, None]
-    for start, part in blocks.run(_block_margins, Cs, X, n_jobs=n_jobs):
+    for start, (part, converged) in blocks.run(_block_margins, Cs, X, n_jobs=n_jobs):
+        problem.warn_unless(converged)
         margins[:, blocks.varied[start : start + WIDTH]] = part
     return margins.transpose(0, 2, 1)
 
@@ -108,9 +110,14 @@ def _solve_block(start: int, blocks: _Blocks, C: float) -> Solution:
     return next(_block_path(start, blocks, [C]))
 
 
-def _block_margins(start: int, blocks: _Blocks, Cs: Sequence[float], X: Matrix) -> np.ndarray:
-    path = _block_path(start, blocks, Cs)
-    return np.array([affine(X, part.weights, part.intercept).T for part in path], np.float32)
+def _block_margins(
+    start: int, blocks: _Blocks, Cs: Sequence[float], X: Matrix
+) -> tuple[np.ndarray, bool]:
+    margins, converged = [], True
+    for part in _block_path(start, blocks, Cs):
+        margins.append(affine(X, part.weights, part.intercept).T)
+        converged = converged and part.converged
+    return np.array(margins, np.float32), converged
 
 
 def _block_path(start: int, blocks: _Blocks, Cs: Sequence[float]) -> Iterator[Solution]:
@@ -135,20 +142,22 @@ def _block_path(start: int, blocks: _Blocks, Cs: Sequence[float]) -> Iterator[So
     ascending = True
     for C in Cs:
         solution = solution._replace(n_iter=0, converged=False)
-        if ascending := ascending and problem.suits_ascent(C):
+        ascending = ascending and problem.suits_ascent(C)
+        if ascending:
             blocks.fill_costs(columns, C, block.cells[:, 0, used])
             if problem.fit_intercept:
                 step = design.intercept_step(C * on * off / (on + off))
                 block.summary[STEP, used] = step / (1 + intercept_penalty * step)
-            schedule = Schedule.new(state, n_rows, problem.seed, problem.tol, problem.max_iter)
+            schedule = Schedule.new(state, problem)
             for _ in schedule.stretches(blocks.work_per_sweep):
                 ascend(
                     design.rows, design.squared_norms, blocks.links, block, problem.hinge,
                     intercept_penalty, schedule,
                 )  # fmt: skip
             found, ascending = weights(), schedule.converged
+            is_done = schedule.converged and schedule.tol <= problem.tol
             intercept = design.unshift(found, block.summary[INTERCEPT, used])
-            solution = Solution(found, intercept, schedule.n_sweeps, schedule.converged)
+            solution = Solution(found, intercept, schedule.n_sweeps, is_done)
         if not solution.converged:
             solution = _finish_by_newton(blocks, columns, C, solution)
         yield solution
@@ -162,6 +171,6 @@ def _finish_by_newton(blocks: _Blocks, columns: np.ndarray, C: float, start: Sol
     free[-1] = problem.fit_intercept
     if (links := problem.links) is not None:
         free[X.shape[1] : -1] = links.visible[:, columns]
-        X = append_columns(X, links.values)
+        X = cast(Matrix, append_columns(X, links.values))
     loss = squared_hinge_loss if problem.hinge else log_loss
     return Newton(X, loss, costs, free, float(problem.hinge)).improve(start, problem)

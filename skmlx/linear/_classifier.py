@@ -1,12 +1,10 @@
 """The linear classifier that fits all labels at once."""
 
-import warnings
 from copy import copy
 from dataclasses import replace
 from typing import Any, Literal, Self
 
 import numpy as np
-from sklearn.exceptions import ConvergenceWarning
 
 from skmlx._data.features import Features, Matrix, check_numeric
 from skmlx._data.labels import Labels, LabelSpace, class_weights
@@ -18,7 +16,7 @@ from skmlx._runtime.memory import check_memory
 from skmlx.base import MultilabelClassifier
 from skmlx.linear._binary import solve_binary
 from skmlx.linear._design import Design
-from skmlx.linear._problem import Problem, Solution
+from skmlx.linear._problem import Problem
 from skmlx.linear._softmax import softmax_path
 from skmlx.linear._strength import automatic_C
 
@@ -92,29 +90,18 @@ class LinearModel(MultilabelClassifier, JointLearner):
         self._remember_labels(labels.space)
         self.n_features_in_ = X.shape[1]
         problem = self._problem(self._design(X, sample_weight), labels, sample_weight, links)
+        self.C_ = self._choose_C(problem, data.groups)
         check_memory(
-            problem.n_weights * labels.shape[1] * problem.dtype.itemsize,
+            problem.n_weights * labels.shape[1] * problem.dtype(self.C_).itemsize,
             f"A weight for each of {problem.n_weights:,} features and {labels.shape[1]:,} labels",
             "Use LabelTreeClassifier, which keeps few weights per label, or fewer features.",
         )
-        self.C_ = self._choose_C(problem, data.groups)
-        solution = self._solve(problem, self.C_)
+        if problem.softmax:
+            solution = next(softmax_path(problem, [self.C_]))
+        else:
+            solution = solve_binary(problem, self.C_, self.n_jobs)
         self.coef_, self.intercept_ = solution.weights.T, solution.intercept
         self.n_iter_ = solution.n_iter
-
-    def _solve(self, problem: Problem, C: float) -> Solution:
-        if problem.softmax:
-            solution = next(softmax_path(problem, [C]))
-        else:
-            solution = solve_binary(problem, C, self.n_jobs)
-        if not solution.converged:
-            warnings.warn(
-                f"The solver stopped after {solution.n_iter} iterations without converging to "
-                f"tol={self.tol}. Raise max_iter, lower C, or scale the features.",
-                ConvergenceWarning,
-                stacklevel=2,
-            )
-        return solution
 
     def column_model(self, column: int, visible: np.ndarray) -> Self:
         single = copy(self)

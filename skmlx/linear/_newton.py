@@ -1,6 +1,9 @@
 """Preconditioned Newton-CG in float64, for what coordinate ascent cannot finish.
 
 That is unscaled or strongly correlated features, a very large ``C`` and a very small ``tol``.
+It stops on the duality gap, since the Newton decrement can be tiny far from the optimum: one
+wild cell makes the objective very curved at the start, and flat a little further on.
+
 A solution is a matrix with a row for each feature and a last row for the intercept.
 """
 
@@ -13,7 +16,7 @@ import numpy as np
 from scipy import linalg, sparse
 from scipy.special import expit, logsumexp
 
-from skmlx._data.features import Matrix
+from skmlx._data.features import Matrix, is_sparse
 from skmlx._kernels.product import affine
 from skmlx.linear._problem import Problem, Solution
 
@@ -22,6 +25,8 @@ Linear = Callable[[np.ndarray], np.ndarray]
 # Up to this many dense features, factorising a Hessian costs less than the CG steps it saves.
 _FACTORISE_UP_TO = 1024
 _MAX_CG_STEPS = 250
+# After this many steps that improve neither the objective nor the gap, only rounding is left.
+_PATIENCE = 10
 
 
 class Loss(NamedTuple):
@@ -55,9 +60,13 @@ def softmax_loss(margins: np.ndarray, targets: tuple[np.ndarray, np.ndarray]) ->
     proba = np.exp(log_proba)
     weighted = costs[:, None] * proba
     slope = weighted.copy()
-    slope[truth] -= costs
+    slope[truth] = 0
+    slope[truth] = -slope.sum(axis=1)
+    likeliest = proba.argmax(axis=1)[:, None]
 
     def hessian_times(moved: np.ndarray) -> np.ndarray:
+        # Measured from the likeliest class, so that a probability near 1 cancels no digits.
+        moved = moved - np.take_along_axis(moved, likeliest, axis=1)
         return weighted * (moved - np.einsum("ik,ik->i", proba, moved)[:, None])
 
     value = np.array([-costs @ log_proba[truth]])
@@ -83,53 +92,99 @@ class Newton:
     def __post_init__(self) -> None:
         self.X = self.X.astype(np.float64, copy=False)
         self.penalty = np.append(np.ones(self.X.shape[1]), self.intercept_penalty)[:, None]
-        self.factorise = not sparse.issparse(self.X) and self.X.shape[1] <= _FACTORISE_UP_TO
-        if sparse.issparse(self.X):
+        self.factorise = not is_sparse(self.X) and self.X.shape[1] <= _FACTORISE_UP_TO
+        if is_sparse(self.X):
             self.transposed = sparse.csr_array(self.X.T)
             self.transposed.sum_duplicates()
-            self.squares = self.transposed**2
         else:
             self.transposed = self.X.T
-            self.squares = None if self.factorise else self.transposed**2
+        if self.factorise:
+            self.squared_norms = np.einsum("ji,ji->i", self.transposed, self.transposed)
+        else:
+            self.squares = self.transposed**2
 
     def improve(self, start: Solution, problem: Problem) -> Solution:
         """Go on from `start`, with the iterations that it has left."""
         stacked = np.vstack([start.weights, start.intercept], dtype=np.float64)
         with np.errstate(all="ignore"):  # overflow ends as a failure to converge
-            n_steps, converged = self._minimise(
-                stacked, problem.tol, problem.max_iter - start.n_iter
+            # An ascent that failed may have ended worse off than with no weights at all.
+            at_start, at_zero = (
+                self._objective(point, self.loss(self._forward(point), self.targets))
+                for point in (stacked, np.zeros_like(stacked))
             )
+            stacked = np.where(at_start <= at_zero, stacked, 0.0)
+            steps_left = problem.max_iter - start.n_iter
+            n_steps, converged = self._minimise(stacked, problem.tol, steps_left)
         return Solution(stacked[:-1], stacked[-1], start.n_iter + n_steps, converged)
 
     def _minimise(self, solution: np.ndarray, tol: float, max_iter: int) -> tuple[int, bool]:
         """Improve `solution` in place; return the number of steps and whether they sufficed."""
+        # The weights have half the digits of the objective, so a tight tol is taken further.
+        aim = np.clip(1e4 * tol**2, 1e-22, tol)
         margins = self._forward(solution)
         loss = self.loss(margins, self.targets)
-        for n_steps in range(1, max_iter + 1):
-            gradient = self.free * (self._backward(loss.slope) + self.penalty * solution)
-            direction, n_cg_steps = self._direction(loss, gradient)
+        lowest, last_progress = np.inf, 0
+        for n_steps in range(max_iter + 1):
+            objective = self._objective(solution, loss)
+            gap = self._duality_gap(solution, loss)
+            unfinished = ~(gap <= aim * objective)
+            if (unfinished & ([objective, gap] < lowest * np.array([[1 - 1e-9], [0.9]]))).any():
+                last_progress = n_steps
+            lowest = np.fmin(lowest, [objective, gap])
+            if not unfinished.any() or n_steps in (max_iter, last_progress + _PATIENCE):
+                break
+            gradient = self._gradient(solution, loss.slope)
+            direction, n_cg_steps = self._direction(loss, gradient * unfinished)
             decrease = -self._dot(gradient, direction)
             if not np.isfinite(decrease).all():
-                return n_steps, False
-            # Half the Newton decrement estimates the distance to the optimum. CG stops early
-            # and so understates it, hence the margin of safety.
-            objective = loss.value + self._dot(solution, self.penalty * solution) / 2
-            unfinished = decrease > max(tol / 200, 1e-13) * objective
+                break
             moved = self._forward(direction)
             length, loss = self._line_search(solution, direction, margins, moved, decrease)
             solution += length * direction
             margins += length * moved
-            if not unfinished.any():
-                return n_steps, True
             if len(unfinished) > 1:
                 # A shared Hessian that fits its columns badly costs more than one for each.
                 stiff = self.factorise and n_cg_steps > 10 + len(solution) // 10
                 left = np.flatnonzero(unfinished)
                 if stiff or 2 * len(left) <= len(unfinished):
-                    groups = left[:, None] if stiff else [left]
-                    rest = [self._go_on(solution, g, tol, max_iter - n_steps) for g in groups]
-                    return n_steps + max(more for more, _ in rest), all(done for _, done in rest)
-        return max_iter, False
+                    groups, taken = left[:, None] if stiff else [left], n_steps + 1
+                    rest = [self._go_on(solution, g, tol, max_iter - taken) for g in groups]
+                    return taken + max(more for more, _ in rest), all(done for _, done in rest)
+        return n_steps, bool((gap <= tol * objective).all())
+
+    def _duality_gap(self, solution: np.ndarray, loss: Loss) -> np.ndarray:
+        """Bound how far each objective is above its minimum.
+
+        With the loss's slopes as the dual variables, the gap is ``|gradient|^2 / 2``. A free
+        intercept needs slopes that sum to 0, and gets them from its own Newton step t. While
+        ``|t| < 1/2`` they stay feasible, and add at most ``t' H t``, a chi-squared divergence.
+        """
+        slope, divergence = loss.slope, np.zeros(1)
+        if not self.intercept_penalty and self.free[-1].all():
+
+            def change(step: np.ndarray) -> np.ndarray:
+                return loss.hessian_times(np.broadcast_to(step, loss.slope.shape))
+
+            imbalance = slope.sum(axis=0, keepdims=True)
+            mass = loss.curvature.sum(axis=0) + 1e-300
+            if self.coupled:  # the classes' imbalances sum to 0 but for rounding
+                imbalance -= imbalance.sum() * mass / mass.sum()
+            step, _ = self._conjugate_gradient(
+                lambda step: change(step).sum(axis=0)[None], lambda r: r / mass, -imbalance, 1e-20
+            )
+            slope = slope + change(step)
+            is_balanced = np.abs(slope.sum(axis=0)) <= 1e-10 * np.abs(slope).sum(axis=0)
+            is_feasible = is_balanced & (np.abs(step[0]) < 0.5)
+            is_feasible = is_feasible.all() if self.coupled else is_feasible
+            divergence = np.where(is_feasible, -self._dot(step, imbalance), np.inf)
+        gradient = self._gradient(solution, slope)
+        return divergence + self._dot(gradient, gradient) / 2
+
+    def _objective(self, solution: np.ndarray, loss: Loss) -> np.ndarray:
+        return loss.value + self._dot(solution, self.penalty * solution) / 2
+
+    def _gradient(self, solution: np.ndarray, slope: np.ndarray) -> np.ndarray:
+        return self.free * (self._backward(slope) + self.penalty * solution)
 
     def _go_on(
         self, solution: np.ndarray, columns: np.ndarray, tol: float, max_iter: int
@@ -153,31 +208,39 @@ class Newton:
         start_slope = self._dot(solution, self.penalty * direction)
         low, high = np.zeros_like(decrease), np.full_like(decrease, np.inf)
         length = np.ones_like(decrease)
-        for attempts_left in range(30, -1, -1):
+        for _ in range(60):
             loss = self.loss(margins + length * moved, self.targets)
             slope = self._dot(loss.slope, moved) + start_slope + length * bend
-            settled = (np.abs(slope) <= 0.2 * decrease) | (decrease <= 1e-14 * loss.value)
-            if settled.all() or attempts_left == 0:
-                break
+            settled = np.abs(slope) <= 0.2 * decrease
+            if settled.all():
+                return length, loss
             low, high = np.where(slope < 0, length, low), np.where(slope < 0, high, length)
             guess = length - slope / (self._dot(moved, loss.hessian_times(moved)) + bend)
             inside = (low < guess) & (guess < np.minimum(high, 4 * length))
             halfway = np.minimum((low + high) / 2, 4 * length)
             length = np.where(settled, length, np.where(inside, guess, halfway))
-        return length, loss
+        length = np.where(settled, length, low)
+        return length, self.loss(margins + length * moved, self.targets)
 
     def _direction(self, loss: Loss, gradient: np.ndarray) -> tuple[np.ndarray, int]:
+        def hessian_times(search: np.ndarray) -> np.ndarray:
+            return self._gradient(search, loss.hessian_times(self._forward(search)))
+
         precondition = self._preconditioner(loss.curvature)
-        direction, residual = np.zeros_like(gradient), -gradient
-        search = precondition(residual)
+        return self._conjugate_gradient(hessian_times, precondition, -gradient, 3e-3)
+
+    def _conjugate_gradient(
+        self, times: Linear, precondition: Linear, residual: np.ndarray, share_left: float
+    ) -> tuple[np.ndarray, int]:
+        """Solve ``times(x) = residual`` until this share of the squared residual is left."""
+        direction, search = np.zeros_like(residual), precondition(residual)
         size = self._dot(residual, search)
-        small_enough, n_steps = 3e-3 * size, 0
+        small_enough, n_steps = share_left * size, 0
         while (going := size > small_enough).any() and n_steps < _MAX_CG_STEPS:
-            curved = self._backward(loss.hessian_times(self._forward(search)))
-            curved = self.free * (curved + self.penalty * search)
+            curved = times(search)
             length = _ratio(size, self._dot(search, curved), going)
             direction += length * search
-            residual -= length * curved
+            residual = residual - length * curved
             conditioned = precondition(residual)
             size, before = self._dot(residual, conditioned), size
             search = conditioned + _ratio(size, before, going) * search
@@ -190,11 +253,12 @@ class Newton:
         if self.factorise:
             curvature = curvature.mean(axis=1, keepdims=True)
         sums = self._backward(curvature)
-        mass = sums[-1] + self.intercept_penalty + 1e-12
+        mass = sums[-1] + self.intercept_penalty + 1e-300
         fixed = self.free.max(axis=1) == 0
         mean = np.where(fixed[:-1, None] | fixed[-1], 0, sums[:-1] / mass)
         if self.factorise:
-            curved = np.flatnonzero(curvature > 1e-9 * curvature.max())
+            # Leave out the rows that add next to nothing to the penalty's unit Hessian.
+            curved = np.flatnonzero(curvature[:, 0] * self.squared_norms > 1e-6)
             centred = (self.X[curved] - mean.T) * np.sqrt(curvature[curved])
             hessian = centred.T @ centred + self.intercept_penalty * mean * mean.T
             # The relative term keeps huge, duplicated features from making it singular.

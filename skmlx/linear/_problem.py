@@ -1,15 +1,20 @@
 """What the solvers are asked, and what they answer."""
 
+import warnings
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
+from sklearn.exceptions import ConvergenceWarning
 
+from skmlx._data.features import is_sparse
 from skmlx._data.labels import Labels
 from skmlx._estimator import Links
 from skmlx.linear._design import Design
+
+# Coordinate ascent works in float32, and cannot vouch for a smaller relative gap than this.
+FINEST_ASCENT = 1e-6
 
 
 @dataclass(frozen=True)
@@ -40,15 +45,24 @@ class Problem:
     def n_weights(self) -> int:
         return self.design.n_features + (0 if self.links is None else len(self.links.visible))
 
-    @property
-    def dtype(self) -> np.dtype:
-        """Sparse features are often many, and dense ones often unscaled."""
-        return np.dtype(np.float32 if sparse.issparse(self.design.X) else np.float64)
+    def dtype(self, C: float) -> np.dtype:
+        """Sparse features are often many, so their weights are float32 where that loses nothing."""
+        is_enough = is_sparse(self.design.X) and self.suits_ascent(C) and self.tol >= FINEST_ASCENT
+        return np.dtype(np.float32 if is_enough else np.float64)
 
     def suits_ascent(self, C: float) -> bool:
-        """Beyond this cost of a row times its size, coordinate ascent is not worth a try."""
-        mean_weight = self.totals.sum(axis=0).mean() / len(self.labels)
-        return C * mean_weight * self.design.mean_squared_norm < 1e5
+        """Whether the costs fit float32, and a row's cost times its size makes it worth a try."""
+        cost = C * self.totals.sum(axis=0).mean() / len(self.labels)
+        return 1e-15 < cost < 1e15 and cost * self.design.mean_squared_norm < 1e5
+
+    def warn_unless(self, converged: bool) -> None:
+        if not converged:
+            warnings.warn(
+                f"The solver could not show that it is within tol={self.tol} of the optimum. "
+                f"Raise max_iter from {self.max_iter}, lower C, or scale the features.",
+                ConvergenceWarning,
+                stacklevel=2,
+            )
 
 
 class Solution(NamedTuple):

@@ -1,7 +1,7 @@
 """The order of rows in dual coordinate ascent, its momentum, and when to stop.
 
-Where the gap falls slowly, each sweep starts further along the line through the last two results
-(Nesterov's method). The weights are linear in the alphas, so they move along the same line.
+Slow sweeps get Nesterov momentum: sweep k + 1 starts from ``s_k + momentum * (s_k - s_(k-1))``,
+where s is the dual variables together with the weights, which are linear in them.
 
 The gap that a sweep sums up belongs to weights that changed on the way. So once it promises to
 be small enough, a sweep that moves nothing measures the gap of the weights as they stand.
@@ -13,6 +13,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from skmlx._runtime.jit import kernel
+from skmlx.linear._problem import FINEST_ASCENT, Problem
 
 # Beyond this many sweeps, Newton's method is the quicker way to the optimum.
 _PATIENCE = 800
@@ -37,14 +38,14 @@ class Schedule(NamedTuple):
     earlier: np.ndarray  # the same after the sweep before, once there is momentum
 
     @classmethod
-    def new(cls, state: np.ndarray, n_rows: int, seed: int, tol: float, max_iter: int) -> Self:
-        limit = min(max_iter, _PATIENCE)
+    def new(cls, state: np.ndarray, problem: Problem) -> Self:
+        limit = min(problem.max_iter, _PATIENCE)
         return cls(
-            order=np.arange(n_rows),
-            seed=np.array([seed], np.uint64),
+            order=np.arange(len(problem.labels)),
+            seed=np.array([problem.seed], np.uint64),
             counters=np.array([0, 0, limit, _MOVING]),
             gaps=np.empty(limit),
-            tol=float(tol),
+            tol=max(float(problem.tol), FINEST_ASCENT),
             momentum=np.array([_NO_MOMENTUM]),
             state=state,
             earlier=np.zeros(len(state), np.float32),

@@ -35,43 +35,40 @@ def softmax_path(problem: Problem, Cs: Sequence[float]) -> Iterator[Solution]:
     )
     state = Classes._make([*parts, aligned_zeros(4, width)])
     truth = np.arange(n_rows), classes
-    state.believed[truth] = 1
+    state.duals[truth] = 1
     state.intercept[:] = -1e30  # lanes that only pad
-    state.intercept[used] = problem.fit_intercept * np.log(totals / totals.max())
+    state.intercept[used] = np.log(totals / totals.max()) if problem.fit_intercept else 0
     weights = design.rows.by_feature(state.weights, *size)
     solution = Solution(weights, state.intercept[used], 0, False)
     ascending, previous_C = True, 0.0
     for C in Cs:
         costs = C * row_weight
         solution = solution._replace(n_iter=0, converged=False)
-        if ascending := ascending and problem.suits_ascent(C):
+        ascending = ascending and problem.suits_ascent(C)
+        if ascending:
             if previous_C:
-                # Keep the alphas, C * (truth - believed), and so the weights.
-                state.believed[:] *= previous_C / C
-                state.believed[truth] += 1 - previous_C / C
-            state.step[used] = problem.fit_intercept * design.intercept_step(4 * C * totals)
-            schedule = Schedule.new(whole, n_rows, problem.seed, problem.tol, problem.max_iter)
+                # Keep the alphas, C * (truth - duals), and so the weights.
+                state.duals[:] *= previous_C / C
+                state.duals[truth] += 1 - previous_C / C
+            if problem.fit_intercept:
+                state.step[used] = design.intercept_step(4 * C * totals)
+            schedule = Schedule.new(whole, problem)
             for _ in schedule.stretches(len(design.rows.values) * width // WIDTH):
                 ascend_softmax(design.rows, design.squared_norms, classes, costs, state, schedule)
             ascending, previous_C = schedule.converged, C
+            is_done = schedule.converged and schedule.tol <= problem.tol
             intercept = design.unshift(weights, state.intercept[used])
-            solution = Solution(weights, intercept, schedule.n_sweeps, schedule.converged)
+            solution = Solution(weights, intercept, schedule.n_sweeps, is_done)
         if not solution.converged:
             check_memory(80 * width * (n_rows + design.n_features), what, _REMEDY)
             free = np.append(np.ones(design.n_features), problem.fit_intercept)[:, None]
             newton = Newton(design.X, softmax_loss, (classes, costs), free, 0.0, coupled=True)
             solution = newton.improve(solution, problem)
-        yield _with_absent_classes(solution, present, problem)
-
-
-def _with_absent_classes(solution: Solution, present: np.ndarray, problem: Problem) -> Solution:
-    """Give every class a column, and intercepts that sum to 0 as scikit-learn's do."""
-    n_classes = problem.labels.shape[1]
-    weights = np.array(solution.weights, problem.dtype, order="C")
-    centred = solution.intercept - solution.intercept.mean()
-    intercept = np.full(n_classes, centred.min() - CONSTANT_MARGIN)
-    intercept[present] = centred
-    if len(present) < n_classes:
-        weights = np.zeros((len(weights), n_classes), problem.dtype)
-        weights[:, present] = solution.weights
-    return solution._replace(weights=weights, intercept=intercept)
+        problem.warn_unless(solution.converged)
+        # Every class gets a column, and the intercepts sum to 0 as scikit-learn's do.
+        all_weights = np.zeros((design.n_features, problem.labels.shape[1]), problem.dtype(C))
+        all_weights[:, present if len(present) < all_weights.shape[1] else used] = solution.weights
+        centred = solution.intercept - solution.intercept.mean()
+        intercept = np.full(all_weights.shape[1], centred.min() - CONSTANT_MARGIN)
+        intercept[present] = centred
+        yield solution._replace(weights=all_weights, intercept=intercept)

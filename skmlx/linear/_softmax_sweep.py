@@ -42,7 +42,7 @@ from skmlx.linear._schedule import Schedule, is_moving, next_sweep, record_gap
 class Classes(NamedTuple):
     """The state of the problem. Every array is float32, with the classes padded to whole lanes."""
 
-    believed: np.ndarray  # (n_rows, width)
+    duals: np.ndarray  # (n_rows, width)
     weights: np.ndarray  # in the shape that the rows ask for
     intercept: np.ndarray
     step: np.ndarray
@@ -60,7 +60,7 @@ def ascend_softmax(
     schedule: Schedule,
 ) -> None:
     """Sweep for as long as the schedule says."""
-    believed, weights, intercept, step, balance, scratch = state
+    duals, weights, intercept, step, balance, scratch = state
     margins, change = scratch[0], scratch[1]
     order, n_blocks = schedule.order, len(margins) // WIDTH
     while next_sweep(schedule):
@@ -70,7 +70,7 @@ def ascend_softmax(
             if position + 2 * LOOKAHEAD < len(order):
                 near = order[position + LOOKAHEAD]
                 prefetch_row(rows, near, order[position + 2 * LOOKAHEAD])
-                prefetch(believed, near * n_blocks)
+                prefetch(duals, near * n_blocks)
             if costs[row] == 0:
                 continue
             for block in range(n_blocks):
@@ -86,7 +86,7 @@ def ascend_softmax(
                 store(margins, block, load(margins, block) + load(intercept, block))
             true_margin = margins[classes[row]]
             log_sum, row_gap = _step(
-                believed[row], costs[row], squared_norms[row], step, scratch, moving
+                duals[row], costs[row], squared_norms[row], step, scratch, moving
             )
             gap += costs[row] * row_gap
             objective += costs[row] * (log_sum - true_margin)
@@ -106,14 +106,15 @@ def ascend_softmax(
         objective += 0.5 * total(sum_of_squares(weights))
         for block in range(n_blocks):
             moved = load(step, block) * load(balance, block)
-            store(intercept, block, load(intercept, block) + np.float32(moving) * moved)
+            if moving:
+                store(intercept, block, load(intercept, block) + moved)
             gap += total(moved * load(balance, block))
         record_gap(schedule, gap / max(objective, 1e-30))
 
 
 @kernel
 def _step(
-    believed: np.ndarray,
+    duals: np.ndarray,
     cost: float,
     squared_norm: float,
     step: np.ndarray,
@@ -146,23 +147,25 @@ def _step(
         # are rescaled so that the distribution still sums to 1.
         have, want = splat(0), splat(0)
         for block in range(n_blocks):
-            old, new = load(believed, block), scale * load(odds, block)
+            old, new = load(duals, block), scale * load(odds, block)
             damped = 1 / (1 + cost * (load(step, block) + squared_norm) * maximum(old, new))
             store(damping, block, damped)
             have += damped * old
             want += damped * new
             if repeat == 0:
                 apart, surprise = absolute(new - old), log_sum + 1 - load(margins, block)
-                gap += minimum(apart * apart / (2 * new), apart * minimum(surprise, 40))
+                # Two upper bounds on this class's share of the Kullback-Leibler divergence.
+                quadratic = apart * apart / (new + minimum(new, maximum(old, 0)))
+                gap += minimum(quadratic, apart * surprise)
         if not moving:
             break
         scale *= total(have) / total(want)
         longest = splat(0)
         for block in range(n_blocks):
-            old = load(believed, block)
+            old = load(duals, block)
             moved = load(damping, block) * (scale * load(odds, block) - old)
             moved = if_greater(absolute(moved), 1e-15, moved, 0)
-            store(believed, block, old + moved)
+            store(duals, block, old + moved)
             store(change, block, load(change, block) - cost * moved)
             shift = cost * (load(step, block) + squared_norm) * moved
             store(margins, block, load(margins, block) - shift)

@@ -8,6 +8,11 @@ row's share of the duality gap, whose sum bounds the distance to the optimal obj
 The intercept is a feature of squared size `step`, whose penalty is centred afresh after every
 sweep. That is the method of multipliers: it converges to the intercept with the true penalty,
 which may be none.
+
+Without a penalty, alphas are feasible only if ``balance = sum_i sign_i alpha_i`` is 0. The sweep
+that measures the gap therefore takes it with the heavier side's alphas scaled down to balance.
+That would move the weights, which by Jensen's inequality adds at most
+``|balance| * sum_i removed_i |x_i|^2 / 2``.
 """
 
 from typing import Any, NamedTuple, Self
@@ -45,7 +50,7 @@ from skmlx._runtime.jit import kernel
 from skmlx.linear._schedule import Schedule, is_moving, next_sweep, record_gap
 
 # The lines of `Block.summary`.
-INTERCEPT, STEP, BALANCE, GAP, OBJECTIVE = range(5)
+INTERCEPT, STEP, BALANCE, MASS, GAP, OBJECTIVE = range(6)
 
 
 class Block(NamedTuple):
@@ -55,14 +60,14 @@ class Block(NamedTuple):
     weights: np.ndarray  # in the shape that the rows ask for
     link_weights: np.ndarray  # (n_links, 16)
     visible: np.ndarray  # (n_links, 16): 1 where a lane sees a link
-    summary: np.ndarray  # (5, 16)
+    summary: np.ndarray  # (6, 16)
     scratch: np.ndarray  # (16)
 
     @classmethod
     def new(cls, n_rows: int, weights: tuple[int, int], n_links: int) -> tuple[np.ndarray, Self]:
         """Return a block of zeros, after the one vector that holds it."""
         links = n_links, WIDTH
-        whole, parts = aligned_parts((n_rows, 2, WIDTH), weights, links, links, (5, WIDTH))
+        whole, parts = aligned_parts((n_rows, 2, WIDTH), weights, links, links, (6, WIDTH))
         return whole, cls._make([*parts, aligned_zeros(WIDTH)])
 
 
@@ -96,7 +101,9 @@ def _sweep(
     cells, weights, link_weights, visible, summary, scratch = block
     dense = rows.dense
     intercept, step, balance = load(summary, INTERCEPT), load(summary, STEP), load(summary, BALANCE)
-    gap, objective = splat(0), splat(0)
+    gap, objective, mass = splat(0), splat(0), splat(0)
+    surplus = if_greater(step, 0, balance, 0)
+    surplus_share = 2 * absolute(surplus) / maximum(load(summary, MASS) + absolute(surplus), 1e-30)
     for position in range(len(order)):
         if position + 2 * LOOKAHEAD < len(order):
             far, near = order[position + 2 * LOOKAHEAD], order[position + LOOKAHEAD]
@@ -125,9 +132,14 @@ def _sweep(
         if hinge:
             new_alpha, loss, row_gap = _hinge_step(margin, cost, alpha, norm)
         else:
+            if not moving:
+                removed = if_greater(sign * surplus, 0, surplus_share * alpha, 0)
+                alpha = alpha - removed
+                gap += 0.5 * absolute(surplus) * removed * (norm - step)
             new_alpha, loss, row_gap = _log_step(margin, cost, alpha, norm)
         gap += row_gap
         objective += loss
+        mass += new_alpha
 
         change = sign * (new_alpha - alpha)
         if moving and any_greater(absolute(change), 0):
@@ -146,6 +158,7 @@ def _sweep(
 
     store(summary, INTERCEPT, intercept)
     store(summary, BALANCE, balance)
+    store(summary, MASS, mass)
     store(summary, GAP, gap)
     store(summary, OBJECTIVE, objective)
 
@@ -165,17 +178,21 @@ def _log_step(margin: Any, cost: Any, alpha: Any, norm: Any) -> tuple[Any, Any, 
     odds = exp(0 - absolute(margin))
     likelier = 1 / (1 + odds)
     wrong = if_greater(margin, 0, odds * likelier, likelier)
-    believed = alpha / maximum(cost, 1e-30)
-    difference = wrong - believed
+    right = if_greater(margin, 0, likelier, odds * likelier)
+    dual = alpha / maximum(cost, 1e-30)
+    difference = wrong - dual
     # A Newton step with the largest curvature between the two, so that it cannot overshoot.
-    middle = minimum(maximum(minimum(wrong, believed), 0.5), maximum(wrong, believed))
+    middle = minimum(maximum(minimum(wrong, dual), 0.5), maximum(wrong, dual))
     new_alpha = alpha + cost * difference / (1 + cost * norm * middle * (1 - middle))
-    # These two only decide when to stop, so they do without logarithms: the gap is a
-    # Kullback-Leibler divergence to second order, and a parabola is within 4% of log(1 + x).
-    second_order = difference * difference / (2 * odds * likelier * likelier)
-    gap = minimum(second_order, absolute(difference) * (absolute(margin) + 1))
+    # The gap is a Kullback-Leibler divergence. Two upper bounds on it do without logarithms, and
+    # so does a parabola that is within 4% of log(1 + x).
+    dual = minimum(maximum(dual, 0), 1)
+    low, high = wrong + minimum(wrong, dual), right + minimum(right, 1 - dual)
+    quadratic = difference * difference * (low + high) / (low * high)
+    gap = minimum(quadratic, absolute(difference) * (absolute(margin) + 1.4))
     loss = maximum(0 - margin, 0) + odds * (1 - 0.307 * odds)
-    return new_alpha, cost * loss, cost * gap
+    # Momentum may have carried alpha out of its range.
+    return minimum(maximum(new_alpha, 0), cost), cost * loss, cost * gap
 
 
 @kernel
@@ -189,9 +206,12 @@ def _finish_sweep(block: Block, dense: bool, intercept_penalty: float, moving: b
     )
     intercept, step = load(summary, INTERCEPT), load(summary, STEP)
     slope = load(summary, BALANCE) - intercept_penalty * intercept
+    gap = load(summary, GAP)
     if moving:
         store(summary, INTERCEPT, intercept + step * slope)
-    # The intercept's share of the gap: exact with a penalty, and estimated without one.
-    gap = load(summary, GAP) + maximum(step, intercept_penalty / 2) * slope * slope
+        gap += maximum(step, intercept_penalty / 2) * slope * slope  # an estimate of its share
+    else:
+        gap += intercept_penalty / 2 * slope * slope
     penalty = 0.5 * (squares + intercept_penalty * intercept * intercept)
-    return largest(gap / maximum(load(summary, OBJECTIVE) + penalty, 1e-30))
+    # The minimum turns NaN, which `largest` could pass over, into a large gap.
+    return largest(minimum(gap / maximum(load(summary, OBJECTIVE) + penalty, 1e-30), 1e30))
