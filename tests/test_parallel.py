@@ -25,6 +25,14 @@ def test_what_a_thread_raises_reaches_the_caller(error):
         list(run_tasks(task, range(4), n_jobs=2, on="threads"))
 
 
+@pytest.mark.parametrize("backend", ["sequential", "threading", "loky", "multiprocessing"])
+@pytest.mark.parametrize("on", ["threads", "processes"])
+def test_every_joblib_backend_runs_the_tasks(backend, on):
+    with parallel_config(backend=backend):
+        results = run_tasks(pow, range(4), 2, n_jobs=2, on=on)
+        assert [next(results), *results] == [0, 1, 4, 9]
+
+
 @pytest.mark.parametrize(("on", "is_here"), [("threads", False), ("local threads", True)])
 def test_a_chosen_backend_takes_all_but_local_tasks(on, is_here):
     with parallel_config(backend="loky"):

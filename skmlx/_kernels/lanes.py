@@ -3,8 +3,6 @@
 Plain loops over sixteen values do not stay in registers, so these primitives emit LLVM's
 ``<16 x float>`` directly; LLVM lowers it to whatever the processor has. Arithmetic on lanes is
 elementwise, and a scalar operand stands for sixteen copies of itself.
-
-numba's disk cache does not watch this file: after editing it, delete the ``*.nbi`` files.
 """
 
 import math

@@ -1,6 +1,9 @@
 """How kernels are compiled."""
 
+import hashlib
 from collections.abc import Callable
+from functools import cache
+from pathlib import Path
 from typing import Any
 
 import numba
@@ -15,9 +18,20 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     Kernels check no index: give them only arrays that have passed ``skmlx._data.features``.
     Return at most one array: numba turns Ctrl-C into a SystemError while it returns several.
     """
+    # numba watches only a kernel's own file, but it names the cached code after the kernel.
+    function.__qualname__ += "_" + _digest(Path(function.__code__.co_filename).parent)
     options: dict[str, Any] = {"nogil": True, "fastmath": _FAST_MATH, "error_model": "numpy"}
     try:
         return numba.njit(cache=True, **options)(function)
     except RuntimeError:
         # Neither the installation nor the user's cache folder is writable.
         return numba.njit(**options)(function)
+
+
+@cache
+def _digest(folder: Path) -> str:
+    """Hash all that a kernel in `folder` is built from: its package, `_kernels` and this file."""
+    here = Path(__file__)
+    sources = [*folder.glob("*.py"), *here.parents[1].glob("_kernels/*.py"), here]
+    contents = (path.read_bytes() for path in sorted(sources) if path.is_file())
+    return hashlib.sha256(b"".join(contents)).hexdigest()[:12]

@@ -25,7 +25,7 @@ def check_memory(n_bytes: float, what: str, remedy: str) -> None:
 
 
 def _room() -> int:
-    """Bytes left under the tightest of the machine's, the container's and the process's limit."""
+    """Bytes left under the tightest limit: the machine's, a control group's or the process's."""
     rooms = [psutil.virtual_memory().available]
     if sys.platform == "linux":
         process = psutil.Process()
@@ -33,6 +33,25 @@ def _room() -> int:
         address_space, _ = process.rlimit(psutil.RLIMIT_AS)
         if address_space != psutil.RLIM_INFINITY:
             rooms.append(address_space - used.vms)
-        with suppress(OSError, ValueError):  # no control group, or "max"
-            rooms.append(int(Path("/sys/fs/cgroup/memory.max").read_text()) - used.rss)
+        rooms += [limit - used.rss for limit in _cgroup_limits(Path("/"))]
     return max(0, min(rooms))
+
+
+def _cgroup_limits(root: Path) -> list[int]:
+    """The memory limits of this process's control group and of all above it, in v1 and v2.
+
+    In a container the mount starts at the container's own group, so the inner folders may be
+    absent, and its limit is then found at the top.
+    """
+    limits = []
+    with suppress(OSError):
+        for line in (root / "proc/self/cgroup").read_text().splitlines():
+            _, controllers, name = line.split(":", 2)
+            if controllers and "memory" not in controllers.split(","):
+                continue
+            file = "memory.limit_in_bytes" if controllers else "memory.max"
+            mount, group = root / "sys/fs/cgroup" / controllers, Path(name.lstrip("/"))
+            for folder in (group, *group.parents):
+                with suppress(OSError, ValueError):  # no such file, or "max"
+                    limits.append(int((mount / folder / file).read_text()))
+    return limits

@@ -38,8 +38,9 @@ def run_tasks(
     if on == "local threads" or (on == "threads" and may_use_threads):
         return _on_threads(task, items, shared, min(len(items), effective_n_jobs(n_jobs)))
     shared = tuple(map(send_once, shared))
-    parallel = Parallel(n_jobs=n_jobs, return_as="generator")
-    return parallel(delayed(_run)(task, item, *shared) for item in items)
+    can_stream = get_active_backend()[0].supports_return_generator
+    parallel = Parallel(n_jobs=n_jobs, return_as="generator" if can_stream else "list")
+    return iter(parallel(delayed(_run)(task, item, *shared) for item in items))
 
 
 def _on_threads(
