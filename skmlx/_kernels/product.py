@@ -3,15 +3,14 @@
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
-from skmlx._data.features import Matrix
+from skmlx._data.features import Matrix, is_sparse
 from skmlx._runtime.jit import kernel
 
 
 def affine(X: Matrix, weights: np.ndarray, intercept: np.ndarray) -> np.ndarray:
     """Return ``X @ weights + intercept`` in float64, for checked `X` of the right width."""
-    if not sparse.issparse(X):
+    if not is_sparse(X):
         product = X.astype(np.float64, copy=False) @ weights
         product += intercept
         return product

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from skmlx._data.features import Matrix
+from skmlx._data.features import CSR
 from skmlx._kernels.lanes import WIDTH, aligned_zeros, load, padded, prefetch, splat, store, total
 from skmlx._runtime.jit import kernel
 
@@ -31,7 +31,7 @@ class Rows(NamedTuple):
     dense: bool
 
     @classmethod
-    def of_sparse(cls, X: Matrix) -> "Rows":
+    def of_sparse(cls, X: CSR) -> "Rows":
         with np.errstate(over="ignore"):  # such features go to Newton's method, in float64
             values = np.array(X.data, dtype=np.float32)
         return cls(X.indptr.astype(np.uint64), X.indices.astype(np.uint32), values, False)

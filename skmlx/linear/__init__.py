@@ -3,6 +3,6 @@
 from skmlx.linear._classifier import LinearClassifier, LinearModel, settle_C
 from skmlx.linear._design import Design
 from skmlx.linear._path import LinearClassifierCV
-from skmlx.linear._strength import automatic_C
+from skmlx.linear._strength import automatic_C, clip_wild_cells
 
 __all__ = ["LinearClassifier", "LinearClassifierCV"]

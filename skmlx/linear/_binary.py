@@ -137,7 +137,6 @@ def _block_path(start: int, blocks: _Blocks, Cs: Sequence[float]) -> Iterator[So
     if problem.fit_intercept:
         best_constant = (on - off) / (on + off) if problem.hinge else np.log(on / off)
         block.summary[INTERCEPT, used] = best_constant
-    intercept_penalty = float(problem.hinge)
     solution = Solution(weights(), block.summary[INTERCEPT, used], 0, False)
     ascending = True
     for C in Cs:
@@ -147,12 +146,12 @@ def _block_path(start: int, blocks: _Blocks, Cs: Sequence[float]) -> Iterator[So
             blocks.fill_costs(columns, C, block.cells[:, 0, used])
             if problem.fit_intercept:
                 step = design.intercept_step(C * on * off / (on + off))
-                block.summary[STEP, used] = step / (1 + intercept_penalty * step)
+                block.summary[STEP, used] = step / (1 + problem.intercept_penalty * step)
             schedule = Schedule.new(state, problem)
             for _ in schedule.stretches(blocks.work_per_sweep):
                 ascend(
                     design.rows, design.squared_norms, blocks.links, block, problem.hinge,
-                    intercept_penalty, schedule,
+                    problem.intercept_penalty, schedule,
                 )  # fmt: skip
             found, ascending = weights(), schedule.converged
             is_done = schedule.converged and schedule.tol <= problem.tol
@@ -173,4 +172,4 @@ def _finish_by_newton(blocks: _Blocks, columns: np.ndarray, C: float, start: Sol
         free[X.shape[1] : -1] = links.visible[:, columns]
         X = cast(Matrix, append_columns(X, links.values))
     loss = squared_hinge_loss if problem.hinge else log_loss
-    return Newton(X, loss, costs, free, float(problem.hinge)).improve(start, problem)
+    return Newton(X, loss, costs, free, problem.intercept_penalty).improve(start, problem)

@@ -41,29 +41,20 @@ class LinearModel(MultilabelClassifier, JointLearner):
     takes_cell_weights = True
     is_linear = True
 
-    def _design(self, X: Matrix, sample_weight: np.ndarray | None) -> Design:
+    def _design(self, data: TrainingSet[Matrix]) -> Design:
         check_option("loss", self.loss, ["log", "squared_hinge"])
         check_option("fit_intercept", self.fit_intercept, [True, False])
         check_real("tol", self.tol)
         check_integer("max_iter", self.max_iter)
-        row_weight = (
-            None if sample_weight is None else sample_weight.reshape(X.shape[0], -1).mean(1)
-        )
-        return Design(X, self.fit_intercept and self.loss == "log", row_weight)
+        return Design(data.X, self.fit_intercept and self.loss == "log", data.row_weight)
 
-    def _problem(
-        self,
-        design: Design,
-        labels: Labels,
-        sample_weight: np.ndarray | None,
-        links: Links | None = None,
-    ) -> Problem:
+    def _problem(self, data: TrainingSet[Matrix], links: Links | None) -> Problem:
         seed = 0 if self.random_state is None else int(make_rng(self.random_state).integers(2**32))
         return Problem(
-            design,
-            labels,
-            sample_weight,
-            class_weights(self.class_weight, labels, sample_weight),
+            self._design(data),
+            data.labels,
+            data.weight,
+            class_weights(self.class_weight, data.labels, data.weight),
             links,
             hinge=self.loss == "squared_hinge",
             fit_intercept=self.fit_intercept,
@@ -72,7 +63,7 @@ class LinearModel(MultilabelClassifier, JointLearner):
             seed=seed,
         )
 
-    def _choose_C(self, problem: Problem, groups: Any = None) -> float:
+    def _choose_C(self, problem: Problem, data: TrainingSet[Matrix]) -> float:
         raise NotImplementedError
 
     def _fit(self, data: TrainingSet[Matrix]) -> None:
@@ -86,14 +77,13 @@ class LinearModel(MultilabelClassifier, JointLearner):
 
     def _learn(self, data: TrainingSet[Matrix], links: Links | None) -> None:
         """The weights of `links` follow those of `X` in ``coef_``."""
-        X, labels, sample_weight = data.X, data.labels, data.weight
-        self._remember_labels(labels.space)
-        self.n_features_in_ = X.shape[1]
-        problem = self._problem(self._design(X, sample_weight), labels, sample_weight, links)
-        self.C_ = self._choose_C(problem, data.groups)
+        self._remember_labels(data.labels.space)
+        self.n_features_in_, n_labels = data.X.shape[1], data.labels.shape[1]
+        problem = self._problem(data, links)
+        self.C_ = self._choose_C(problem, data)
         check_memory(
-            problem.n_weights * labels.shape[1] * problem.dtype(self.C_).itemsize,
-            f"A weight for each of {problem.n_weights:,} features and {labels.shape[1]:,} labels",
+            problem.n_weights * n_labels * problem.dtype(self.C_).itemsize,
+            f"A weight for each of {problem.n_weights:,} features and {n_labels:,} labels",
             "Use LabelTreeClassifier, which keeps few weights per label, or fewer features.",
         )
         if problem.softmax:
@@ -159,7 +149,7 @@ class LinearClassifier(LinearModel):
         weight, label by label. A dict maps 0 and 1, or the classes of a class vector, to
         weights; a list holds one such dict per label.
     tol : float, default=1e-3
-        Stop when each objective is estimated to be within this fraction of its minimum.
+        Stop when each objective is within this fraction of its minimum, by its duality gap.
     max_iter : int, default=1000
         Most sweeps and Newton steps. A ``ConvergenceWarning`` says if they did not suffice.
     n_jobs : int, default=None
@@ -216,11 +206,11 @@ class LinearClassifier(LinearModel):
         """Check `X`, and replace ``C="auto"`` by its value for these labels."""
         checked = super().prepare(data)
         if isinstance(self.C, str) and self.C == "auto":
-            design = self._design(checked.X, data.weight)
+            design = self._design(checked)
             self.C = automatic_C(design, data.labels, hinge=self.loss == "squared_hinge")
         return checked
 
-    def _choose_C(self, problem: Problem, groups: Any = None) -> float:
+    def _choose_C(self, problem: Problem, data: TrainingSet[Matrix]) -> float:
         if isinstance(self.C, str):
             check_option("C", self.C, ["auto"])
             return automatic_C(problem.design, problem.labels, problem.hinge)

@@ -123,14 +123,15 @@ class Newton:
         aim = np.clip(1e4 * tol**2, 1e-22, tol)
         margins = self._forward(solution)
         loss = self.loss(margins, self.targets)
-        lowest, last_progress = np.inf, 0
+        last_objective, lowest_gap, last_progress = np.array(np.inf), np.array(np.inf), 0
         for n_steps in range(max_iter + 1):
             objective = self._objective(solution, loss)
             gap = self._duality_gap(solution, loss)
             unfinished = ~(gap <= aim * objective)
-            if (unfinished & ([objective, gap] < lowest * np.array([[1 - 1e-9], [0.9]]))).any():
+            has_improved = (objective < (1 - 1e-9) * last_objective) | (gap < 0.9 * lowest_gap)
+            if (unfinished & has_improved).any():
                 last_progress = n_steps
-            lowest = np.fmin(lowest, [objective, gap])
+            last_objective, lowest_gap = objective, np.fmin(lowest_gap, gap)
             if not unfinished.any() or n_steps in (max_iter, last_progress + _PATIENCE):
                 break
             gradient = self._gradient(solution, loss.slope)

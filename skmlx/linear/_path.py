@@ -6,8 +6,10 @@ from typing import Any, Literal, cast
 
 import numpy as np
 
-from skmlx._data.features import append_columns
+from skmlx._data.features import Matrix, append_columns
 from skmlx._data.labels import Labels
+from skmlx._data.training import TrainingSet
+from skmlx._estimator import Links
 from skmlx._kernels.product import affine
 from skmlx._runtime.checks import Seed, check_integer, check_real
 from skmlx._runtime.parallel import run_tasks
@@ -17,7 +19,7 @@ from skmlx.linear._problem import Problem
 from skmlx.linear._softmax import softmax_path
 from skmlx.linear._strength import automatic_C
 from skmlx.metrics import evaluate, find_metric
-from skmlx.model_selection import make_folds
+from skmlx.model_selection import Split, make_folds
 
 
 class LinearClassifierCV(LinearModel):
@@ -83,7 +85,7 @@ class LinearClassifierCV(LinearModel):
         self.random_state = random_state
         self.sparse_output = sparse_output
 
-    def _choose_C(self, problem: Problem, groups: Any = None) -> float:
+    def _choose_C(self, problem: Problem, data: TrainingSet[Matrix]) -> float:
         if find_metric(self.scoring).needs != "scores":
             raise ValueError(
                 f"scoring must rank margins, as 'ranking_average_precision' does, but "
@@ -92,11 +94,12 @@ class LinearClassifierCV(LinearModel):
         centre = automatic_C(problem.design, problem.labels, problem.hinge)
         self.Cs_ = self._candidates(centre)
         seed = 0 if self.random_state is None else self.random_state
-        folds = make_folds(self.cv, problem.design.X, problem.labels, groups, seed)
+        folds = make_folds(self.cv, data.X, data.labels, data.groups, seed)
         # Threads go to the folds, unless there are blocks enough to keep them busy in one fold.
         by_fold = problem.softmax or problem.labels.shape[1] <= 256
         outer, inner = (self.n_jobs, 1) if by_fold else (1, self.n_jobs)
-        scores = run_tasks(self._score_fold, folds, problem, inner, n_jobs=outer, on="threads")
+        shared = data, problem.links, inner
+        scores = run_tasks(self._score_fold, folds, *shared, n_jobs=outer, on="threads")
         self.scores_ = np.array(list(scores)).reshape(len(folds), len(self.Cs_))
         totals = np.nansum(self.scores_, axis=0).round(9)
         return float(self.Cs_[np.lexsort((np.abs(np.log(self.Cs_ / centre)), -totals))[0]])
@@ -112,28 +115,23 @@ class LinearClassifierCV(LinearModel):
         return candidates.astype(np.float64)
 
     def _score_fold(
-        self, fold: tuple[np.ndarray, np.ndarray], whole: Problem, n_jobs: int | None
+        self, fold: Split, data: TrainingSet[Matrix], links: Links | None, n_jobs: int | None
     ) -> list[float]:
-        train, test = fold
-        X, weight, links = whole.design.X, whole.sample_weight, whole.links
-        X_test, truth = X[test], whole.labels[test]
-        if links is not None:
-            X_test = append_columns(X_test, links.values[test])
-            links = replace(links, values=links.values[train])
-        train_weight = None if weight is None else weight[train]
-        test_weight = None if weight is None else weight[test].reshape(len(test), -1).mean(axis=1)
-        if weight is not None and not (weight[train].any() and weight[test].any()):
+        train, test = map(data.take, fold)
+        if any(part.weight is not None and not part.weight.any() for part in (train, test)):
             return [np.nan] * len(self.Cs_)
-        design = self._design(X[train], train_weight)
-        problem = self._problem(design, whole.labels[train], train_weight, links)
+        X_test = test.X
+        if links is not None:
+            X_test = cast(Matrix, append_columns(X_test, links.values[fold[1]]))
+            links = replace(links, values=links.values[fold[0]])
         # Ranking values of C takes less precision than the final model is given.
-        problem = replace(problem, tol=20 * self.tol)
+        problem = replace(self._problem(train, links), tol=20 * self.tol)
         if problem.softmax:
             solutions = softmax_path(problem, self.Cs_.tolist())
             path: Any = (affine(X_test, found.weights, found.intercept) for found in solutions)
         else:
             path = binary_path(problem, self.Cs_.tolist(), X_test, n_jobs)
-        return [self._score(truth, margins, test_weight) for margins in path]
+        return [self._score(test.labels, margins, test.row_weight) for margins in path]
 
     def _score(self, truth: Labels, margins: np.ndarray, weight: np.ndarray | None) -> float:
         if self.scoring == "ranking_average_precision" and margins.shape[1] == 1:

@@ -42,6 +42,10 @@ class Problem:
         return self.labels.space.exclusive and not self.hinge
 
     @property
+    def intercept_penalty(self) -> float:
+        return 1.0 if self.hinge else 0.0
+
+    @property
     def n_weights(self) -> int:
         return self.design.n_features + (0 if self.links is None else len(self.links.visible))
 

@@ -1,11 +1,14 @@
 """Choose ``C`` from the scale of the features and the strength of their signal."""
 
-import numpy as np
-from scipy import sparse
+from dataclasses import replace
 
-from skmlx._data.features import mean_rows
+import numpy as np
+from sklearn.utils.extmath import row_norms
+
+from skmlx._data.features import Matrix
 from skmlx._data.labels import Labels
 from skmlx.linear._design import Design
+from skmlx.preprocessing import Scaling
 
 _SHARE_LIMIT = 0.05
 _SAMPLED_LABELS = 32
@@ -18,18 +21,70 @@ def automatic_C(design: Design, labels: Labels, hinge: bool) -> float:
     variance ``C * sum(variances)``. A variance of 10 suits ordinary data. Labels that one
     feature nearly gives away are nearly separable, and want more; noisy ones want less.
     """
-    margin_variance = 10 * np.clip(np.maximum(_signal(design, labels), 0) * 4, 0.5, 3) ** 1.3
-    C = margin_variance / _total_variance(design.variances) / design.weight_unit
+    clipped = clip_wild_cells(design.X, design.row_weight)
+    if clipped is not design.X:
+        design = Design(clipped, True, design.row_weight)
+    # Weights count as repeated rows, unless they were scaled down, say to sum to 1.
+    total_weight = design.row_weight.sum()
+    weight_unit = min(1.0, total_weight / np.count_nonzero(design.row_weight))
+    n_rows, prior = total_weight / weight_unit, labels.prior(design.row_weight)
+    varied = np.flatnonzero(design.variances)
+    variances, signal = design.variances[varied], 0.0
+    if len(varied) and (prior * (1 - prior)).any():
+        sampled, shares = _sample_labels(prior * (1 - prior))
+        on, off = prior[sampled], 1 - prior[sampled]
+        # The share of a label's variance that a feature explains, beyond chance.
+        deviations = design.deviations(labels.on, sampled).take(varied, axis=1)
+        explained = np.minimum((on / off)[:, None] * deviations**2 / variances, 1)
+        explained -= 2 * np.log(len(varied)) / n_rows
+        signal = shares @ explained.max(axis=1)
+        # A label's rows can pin down about one unpenalised weight for every two of its rarer side.
+        n_free = n_rows * shares @ (on * off) / 2
+        relevance = shares @ np.maximum(explained, 0)
+        variances *= _say(variances / design.presence[varied], relevance, n_free)
+    margin_variance = 10 * np.clip(4 * signal, 0.5, 3) ** 1.3
+    C = margin_variance / _total_variance(variances) / weight_unit
     # The squared hinge is far more curved than the log loss.
     return float(np.clip(C / 16 if hinge else C, 1e-100, 1e100))
 
 
-def _total_variance(variances: np.ndarray) -> float:
-    """The sum of the variances, in which no feature has more than a small share.
+def clip_wild_cells(X: Matrix, weight: np.ndarray | None) -> Matrix:
+    """Clip `X` as `Scaling` does, if a row is over 30 times as long as most; else return it."""
+    norms = row_norms(X, squared=True)
+    norms = np.sort(norms[norms > 0])
+    if len(norms) == 0 or norms[-1] <= 30**2 * norms[len(norms) // 2]:
+        return X
+    zeros = np.zeros(X.shape[1])
+    return replace(Scaling.learn(X, weight), center=zeros, scale=zeros + 1).apply(X)
 
-    A feature on a far larger scale than the rest is hardly penalised at any C, so it must not
-    set C for all.
+
+def _sample_labels(variances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Draw labels in proportion to their variance; return them and their shares of the draws."""
+    order = np.argsort(variances, kind="stable")
+    marks = (np.arange(_SAMPLED_LABELS) + 0.5) / _SAMPLED_LABELS * variances.sum()
+    times = np.bincount(order[np.cumsum(variances[order]).searchsorted(marks)])
+    sampled = np.flatnonzero(times)
+    return sampled, times[sampled] / _SAMPLED_LABELS
+
+
+def _say(squared_sizes: np.ndarray, relevance: np.ndarray, n_free: float) -> np.ndarray:
+    """How far each feature counts in setting C, from 0 to 1, by its size where it is not zero.
+
+    C must suit the smallest features that matter: those that hold 3% of the `relevance`. Features
+    of over four times their size fade out and go nearly unpenalised, unless they exceed `n_free`.
     """
+    if not relevance.any():
+        return np.ones_like(relevance)
+    by_size = np.argsort(squared_sizes)
+    held = np.cumsum(relevance[by_size])
+    limit = 4**2 * squared_sizes[by_size[held.searchsorted(0.03 * held[-1])]]
+    if np.count_nonzero(squared_sizes > limit) > n_free:
+        return np.ones_like(relevance)
+    return np.minimum(limit / squared_sizes, 1) ** 2
+
+
+def _total_variance(variances: np.ndarray) -> float:
+    """The sum of the variances, in which no feature has more than a small share."""
     variances = np.sort(variances[variances > 0])[::-1]
     if len(variances) == 0:
         return 1.0
@@ -39,23 +94,3 @@ def _total_variance(variances: np.ndarray) -> float:
     rest = np.cumsum(variances[::-1])[::-1][n_capped]
     # The total T solves sum(min(variance, limit * T)) = T.
     return float(np.min(rest / (1 - limit * n_capped)))
-
-
-def _signal(design: Design, labels: Labels) -> float:
-    """The share of a typical label's variance that its best feature explains, beyond chance."""
-    prior, n_rows = labels.prior(design.row_share), design.total_weight / design.weight_unit
-    spread = prior * (1 - prior)
-    varied = np.flatnonzero(design.variances)
-    if not (spread.any() and len(varied)):
-        return 0.0
-    # Sample the labels in proportion to their variance.
-    order = np.argsort(spread, kind="stable")
-    marks = (np.arange(_SAMPLED_LABELS) + 0.5) / _SAMPLED_LABELS * spread.sum()
-    sampled, times = np.unique(
-        order[np.cumsum(spread[order]).searchsorted(marks)], return_counts=True
-    )
-    mean_if_on = mean_rows(design.X, labels.on[:, sampled], design.row_share)
-    mean_if_on = mean_if_on.toarray() if sparse.issparse(mean_if_on) else mean_if_on
-    distance = np.square((mean_if_on - design.means)[:, varied]) / design.variances[varied]
-    explained = np.minimum(distance.max(axis=1) * prior[sampled] / (1 - prior[sampled]), 1)
-    return float(np.average(explained, weights=times) - 2 * np.log(len(varied)) / n_rows)

@@ -131,12 +131,12 @@ def _sweep(
         margin = sign * (product + intercept)
         if hinge:
             new_alpha, loss, row_gap = _hinge_step(margin, cost, alpha, norm)
-        else:
-            if not moving:
-                removed = if_greater(sign * surplus, 0, surplus_share * alpha, 0)
-                alpha = alpha - removed
-                gap += 0.5 * absolute(surplus) * removed * (norm - step)
+        elif moving:
             new_alpha, loss, row_gap = _log_step(margin, cost, alpha, norm)
+        else:
+            removed = if_greater(sign * surplus, 0, surplus_share * alpha, 0)
+            new_alpha, (loss, row_gap) = alpha, _log_bounds(margin, cost, alpha - removed)
+            row_gap += 0.5 * absolute(surplus) * removed * (norm - step)
         gap += row_gap
         objective += loss
         mass += new_alpha
@@ -178,21 +178,30 @@ def _log_step(margin: Any, cost: Any, alpha: Any, norm: Any) -> tuple[Any, Any, 
     odds = exp(0 - absolute(margin))
     likelier = 1 / (1 + odds)
     wrong = if_greater(margin, 0, odds * likelier, likelier)
-    right = if_greater(margin, 0, likelier, odds * likelier)
     dual = alpha / maximum(cost, 1e-30)
     difference = wrong - dual
     # A Newton step with the largest curvature between the two, so that it cannot overshoot.
     middle = minimum(maximum(minimum(wrong, dual), 0.5), maximum(wrong, dual))
     new_alpha = alpha + cost * difference / (1 + cost * norm * middle * (1 - middle))
-    # The gap is a Kullback-Leibler divergence. Two upper bounds on it do without logarithms, and
-    # so does a parabola that is within 4% of log(1 + x).
-    dual = minimum(maximum(dual, 0), 1)
-    low, high = wrong + minimum(wrong, dual), right + minimum(right, 1 - dual)
-    quadratic = difference * difference * (low + high) / (low * high)
-    gap = minimum(quadratic, absolute(difference) * (absolute(margin) + 1.4))
+    # These two only decide when to measure the gap, so they do without logarithms: the gap is a
+    # Kullback-Leibler divergence to second order, and a parabola is within 4% of log(1 + x).
+    second_order = difference * difference / (2 * odds * likelier * likelier)
+    gap = minimum(second_order, absolute(difference) * (absolute(margin) + 1))
     loss = maximum(0 - margin, 0) + odds * (1 - 0.307 * odds)
     # Momentum may have carried alpha out of its range.
     return minimum(maximum(new_alpha, 0), cost), cost * loss, cost * gap
+
+
+@kernel
+def _log_bounds(margin: Any, cost: Any, alpha: Any) -> tuple[Any, Any]:
+    """A lower bound on the loss, and an upper bound on the gap, both without logarithms."""
+    odds = exp(0 - absolute(margin))
+    # The unlikelier answer's probability under the model, and under the dual variable.
+    p = odds / (1 + odds)
+    q = if_greater(margin, 0, alpha, cost - alpha) / maximum(cost, 1e-30)
+    quadratic = (q - p) * (q - p) * (1 / (p + minimum(p, q)) + 1 / (2 - p - maximum(p, q)))
+    gap = minimum(quadratic, absolute(q - p) * (absolute(margin) + 1.4))
+    return cost * (maximum(0 - margin, 0) + 2 * odds / (2 + odds)), cost * gap
 
 
 @kernel

@@ -58,7 +58,7 @@ def shortlist(
         kept = starts[query]
         for at in range(kept, end):
             listed[kept] = listed[at]
-            kept += lower[listed[at]] <= limit
+            kept += 1 if lower[listed[at]] <= limit else 0
         starts[query + 1] = kept
     return listed[: starts[-1]]
 

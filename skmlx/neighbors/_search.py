@@ -38,7 +38,7 @@ class NeighborSearch:
 
     @classmethod
     def of(cls, X: Matrix, metric: Metric) -> Self:
-        n_stored = X.size if is_sparse(X) else np.count_nonzero(X)
+        n_stored = X.size if is_sparse(X) else int(np.count_nonzero(X))
         as_sparse = metric in _SPARSE and n_stored < 0.1 * X.shape[0] * X.shape[1]
         search = cls(_convert(X, metric, as_sparse), metric, tie_bits=33)
         search.check_state()
@@ -104,7 +104,9 @@ class NeighborSearch:
         if self.metric != "cosine":
             return X
         # An empty row is at right angles to everything, so it gets an axis of its own.
-        axis = ((row_norms(X) == 0) & stored)[:, None].astype(np.float64)
+        axis = np.zeros((X.shape[0], 1))
+        if stored:
+            axis[row_norms(X) == 0] = 1
         if is_sparse(X):
             return sparse.hstack([normalize(X), sparse.csr_array(axis)], format="csr")
         return np.hstack([normalize(X), axis])

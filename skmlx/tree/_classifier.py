@@ -10,7 +10,7 @@ from skmlx._data.training import TrainingSet
 from skmlx._runtime.checks import Seed, check_integer, check_real, make_rng
 from skmlx._runtime.memory import BATCH_CELLS
 from skmlx.base import MultilabelClassifier
-from skmlx.linear import LinearClassifier
+from skmlx.linear import Design, LinearClassifier, clip_wild_cells
 from skmlx.tree._clustering import cluster_labels, label_profiles
 from skmlx.tree._training import NodeTrainer
 from skmlx.tree._tree import Tree
@@ -101,38 +101,39 @@ class LabelTreeClassifier(MultilabelClassifier):
         self.sparse_output = sparse_output
 
     def _fit(self, data: TrainingSet[Matrix]) -> None:
-        X, labels, sample_weight = data.X, data.labels, data.weight
         check_integer("n_estimators", self.n_estimators)
         check_integer("n_children", self.n_children, minimum=2)
         check_integer("beam_width", self.beam_width)
         check_real("prune", self.prune, ends="[)")
-        if sample_weight is not None:
-            rows = np.flatnonzero(sample_weight)
-            X, labels, sample_weight = X[rows], labels[rows], sample_weight[rows]
-        X = sparse.csr_array(X, dtype=np.float32)
+        data = data.counted()
+        X = sparse.csr_array(clip_wild_cells(data.X, data.weight), dtype=np.float32)
         solver = LinearClassifier(self.loss, C=self.C, tol=self.tol, n_jobs=1)
-        design = solver._design(X, sample_weight)
-        self.C_ = solver.C = solver._choose_C(solver._problem(design, labels, sample_weight))
-        # A feature's typical value where it is present, times the root of a row's count of
-        # those, is about 1 in rows of unit length.
-        present = np.maximum(np.bincount(X.indices, minlength=X.shape[1]), 1)
-        scale = np.sqrt(design.mean_squares * X.nnz / present)
-        smallest_weight = (self.prune / np.maximum(scale, 1e-30)).astype(np.float32)
-        rows_of_label = sparse.csr_array(labels.on.T)
-        trainer = NodeTrainer(X, rows_of_label, sample_weight, solver, smallest_weight)
-        profiles, rng = label_profiles(X, rows_of_label), make_rng(self.random_state)
+        solver.prepare(data.with_features(X))
+        rows_of_label = sparse.csr_array(data.labels.on.T)
+        smallest_weight = self._smallest_weight(Design(X, False, data.weight))
+        trainer = NodeTrainer(X, rows_of_label, data.weight, solver, smallest_weight)
+        profiles, rng = label_profiles(X, rows_of_label, data.weight), make_rng(self.random_state)
         self.trees_ = [
             trainer.fit(cluster_labels(profiles, self.n_children, rng, self.n_jobs), self.n_jobs)
             for _ in range(self.n_estimators)
         ]
+        self.C_ = float(solver.C)
         # Among several trees, one's low probability can still lift the mean above one half.
         self.floor_ = 0.5 if self.n_estimators == 1 else 0.01
+
+    def _smallest_weight(self, design: Design) -> np.ndarray:
+        # A feature's typical value where it is present, times the root of a row's count of
+        # those, is about 1 in rows of unit length.
+        typical_square = design.mean_squares / np.maximum(design.presence, 1e-300)
+        scale = np.sqrt(typical_square * design.presence.sum())
+        return (self.prune / np.maximum(scale, 1e-30)).astype(np.float32)
 
     def check_state(self) -> None:
         if {len(tree.leaves) for tree in self.trees_} != {self.label_space_.n_columns}:
             raise ValueError("The label trees do not have one leaf for each label.")
 
     def _search(self, X: Matrix, beam_width: int | None, floor: float = -0.5) -> sparse.csr_array:
+        """The default `floor` is below every probability, and above the -1 that pads them."""
         first, *others = (tree.search(X, beam_width, floor) for tree in self.trees_)
         if not others:
             return first

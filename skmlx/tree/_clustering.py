@@ -23,9 +23,14 @@ class Layout(NamedTuple):
     levels: list[np.ndarray]  # for each depth, where its nodes' runs start, and the last one ends
 
 
-def label_profiles(X: sparse.csr_array, rows_of_label: sparse.csr_array) -> sparse.csr_array:
+def label_profiles(
+    X: sparse.csr_array, rows_of_label: sparse.csr_array, weight: np.ndarray | None
+) -> sparse.csr_array:
     """Describe each label by the direction of the sum of its rows."""
-    profiles = sparse.csr_array(normalize(rows_of_label.astype(X.dtype) @ X, copy=False))
+    members = rows_of_label.astype(X.dtype)
+    if weight is not None:
+        members.data[:] = weight[members.indices] / weight.max()
+    profiles = sparse.csr_array(normalize(members @ X, copy=False))
     profiles.data[np.abs(profiles.data) < _NEGLIGIBLE] = 0
     profiles.eliminate_zeros()
     return profiles
@@ -80,9 +85,8 @@ def _split(
     profiles, _ = take_used(all_profiles, labels)
     sizes = np.array([len(part) for part in np.array_split(labels, n_groups)])
     group = np.full(len(labels), -1)
-    group[np.random.default_rng(seed).choice(len(labels), n_groups, replace=False)] = range(
-        n_groups
-    )
+    first_centres = np.random.default_rng(seed).choice(len(labels), n_groups, replace=False)
+    group[first_centres] = range(n_groups)
     for _ in range(_MAX_ROUNDS):
         centres = np.zeros((profiles.shape[1], n_groups), np.float32)
         _add_to_centres(profiles.indptr, profiles.indices, profiles.data, group, centres)

@@ -67,8 +67,10 @@ def _fit_node(
     bounds = rows_of_leaf.indptr[leaf_bounds]
     members = rows_of_leaf.indices[bounds[0] : bounds[-1]]
     # The root also learns from rows with no label. A node of unseen labels learns "never".
-    everything = is_root or len(members) == 0
-    rows = np.arange(trainer.X.shape[0] if is_root else 1) if everything else np.unique(members)
+    if is_root:
+        rows = np.arange(trainer.X.shape[0])
+    else:
+        rows = np.unique(members) if len(members) else np.arange(1)
     on = np.zeros((len(rows), len(bounds) - 1), bool)
     on[np.searchsorted(rows, members), np.repeat(np.arange(on.shape[1]), np.diff(bounds))] = True
     X, features = take_used(trainer.X, rows)
@@ -77,7 +79,7 @@ def _fit_node(
     children = Labels.unnamed(on)
     model.fit_columns(TrainingSet(X, children, weight))
     slope, lift = (1, 0) if model.loss == "log" else _to_log_odds(children.prior(weight).mean())
-    weights = np.multiply(model.coef_, slope, order="C")
+    weights = np.multiply(model.coef_, slope, order="C", dtype=np.float32)
     kept = np.abs(weights) > trainer.smallest_weight[features]
     at = np.flatnonzero(kept)
     kept_features = features.astype(np.uint32).take(at, mode="wrap")

@@ -58,11 +58,8 @@ class Tree:
             )
         rows = Rows.of_sparse(sparse.csr_array(X))
         n_rows, n_parents = X.shape[0], len(self.first_child) - 1
-        row, node, proba = (
-            np.arange(n_rows),
-            np.zeros(n_rows, np.int64),
-            np.ones(n_rows, np.float32),
-        )
+        row, node = np.arange(n_rows), np.zeros(n_rows, np.int64)
+        proba = np.ones(n_rows, np.float32)
         unpacked = aligned_zeros(self.weights.shape[1], WIDTH)
         weights = self.weights.indptr, self.weights.indices, self.weights.data
         while len(node) and node.max() < n_parents:
@@ -149,7 +146,7 @@ def _look_up(rows: Rows, row: int, features: np.ndarray, values: np.ndarray) -> 
         low, size = 0, len(features)
         while size > 1:
             half = size // 2
-            low += half * (features[low + half] <= columns[at])
+            low += half * (features[low + half] <= columns[at])  # a branch would be mispredicted
             size -= half
         if features[low] == columns[at]:
             total += x[at] * values[low]

@@ -1,10 +1,13 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from sklearn.base import clone
 from sklearn.metrics import label_ranking_average_precision_score, make_scorer
 from sklearn.model_selection import GridSearchCV, KFold, LeaveOneGroupOut
 
 from skmlx import ClassifierChain, LinearClassifier, LinearClassifierCV
+from skmlx._data.labels import Labels
+from skmlx._data.training import TrainingSet
 from skmlx.datasets import make_multilabel
 
 X, Y = make_multilabel(300, 30, 6, noise=2, random_state=0)
@@ -73,3 +76,16 @@ def test_weights_that_sum_to_one_give_the_unweighted_model():
 def test_the_folds_take_groups():
     model = LinearClassifierCV(Cs=2, cv=LeaveOneGroupOut()).fit(X, Y, groups=np.arange(len(X)) % 3)
     assert model.scores_.shape == (3, 2)
+
+
+@pytest.mark.parametrize("method", ["fit", "fit_columns"])
+def test_whole_groups_expose_a_C_that_only_memorises(method):
+    rng, groups = np.random.default_rng(0), np.arange(200) % 40
+    X, Y = rng.normal(size=(40, 50))[groups], rng.integers(2, size=(40, 4))[groups]
+    model = LinearClassifierCV(Cs=[10.0], scoring="roc_auc_micro")
+    assert clone(model).fit(X, Y).scores_.mean() > 0.95
+    if method == "fit":
+        model.fit(X, Y, groups=groups)
+    else:
+        model.fit_columns(TrainingSet(X, Labels.unnamed(Y > 0), groups=groups))
+    assert model.scores_.mean() < 0.65

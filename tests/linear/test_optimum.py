@@ -16,7 +16,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.svm import LinearSVC
 from threadpoolctl import threadpool_limits
 
-from skmlx import LinearClassifier
+from skmlx import LinearClassifier, LinearClassifierCV
 from skmlx.datasets import load_file, make_multilabel
 
 pytestmark = pytest.mark.filterwarnings("error::sklearn.exceptions.ConvergenceWarning")
@@ -181,7 +181,16 @@ def test_too_few_iterations_warn(target):
         LinearClassifier(C=10, max_iter=2).fit(X, Y if target == "labels" else Y.argmax(axis=1))
 
 
-@pytest.mark.parametrize("backend", ["threading", "loky"])
+def test_a_fold_that_does_not_converge_warns():
+    X, Y = make_multilabel(200, random_state=0)
+    with pytest.warns(
+        ConvergenceWarning,
+    ) as caught:
+        LinearClassifierCV(Cs=[1e6], cv=2, max_iter=2).fit(X, Y)
+    assert any("tol=0.02" in str(warning.message) for warning in caught)
+
+
+@pytest.mark.parametrize("backend", ["threading", "loky", "multiprocessing"])
 def test_workers_give_the_very_same_weights(backend):
     X, Y = make_multilabel(6000, 500, 100, sparse=True, random_state=0)
     with parallel_config(backend=backend):
