@@ -54,8 +54,8 @@ class Layout:
         The keys that some rows of a JSON file lacked.
     unused : list of str
         Features that a model has set aside. A file need not have them, and they are read as gaps.
-    ignored : list of str
-        The columns that were named in `ignore`.
+    ignore : list of str
+        The columns that were ignored.
     cell_format : dict or None
         How the cells that hold tags or classes are written.
     blank, minus_one, untagged, cut, positive, id
@@ -83,7 +83,7 @@ class Layout:
     units: dict[str, str] | None = None
     optional: list[str] = field(default_factory=list)
     unused: list[str] = field(default_factory=list)
-    ignored: list[str] = field(default_factory=list)
+    ignore: list[str] = field(default_factory=list)
     cell_format: dict[str, Any] | None = None
     blank: str | None = None
     minus_one: str | None = None

@@ -168,7 +168,8 @@ class _Body:
         # A delimiter in a text also makes a row longer, but moves no tag into the last column.
         tags = {row[-1] for row in rows}
         are_tags = [row[last] in tags for row in rows if any(row[self.width :])]
-        return self.dialect.delimiter == "\t" and len(are_tags) > 1 and np.mean(are_tags) >= 0.5
+        are_mostly_tags = len(are_tags) > 1 and 2 * are_tags.count(True) >= len(are_tags)
+        return self.dialect.delimiter == "\t" and are_mostly_tags
 
 
 def _count_lines(text: str) -> int:

@@ -106,7 +106,9 @@ class Dialect:
         if not self.quotes or '"' not in text or self.delimiter == " ":
             return text
         inner = rf"[^{re.escape(self.delimiter)}\r\n]"
-        return re.sub(rf"(?<!{inner}) *+({_QUOTED}) *+(?!{inner})", r"\1", text)
+        # From a quoted cell that is not closed, the rest stays as it is.
+        cell = rf'(?<!{inner}) *+(?:({_QUOTED}) *+(?!{inner})|(".*))'
+        return re.sub(cell, r"\1\2", text, flags=re.DOTALL)
 
     def _cut(self, text: str, is_last: bool) -> tuple[str, str]:
         """Split off the leading rows that are whole and properly quoted."""

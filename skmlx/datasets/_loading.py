@@ -287,7 +287,8 @@ def _whole_table(files: list[tuple[Request, str]]) -> Table:
         table = concatenate(blocks)
         if n_skipped := table.rows[-1] - len(table):
             table = table.noting(
-                f"Skipped {n_skipped:,} blank row(s) or repeated header(s) in {request.source.path}."
+                f"Skipped {n_skipped:,} blank row(s) or repeated header(s) "
+                f"in {request.source.path}."
             )
         tables.append(named_like(table, tables[0]) if tables else table)
     return concatenate(tables)

@@ -144,7 +144,8 @@ class Request:
             elif isinstance(wanted, str | int) and re.fullmatch(r"-?[1-9]\d*", item):
                 if abs(count := int(item)) > len(names):
                     raise self.source.error(
-                        f"{option(setting)} asks for {abs(count):,} columns, but it has {len(names):,}."
+                        f"{option(setting)} asks for {abs(count):,} columns, "
+                        f"but it has {len(names):,}."
                     )
                 every = range(len(names))
                 picked |= {names[at]: at for at in (every[count:] if count < 0 else every[:count])}
@@ -175,7 +176,7 @@ class Request:
     def names_column(self) -> Callable[[str], bool]:
         """Return a test of whether an object's name is asked for, so that it stays one column."""
         items = _items(self.labels) + _items(self.ignore)
-        items += self.like.label_columns + self.like.ignored if self.like else []
+        items += self.like.label_columns + self.like.ignore if self.like else []
         wanted = {key(part) for item in items for part in [item, *item.split(",")]}
         return lru_cache(lambda name: key(name) in wanted)
 

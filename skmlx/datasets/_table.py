@@ -112,8 +112,8 @@ def named_like(table: Table, first: Table) -> Table:
     has_optional_keys = table.decisions["format"] == "jsonl" and spelling
     if differing and not has_optional_keys:
         raise table.origins[0].source.error(
-            f"only one of it and {first.origins[0].source.path} has the column {listed(differing)}. "
-            "Give all files the same columns."
+            f"only one of it and {first.origins[0].source.path} has the column "
+            f"{listed(differing)}. Give all files the same columns."
         )
     return replace(table, data=table.data.rename_columns(names))
 

@@ -67,7 +67,7 @@ def _dataset(
         "decimal": numbers.decimal,
         "units": dict(numbers.units),
         "optional": [name for name in X if X[name].hasnans] if is_json else [],
-        "ignored": list(request.pick(own_names, request.ignore, "ignore")),
+        "ignore": list(request.pick(own_names, request.ignore, "ignore")),
     }
     frame = pd.DataFrame(ignored) if ignored else None
     notes = [*_format_notes(decisions), *table.notes]
@@ -145,7 +145,7 @@ def _own_labels(table: Table, request: Request) -> tuple[Table, Target, Roles]:
     roles = request.roles(names, wanted, apart)
     labels = {name: names[at] for name, at in roles.labels.items()}
     table = _without_untagged(table, list(labels.values()), request)
-    merges = bool(labels) and bool(request.id or request.setting("long"))
+    merges = labels and (request.id or (request.like and request.like.long))
     items = _repeated_ids(table, id, request) if id and merges else None
     target = _read_labels(table, labels, request, items)
     features = [names[at] for at in roles.features.values()]

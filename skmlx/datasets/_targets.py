@@ -24,6 +24,7 @@ from skmlx.datasets._flags import GAPS, Column, Flags, is_one_flag
 from skmlx.datasets._request import Request, RowError, Target, no_target
 from skmlx.datasets._table import Cells
 
+_NUMBER = re.compile(r"-?\d+(\.\d+)?")
 _JOINED_OR_LISTED = re.compile(r"[,;|]|^[\[{(<]")
 
 
@@ -89,6 +90,8 @@ def _repeat_values(columns: list[Column]) -> bool:
         ]
         codes.append(np.array(own)[column.rows])
     repeats = (np.diff(np.sort(codes, axis=0), axis=0) == 0).any(axis=0)
+    if all(map(_NUMBER.fullmatch, numbers)):  # ratings and scores, or else numbered tags
+        return bool(repeats.mean() > 0.01) or not all(map(str.isdecimal, numbers))
     return bool(repeats.mean() > 0.1 or len(numbers) == 1)
 
 

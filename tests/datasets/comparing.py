@@ -1,6 +1,10 @@
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 from scipy import sparse
+
+INPUTS = Path(__file__).parent / "inputs"
 
 
 def dense(X):
@@ -17,3 +21,7 @@ def assert_same(found, expected):
     assert found.label_names == expected.label_names
     assert cells(found.X) == cells(expected.X)
     np.testing.assert_array_equal(dense(found.Y), dense(expected.Y))
+
+
+def tag_sets(data):
+    return [{name for name, on in zip(data.label_names, row, strict=True) if on == 1} for row in data.Y]

@@ -209,13 +209,13 @@ def test_memory_does_not_grow_with_the_rows_of_a_file_read_in_pieces(write):
     def peak(n_rows):
         path = write("new.csv", "id,title,score,plan\n" + "007,Some title,1.5,free\n" * n_rows)
         tracemalloc.start()
-        ids = {piece.ignored["id"][0] for piece in iter_file(path, train, chunk_rows=1000)}
+        ids = {piece.ignored["id"][0] for piece in iter_file(path, train)}
         _, most = tracemalloc.get_traced_memory()
         tracemalloc.stop()
         assert ids == {"007"}
         return most
 
-    assert peak(20_000) < 1.5 * peak(4000)
+    assert peak(400_000) < 1.5 * peak(100_000)
 
 
 @pytest.mark.parametrize("chunk_rows", [7, 61, 1000])
@@ -241,10 +241,11 @@ def test_long_cells_and_long_files_are_read_whole(write):
 @pytest.mark.parametrize(
     ("name", "text", "labels", "message"),
     [
-        ("a.csv", CLEAN, None, "with labels=.* Likely: 'tags'"),
+        ("a.csv", CLEAN, None, "with `labels=`.* Likely: 'tags'"),
         ("a.csv", CLEAN, "tag", "names 'tag', but no column matches.* 'plan', 'tags'"),
         ("a.csv", CLEAN, "*", "no column is left"),
-        ("a.csv", CLEAN, "plan,tags", "line 2: the label column 'plan' holds 'free'"),
+        ("a.csv", "x,a,b\n1,0,free\n2,1,1\n", "a,b", "line 2: the label column 'b' holds 'free'"),
+        ("a.csv", "x,a,b\n1,3,2\n2,4,4\n", "a,b", "line 2: the label column 'a' holds '3'"),
         ("a.csv", CLEAN + '"a\nb",1,c,d\nshort,1\n', "tags", "line 8: the row has 2 cells"),
         ("a.csv", CLEAN + "a,1,free,php,sql\n", "tags", "line 6: the row has 5 cells"),
         ("a.csv", CLEAN + '"open,1,free,a\nb,2,free,a\n', "tags", "line 6: a quoted cell"),
@@ -252,7 +253,7 @@ def test_long_cells_and_long_files_are_read_whole(write):
         ("a.csv", CLEAN + "Total,1232.75,,\n", "tags", "line 6: .* totals"),
         ("a.csv", CLEAN.replace("plan", "score"), "tags", "2 columns are named 'score'"),
         ("a.csv", "", "tags", "no rows"),
-        ("a.jsonl", '{"a": 1}\n\n{"a": \n', "a", "line 3: it is not valid JSON"),
+        ("a.jsonl", '{"a": 1}\n\n{a}\n', "a", "line 3: it is not valid JSON"),
         ("a.jsonl", '{"a": 1}\n[1]\n', "a", "line 2: a row must be a JSON object"),
         ("a.parquet", CLEAN, "tags", "not Parquet"),
         ("a.xlsx", CLEAN, "tags", "not an xlsx workbook"),
