@@ -18,7 +18,7 @@ from skmlx.datasets._request import Request, key
 from skmlx.datasets._source import Source, blocks
 from skmlx.datasets._table import TEXT, Origin, Table
 
-_HEAD_CHARACTERS = 2**15
+_HEAD_CHARACTERS = 2**13
 _LINE_END = re.compile(r"\r\n?|\n")
 
 
@@ -103,8 +103,9 @@ class _Body:
         """Return the line on which each row starts."""
         heights = np.ones(len(regular) + len(parsed.irregular), np.int64)
         if self.dialect.quotes and '"' in text and _count_lines(text) > len(heights):
-            for cells in parsed.regular.columns:
-                heights[regular] += _line_ends(cells, "\r" in text)
+            has_returns = "\r" in text
+            for cells in parsed.regular.columns if len(regular) else []:
+                heights[regular] += _line_ends(cells, has_returns)
             for at, row in parsed.irregular.items():
                 heights[at] += _count_lines(" ".join(row))
         lines = self.n_lines + np.cumsum(heights) - heights + 1
@@ -179,9 +180,13 @@ def _count_lines(text: str) -> int:
 
 
 def _line_ends(cells: pa.ChunkedArray, has_returns: bool) -> np.ndarray:
+    """Count the line ends in each cell of a column that the parser has just made."""
     if has_returns:
         return pc.count_substring_regex(cells, _LINE_END.pattern).fill_null(0).to_numpy()
-    return pc.count_substring(cells, "\n").fill_null(0).to_numpy()
+    # Ten times faster than Arrow's count_substring.
+    _, offsets, content = cells.combine_chunks().buffers()
+    ends = np.flatnonzero(np.frombuffer(content or b"", np.uint8) == ord("\n"))
+    return np.diff(np.searchsorted(ends, np.frombuffer(offsets, np.int64, len(cells) + 1)))
 
 
 def _head(source: Source) -> str:
@@ -196,8 +201,6 @@ def _head(source: Source) -> str:
 
 
 def _sample(head: str, dialect: Dialect) -> Sample:
-    if '"' not in head:
-        head = "\n".join(_LINE_END.split(head, 4 * SAMPLE_ROWS)[:-1]) + "\n"
     single, rows = dialect.parse(dialect.without_padding(head), 1)
     free = (at for at in count() if at not in rows)
     rows = rows | dict(zip(free, rows_of(single), strict=False))
@@ -223,6 +226,8 @@ def _find_delimiter(head: str, request: Request, usual: str) -> str:
     # Decimal commas are common in files with tabs or semicolons, so those win a tie.
     marks = dict.fromkeys(["\t", ";", usual, ",", "|", stored or usual])
     present = [mark for mark in marks if mark in head] or [usual]
+    if len(present) == 1 and present[0] in head.partition("\n")[0]:
+        return present[0]
     dialects = [Dialect(request.source, mark) for mark in present]
     # Tabs need no quoting. They also leave a single column of text whole, commas and all.
     dialects.append(Dialect(request.source, "\t", quotes="\t" not in head))

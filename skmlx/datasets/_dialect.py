@@ -16,7 +16,7 @@ from skmlx.datasets._limits import LONG_LINE, MAX_COLUMNS, MAX_LINE
 from skmlx.datasets._source import Source
 from skmlx.datasets._table import TEXT
 
-_BLOCK_CHARACTERS = 2**20
+_BLOCK_CHARACTERS = 2**21
 _QUOTED = r'"(?:[^"]++|"")*+"'
 # Arrow splits at one byte, so this stands in for a delimiter outside ASCII.
 _STAND_IN = "\x1f"

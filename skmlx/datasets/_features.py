@@ -32,7 +32,7 @@ def read_features(
         frame = dict(zip(columns, plain, strict=True))
     for name, cells in table.columns.items():
         if name in columns and frame[name] is None:
-            frame[name] = numbers.read(name, strings(cells), table)
+            frame[name] = numbers.read(name, cells, table)
         if frame.get(name) is None:
             frame[name] = strings(cells).to_pandas()
     return pd.DataFrame({name: frame[name] for name in features})

@@ -13,10 +13,9 @@ import pyarrow.compute as pc
 from skmlx._runtime.display import listed, shown
 from skmlx._runtime.options import option
 from skmlx.datasets._request import Request, key
-from skmlx.datasets._table import TEXT, Table, tidy
-from skmlx.datasets._tokens import mask
+from skmlx.datasets._table import SPACES, TEXT, Table, tidy
 
-SAMPLE_ROWS = 60
+SAMPLE_ROWS = 50
 
 _NUMBER = re.compile(r"[-+]?[.,]?\d[\d.,]*([eE][-+]?\d+)?")
 _NAME = re.compile(r"([^\W\d][\w.()/%-]{0,30} ?){0,3}")
@@ -66,7 +65,7 @@ def find_header(sample: Sample, request: Request) -> Header:
 
 def find_start(rows: list[list[str]], expected: list[str]) -> tuple[int, bool]:
     """Return the first row below any title or comments, and whether it has an expected name."""
-    filled = [sum(1 for cell in row if cell.strip()) for row in rows]
+    filled = [len(list(filter(str.strip, row))) for row in rows]
     usual_width = Counter(map(len, reversed(rows))).most_common(1)[0][0]
     usual_filled = sorted(filled)[len(filled) // 2]
     # R leaves the column of row names out of the header, and some rows end in a delimiter.
@@ -101,14 +100,14 @@ def drop_filler(table: Table, header: Header) -> Table:
     if len(header.names) == 1:
         return table
     is_filler = np.zeros(len(table), bool)
-    blank = [""] * len(header.names)
-    for pattern in [blank, header.names] if header.is_written else [blank]:
+    first_column = pc.utf8_trim(table.data[0], SPACES)
+    for is_header in [False, True] if header.is_written else [False]:
         rows = np.arange(len(table))
-        for name, cells in zip(pattern, table.data.itercolumns(), strict=True):
-            if len(rows) < len(table):
-                cells = cells.take(rows)
-            name = "" if name.startswith("Unnamed: ") else name
-            rows = rows[mask(pc.equal(tidy(cells).fill_null(""), name))]
+        for at, name in enumerate(header.names):
+            cells = table.data[at] if len(rows) == len(table) else table.data[at].take(rows)
+            wanted = name if is_header and not name.startswith("Unnamed: ") else ""
+            trimmed = pc.utf8_trim(cells, SPACES) if at else first_column
+            rows = rows[pc.equal(trimmed, wanted).fill_null(not wanted).to_numpy()]
             if not len(rows):
                 break
         is_filler[rows] = True

@@ -281,7 +281,8 @@ def _whole_table(files: list[tuple[Request, str]]) -> Table:
         for block in _blocks(request, format):
             blocks.append(block)
             n_bytes += block.data.get_total_buffer_size()
-            check_memory(2 * n_bytes, f"Reading {request.source.path}", "Read fewer rows.")
+            if len(blocks) % 16 == 0:  # asking the system takes a millisecond
+                check_memory(2 * n_bytes, f"Reading {request.source.path}", "Read fewer rows.")
         if not sum(map(len, blocks)):
             raise request.source.error("it has no rows of data.")
         table = concatenate(blocks)

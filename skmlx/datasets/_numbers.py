@@ -11,7 +11,7 @@ from skmlx._runtime.display import shown
 from skmlx._runtime.options import option
 from skmlx.datasets._flags import GAPS, TRUTH
 from skmlx.datasets._request import Request
-from skmlx.datasets._table import Cells, Table, factorize, tidy
+from skmlx.datasets._table import Cells, Table, factorize, strings, tidy
 from skmlx.datasets._tokens import blank_out, cast, mask
 
 _HEAD_ROWS = 200
@@ -77,9 +77,12 @@ class NumberReader:
 
     def read(self, name: str, cells: Cells, table: Table) -> np.ndarray | None:
         """Return a column as float64, or None if it holds words."""
+        if hasattr(cells.type, "value_type"):  # lists that are no vectors
+            cells = strings(cells)
         if not self._is_required and _is_prose(cells):
             return None
-        distinct, rows = factorize(tidy(cells))
+        distinct, rows = factorize(cells)
+        distinct = strings(distinct)
         if distinct.null_count == len(distinct):
             return np.full(len(rows), np.nan)
 

@@ -18,6 +18,7 @@ from skmlx.datasets._tokens import blank_out, mask
 
 Cells: TypeAlias = pa.Array | pa.ChunkedArray
 TEXT = pa.large_string()
+SPACES = " \t\xa0\ufeff\0"
 
 # What stands in a cell that has no value to give. It is an error only in a column that is used.
 UNCOMPUTED = "#UNCOMPUTED!"
@@ -152,7 +153,7 @@ def strings(cells: Cells) -> Cells:
 
 def tidy(cells: Cells) -> Cells:
     """Trim spaces, undo `spreadsheet_text`, and make empty cells null."""
-    cells = pc.utf8_trim(cells, " \t\xa0\ufeff\0")
+    cells = pc.utf8_trim(cells, SPACES)
     if mask(pc.starts_with(cells, "'")).any():
         cells = pc.replace_substring_regex(cells, f"^'({FORMULA})", r"\1")
     return blank_out(cells, pc.equal(pc.binary_length(cells), 0))

@@ -53,7 +53,8 @@ def check_label_cells(table: Table, names: list[str]) -> None:
     errors = pa.array(_FORMULA_ERRORS[1:] if len(names) > 1 else _FORMULA_ERRORS, TEXT)
     for name in names:
         cells = table.data[name]
-        if cells.type == TEXT and (is_error := mask(pc.is_in(cells, errors))).any():
+        is_suspect = cells.type == TEXT and pc.any(pc.starts_with(cells, "#")).as_py()
+        if is_suspect and (is_error := mask(pc.is_in(cells, errors))).any():
             row = int(is_error.argmax())
             cause = f"the label column {shown(name)} holds the error {shown(cells[row].as_py())}."
             raise table.error(f"{cause} Correct or empty the cell.", row, name)

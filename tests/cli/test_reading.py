@@ -67,17 +67,25 @@ def test_plain_text_is_tagged_a_line_at_a_time(run, model):
 
 
 def test_a_carriage_return_stays_inside_its_cell(run, model):
-    assert [row["id"] for row in read(run("predict", model, INPUTS / "bare_cr.jsonl"))] == ["a\r=1+1"]
+    assert [row["id"] for row in read(run("predict", model, INPUTS / "bare_cr.jsonl"))] == [
+        "a\r=1+1"
+    ]
 
 
-@pytest.mark.parametrize(("name", "id"), [("post_id.csv", "post_id"), ("drifting_id.csv", "postId")])
-def test_an_identifier_is_written_as_it_stands_and_need_not_be_there(run, tmp_path, capsys, name, id):
+@pytest.mark.parametrize(
+    ("name", "id"), [("post_id.csv", "post_id"), ("drifting_id.csv", "postId")]
+)
+def test_an_identifier_is_written_as_it_stands_and_need_not_be_there(
+    run, tmp_path, capsys, name, id
+):
     model = trained(tmp_path, name, "--labels", "tags")
     capsys.readouterr()
     new = pd.read_csv(INPUTS / name)[:3].assign(**{id: ["007", "1e3", "x"]})
     new.to_csv(tmp_path / "with.csv", index=False)
     new[["text"]].to_csv(tmp_path / "without.csv", index=False)
-    with_id, without = (read(run("predict", model, tmp_path / f)) for f in ("with.csv", "without.csv"))
+    with_id, without = (
+        read(run("predict", model, tmp_path / f)) for f in ("with.csv", "without.csv")
+    )
     assert [row[id] for row in with_id] == ["007", "1e3", "x"]
     assert [row["labels"] for row in with_id] == [row["labels"] for row in without]
 

@@ -24,4 +24,6 @@ def assert_same(found, expected):
 
 
 def tag_sets(data):
-    return [{name for name, on in zip(data.label_names, row, strict=True) if on == 1} for row in data.Y]
+    return [
+        {name for name, on in zip(data.label_names, row, strict=True) if on == 1} for row in data.Y
+    ]

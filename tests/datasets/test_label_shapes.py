@@ -99,11 +99,11 @@ def test_prodigy_rows_that_were_ignored_are_not_annotated():
     ("name", "labels", "question"),
     [
         ("class_names.csv", "intent", "'Billing Error'.*`sep=\"none\"`"),
-        ("blank_means_no.csv", -4, "line 2: .*'billing'.*`blank=\"off\"`.*`blank=\"unknown\"`"),
+        ("blank_means_no.csv", -4, 'line 2: .*\'billing\'.*`blank="off"`.*`blank="unknown"`'),
         ("unlabelled_rows.csv", "tags", 'line 62: .*180 of 240.*`untagged="drop"`'),
         ("minus_one_rows.csv", -4, "line 2: .*'-1'.*`minus_one=\"unknown\"`"),
         ("vote_shares.csv", -4, "line 2: .*'0.33'.*`cut=0.5`"),
-        ("long_format.csv", "tag", "line 3: 'd0'.*`id=\"doc\"`.*`id=\"none\"`"),
+        ("long_format.csv", "tag", 'line 3: \'d0\'.*`id="doc"`.*`id="none"`'),
         ("stray_quotes.tsv", "tags", "line 12: .*this order.* line 42.*`quotes=False`"),
         ("x_errors.xlsx", "tags", "cell B3: .*'#N/A'"),
         ("x_formula_tags.xlsx", "tags", "cell B3: .*formula without its result"),
@@ -198,7 +198,9 @@ PAIRS = [("c", "x"), ("a", "x"), ("c", "y"), ("z", "y")]
 
 def test_several_files_are_read_as_one(write, tmp_path):
     first = write("a.csv", "code,n,tags\n1,1,php\n2,2,sql\n")
-    pd.DataFrame({"N": [3.5], "tags": ["php|c++"], "Code": ["x"]}).to_parquet(tmp_path / "b.parquet")
+    pd.DataFrame({"N": [3.5], "tags": ["php|c++"], "Code": ["x"]}).to_parquet(
+        tmp_path / "b.parquet"
+    )
     data = load_file([first, tmp_path / "b.parquet"], "tags")
     assert cells(data.X) == [["1", 1], ["2", 2], ["x", 3.5]]
     assert tag_sets(data) == [{"php"}, {"sql"}, {"php", "c++"}]

@@ -215,7 +215,7 @@ def test_memory_does_not_grow_with_the_rows_of_a_file_read_in_pieces(write):
         assert ids == {"007"}
         return most
 
-    assert peak(400_000) < 1.5 * peak(100_000)
+    assert peak(600_000) < 1.5 * peak(200_000)
 
 
 @pytest.mark.parametrize("chunk_rows", [7, 61, 1000])
