@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, cast
 
 import numpy as np
 from scipy import sparse
@@ -13,7 +13,7 @@ from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import validate_data
 
-from skmlx._data.features import Features, as_rows, check_numeric, count_rows, take_rows
+from skmlx._data.features import Features, Table, as_rows, check_numeric, count_rows, take_rows
 from skmlx._data.labels import Labels, LabelSpace, read_labels
 from skmlx._data.training import TrainingSet, number_groups
 from skmlx._estimator import NativeModel, missing_labels_error
@@ -47,6 +47,12 @@ class MultilabelClassifier(NativeModel, ClassifierMixin, BaseEstimator):
 
     sparse_output: bool
 
+    label_names_: np.ndarray
+    n_labels_: int
+    classes_: np.ndarray
+    n_features_in_: int
+    feature_names_in_: np.ndarray
+
     __metadata_request__fit: ClassVar = {"sample_weight": True, "groups": True}
 
     def fit(
@@ -72,12 +78,11 @@ class MultilabelClassifier(NativeModel, ClassifierMixin, BaseEstimator):
         self
             The fitted model.
         """
-        self._check_fit_arguments(params)
+        groups = params.pop("inner_groups", groups)  # how they get past a search without routing
         with self._all_or_nothing():
             for name in [name for name in vars(self) if name.endswith("_")]:
                 delattr(self, name)
-            X, labels, weight = self._check_training_data(X, y, sample_weight)
-            self._fit(TrainingSet(X, labels, weight, number_groups(groups, len(labels)), params))
+            self._fit(self._training_set("fit", X, y, sample_weight, groups, params))
         return self
 
     def predict(self, X: Features) -> Any:
@@ -168,15 +173,6 @@ class MultilabelClassifier(NativeModel, ClassifierMixin, BaseEstimator):
         widen = space.probabilities if self._has_probabilities() else space.margins
         return widen(self._scores(X))
 
-    def _check_fit_arguments(self, params: dict[str, Any]) -> None:
-        if self.fit_arguments is None:
-            return
-        for name in params:
-            if name not in self.fit_arguments:
-                own = name in self.get_params(deep=False)
-                remedy = "Give it to the constructor." if own else "Leave it out."
-                raise TypeError(f"{type(self).__name__}.fit takes no argument {name!r}. {remedy}")
-
     @contextmanager
     def _all_or_nothing(self) -> Iterator[None]:
         before = dict(vars(self))
@@ -186,46 +182,31 @@ class MultilabelClassifier(NativeModel, ClassifierMixin, BaseEstimator):
             self.__dict__ = before
             raise
 
-    def _check_training_data(
-        self, X: Features, y: Any, sample_weight: Any, classes: Any = None
-    ) -> tuple[Any, Labels, np.ndarray | None]:
-        """Record the features and labels, or hold a later mini-batch to those recorded.
-
-        `classes` lists all classes or tags, for a first mini-batch that may lack some.
-        """
-        first = not self.__sklearn_is_fitted__()
-        labels = read_labels(y)
-        X = self._check_rows(X, reset=first)
+    def _training_set(
+        self, method: str, X: Features, y: Any, weight: Any, groups: Any, params: dict[str, Any]
+    ) -> TrainingSet:
+        """Check the arguments of `method`, and record the features and labels on a first call."""
+        params = {name: value for name, value in params.items() if value is not None}
+        self.check_fit_arguments(method, params)
+        is_first, labels = not self.__sklearn_is_fitted__(), self._read_target(y)
+        X = self._check_rows(X, reset=is_first)
         if count_rows(X) != len(labels):
             raise ValueError(
                 f"X and Y have inconsistent numbers of samples: {count_rows(X)} and "
                 f"{len(labels)}. Each row of X needs one row of Y."
             )
-        space = labels.space if first else self.label_space_
-        if first and classes is not None and space.form in ("classes", "tags"):
-            space = LabelSpace(read_labels(classes).space.names, space.form)
-        if len(space.names) == 0:
+        if len(labels.space.names) == 0:
             raise ValueError("Y has no labels to learn: it has no columns, or no row has a tag.")
-        if space is not labels.space:
-            if labels.space.form == space.form == "frame" and labels.shape[1] < len(space.names):
-                raise ValueError(
-                    f"Y has {labels.shape[1]} of the model's {len(space.names)} label columns. "
-                    "Give every mini-batch all of them: encode_labels(tags, labels=label_names_)."
-                )
-            labels, unknown = labels.align(space)
-            if unknown.shape[1]:
-                raise ValueError(
-                    f"Y holds {unknown.space.names.tolist()[0]!r}, which the first call to "
-                    "partial_fit did not. List every class or tag in that call, with classes=."
-                )
         if labels.missing is not None and not self.takes_missing_labels:
             raise missing_labels_error(self)
-        self._remember_labels(space)
-        per_cell = self.takes_cell_weights and not space.is_classes
-        weight = check_sample_weight(
-            sample_weight, len(labels), self.n_labels_ if per_cell else None
-        )
-        return X, labels.model_columns(), weight
+        self._remember_labels(labels.space)
+        per_cell = self.takes_cell_weights and not labels.space.is_classes
+        weight = check_sample_weight(weight, len(labels), self.n_labels_ if per_cell else None)
+        groups = number_groups(groups, len(labels))
+        return TrainingSet(X, labels.model_columns(), weight, groups, params)
+
+    def _read_target(self, y: Any) -> Labels:
+        return read_labels(y)
 
     def _remember_labels(self, space: LabelSpace) -> None:
         self.label_space_ = space
@@ -240,6 +221,11 @@ class MultilabelClassifier(NativeModel, ClassifierMixin, BaseEstimator):
 
     def _check_rows(self, X: Features, reset: bool) -> Features:
         X = as_rows(X)
+        if not reset and hasattr(X, "columns") and hasattr(self, "feature_names_in_"):
+            names = self.feature_names_in_.tolist()
+            is_reordered = list(X.columns) != names and set(names) <= set(X.columns)
+            if is_reordered and self.takes_raw_features:
+                X = cast(Table, X)[names]
         nested = (
             isinstance(X, list | tuple)
             and len(X) > 0
@@ -299,3 +285,60 @@ class MultilabelClassifier(NativeModel, ClassifierMixin, BaseEstimator):
         tags.target_tags.multi_output = True
         tags.classifier_tags.multi_label = True
         return tags
+
+
+class IncrementalClassifier(MultilabelClassifier):
+    """A classifier that also learns from mini-batches. A subclass supplies `_partial_fit`."""
+
+    __metadata_request__partial_fit: ClassVar = {"sample_weight": True, "classes": True}
+
+    @available_if(lambda self: self._is_incremental())
+    def partial_fit(
+        self, X: Features, y: Any, classes: Any = None, sample_weight: Any = None, **params: Any
+    ) -> Self:
+        """Learn from one mini-batch, going on from the current model.
+
+        Parameters
+        ----------
+        X, y, sample_weight, **params
+            As in `fit`.
+        classes : array, default=None
+            All classes or tags, if the first call lacks some. A matrix needs none.
+
+        Returns
+        -------
+        self
+            The updated model.
+        """
+        labels = self._batch_labels(read_labels(y), classes)
+        with self._all_or_nothing():
+            data = self._training_set("partial_fit", X, labels, sample_weight, None, params)
+            self._partial_fit(data)
+        return self
+
+    def _partial_fit(self, data: TrainingSet) -> None:
+        raise NotImplementedError
+
+    def _is_incremental(self) -> bool:
+        return True
+
+    def _batch_labels(self, labels: Labels, classes: Any) -> Labels:
+        """Put a mini-batch's labels in the columns of the first one, or in those of `classes`."""
+        if self.__sklearn_is_fitted__():
+            space = self.label_space_
+        elif classes is not None and labels.space.form in ("classes", "tags"):
+            space = LabelSpace(read_labels(classes).space.names, labels.space.form)
+        else:
+            return labels
+        if labels.space.form == space.form == "frame" and labels.shape[1] < len(space.names):
+            raise ValueError(
+                f"Y has {labels.shape[1]} of the model's {len(space.names)} label columns. "
+                "Give every mini-batch all of them: encode_labels(tags, labels=label_names_)."
+            )
+        labels, unknown = labels.align(space)
+        if unknown.shape[1]:
+            raise ValueError(
+                f"Y holds {unknown.space.names.tolist()[0]!r}, which the first call to "
+                "partial_fit did not. List every class or tag in that call, with classes=."
+            )
+        return labels

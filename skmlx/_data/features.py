@@ -1,11 +1,12 @@
 """Check, select and extend features of any kind: arrays, sparse matrices, frames and texts."""
 
 import re
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, TypeVar
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_list_like
 from scipy import sparse
 from sklearn.utils import check_array
 
@@ -44,16 +45,20 @@ Features: TypeAlias = Table | Sequence[Any]
 # Finite floats that have passed `check_numeric`.
 Matrix: TypeAlias = np.ndarray | CSR
 
+F = TypeVar("F", bound=Features)
+
 
 def is_sparse(X: object) -> "TypeIs[CSR]":
     """``sparse.issparse`` for features that have passed `as_rows`, in a form that narrows types."""
     return bool(sparse.issparse(X))
 
 
-def as_rows(X: Features) -> Features:
+def as_rows(X: Any) -> Features:
     """Return `X` as it came, except that whatever cannot be indexed by row is converted."""
     if sparse.issparse(X):
         return as_csr(X)
+    if isinstance(X, Mapping) and not all(map(is_list_like, X.values())):
+        return pd.DataFrame([X]).infer_objects()  # one row, by column name
     if hasattr(X, "__getitem__") and not isinstance(X, str | bytes):
         return X
     if (array := np.asarray(X)).ndim == 0:
@@ -68,13 +73,12 @@ def count_rows(X: Features) -> int:
     return int(X.shape[0]) if hasattr(X, "shape") else len(X)
 
 
-def take_rows(X: Features, rows: np.ndarray | slice) -> Features:
+def take_rows(X: F, rows: np.ndarray | slice) -> F:
     """Select rows by position, keeping the type of `X`."""
-    if hasattr(X, "iloc"):
-        return X.iloc[rows]
     if isinstance(X, list | tuple) and not isinstance(rows, slice):
         return type(X)(X[row] for row in rows)
-    return X[rows]
+    by_position: Any = getattr(X, "iloc", X)
+    return by_position[rows]
 
 
 def rows_of(cells: sparse.csr_array) -> np.ndarray:

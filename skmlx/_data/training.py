@@ -1,17 +1,19 @@
 """The rows that a model learns from, with everything that belongs to each row."""
 
+import re
 from dataclasses import dataclass, field, replace
 from typing import Any, Generic, Self, TypeVar
 
 import numpy as np
 import pandas as pd
 
-from skmlx._data.eval_sets import is_about_validation
 from skmlx._data.features import Features, count_rows, take_rows
 from skmlx._data.labels import Labels
 
 F = TypeVar("F", bound=Features, covariant=True)
 G = TypeVar("G", bound=Features)
+
+_VALIDATION = re.compile(r"(^|_)eval_|_val$|validation_data$")
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +39,12 @@ class TrainingSet(Generic[F]):
         if self.weight is None or self.weight.ndim == 1:
             return self.weight
         return self.weight.mean(axis=1)
+
+    @property
+    def row_counts(self) -> np.ndarray:
+        """How many rows each stands for: its weight, unless all weights were scaled down."""
+        weight = self.row_weight
+        return np.ones(len(self)) if weight is None else as_row_counts(weight)
 
     def take(self, rows: np.ndarray) -> Self:
         """Select rows by position, also in each fit parameter that has an entry for each row."""
@@ -73,7 +81,12 @@ class TrainingSet(Generic[F]):
     def _has_rows(self, name: str, value: Any) -> bool:
         is_sized = isinstance(value, list) or len(getattr(value, "shape", ())) > 0
         # A validation set may happen to have as many rows as X.
-        return is_sized and count_rows(value) == len(self) and not is_about_validation(name)
+        return is_sized and count_rows(value) == len(self) and not _VALIDATION.search(name)
+
+
+def as_row_counts(weight: np.ndarray) -> np.ndarray:
+    """Weights count as numbers of rows, except that those scaled down are scaled back up."""
+    return weight / min(1.0, weight[weight > 0].mean())
 
 
 def number_groups(groups: Any, n_rows: int) -> np.ndarray | None:

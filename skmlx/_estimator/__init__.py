@@ -1,17 +1,22 @@
 """Fit and read any model alike, whoever made it."""
 
-from skmlx._estimator._models import (
-    acceptable_features,
+from skmlx._estimator._adapter import FittedModel, rearranged, score_method
+from skmlx._estimator._fitting import (
+    as_requested,
+    fit_arguments,
     fit_model,
-    is_ours,
-    is_pairwise,
-    label_scores,
-    label_space,
-    layers,
     missing_labels_error,
+    prepare_for,
+)
+from skmlx._estimator._nesting import (
+    acceptable_features,
+    final_estimator,
+    is_pairwise,
+    layers,
     releases_gil,
-    score_method,
-    take_params,
+    tags_of,
+    takes_one_target,
+    transformers,
     unwrap,
 )
 from skmlx._estimator._protocols import JointLearner, Links, NativeModel

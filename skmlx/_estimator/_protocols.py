@@ -1,12 +1,12 @@
 """What a model can declare about itself, so that other parts need not guess."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
 from scipy import sparse
 
-from skmlx._data.features import Features
 from skmlx._data.labels import LabelSpace
 from skmlx._data.training import TrainingSet
 
@@ -15,16 +15,27 @@ class NativeModel:
     """A model that keeps skmlx's contract: it takes `Labels`, and its outputs need no repair."""
 
     # What `fit` can take: cells that are not annotated, weights of shape (n_rows, n_labels), raw
-    # text or a mixed frame, and which further arguments (None for whatever its base models take).
+    # text or a mixed frame, and which further arguments.
     takes_missing_labels = False
     takes_cell_weights = False
     takes_raw_features = False
-    fit_arguments: ClassVar[tuple[str, ...] | None] = ()
+    fit_arguments: ClassVar[tuple[str, ...]] = ()
 
     label_space_: LabelSpace
+    fit: Callable[..., Any]
+    get_params: Callable[..., dict[str, Any]]
 
-    def predict_top_k(self, X: Features, k: int) -> tuple[np.ndarray, np.ndarray]:
-        raise NotImplementedError
+    def warm_up(self) -> None:
+        """Pay the costs that only the first fit in a process has, so that a fit can be timed."""
+
+    def check_fit_arguments(self, method: str, params: dict[str, Any]) -> None:
+        for name in params:
+            if name not in self.fit_arguments:
+                is_parameter = name in self.get_params(deep=False)
+                remedy = "Give it to the constructor." if is_parameter else "Leave it out."
+                raise TypeError(
+                    f"{type(self).__name__}.{method} takes no argument {name!r}. {remedy}"
+                )
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from sklearn.pipeline import Pipeline
 
 from skmlx._data.features import Matrix
 from skmlx._data.labels import Labels
+from skmlx._data.training import TrainingSet
 from skmlx._runtime.parallel import run_tasks
 from skmlx.auto._portfolio import Candidate
 from skmlx.ensemble import VotingClassifier
@@ -27,16 +28,14 @@ class Trial(NamedTuple):
 
 def run_trials(
     candidates: list[Candidate],
-    X: Matrix,
-    labels: Labels,
+    data: TrainingSet,
     folds: list[Split],
-    params: dict[str, Any],
     with_sets: bool,
     n_jobs: int | None,
 ) -> list[Trial]:
     """Rows come in the order of the folds, whose test rows must be sorted."""
     transformers = list(dict.fromkeys(candidate.transformer for candidate in candidates))
-    features = list(run_tasks(_features, transformers, X, n_jobs=n_jobs, on="threads"))
+    features = list(run_tasks(_features, transformers, data.X, n_jobs=n_jobs, on="threads"))
     tasks = [
         (
             candidate.model,
@@ -47,7 +46,8 @@ def run_trials(
         for candidate in candidates
         for fold in folds
     ]
-    results = run_tasks(_run_fold, tasks, features, labels, params, n_jobs=n_jobs, on="threads")
+    views = [data.with_features(X) for X in features]
+    results = run_tasks(_run_fold, tasks, views, n_jobs=n_jobs, on="threads")
     parts = iter(list(results))
     trials = []
     for _ in candidates:
@@ -60,15 +60,11 @@ def _features(transformer: Any, X: Matrix) -> Matrix:
     return X if transformer is None else clone(transformer).fit_transform(X)
 
 
-def _run_fold(
-    task: tuple[Any, int, Split, bool], features: list[Matrix], labels: Labels, params: Any
-) -> Trial:
+def _run_fold(task: tuple[Any, int, Split, bool], views: list[TrainingSet]) -> Trial:
     model, view, fold, with_sets = task
-    methods = ["predict_proba", "predict"][: 1 + with_sets]
-    _, (proba, *sets) = out_of_fold(model, features[view], labels, [fold], methods, 1, params)
-    return Trial(
-        proba[:, -labels.shape[1] :].astype(np.float32), sets[0].toarray() if sets else None
-    )
+    methods = ["predict_proba", "predict"] if with_sets else ["predict_proba"]
+    _, (proba, *sets) = out_of_fold(model, views[view], [fold], methods, n_jobs=1)
+    return Trial(proba.astype(np.float32), sets[0].toarray() if with_sets else None)
 
 
 def blend_weights(trials: list[Trial], truth: Labels, weight: np.ndarray | None) -> np.ndarray:
@@ -87,6 +83,13 @@ def blend_weights(trials: list[Trial], truth: Labels, weight: np.ndarray | None)
     weights = nnls(system, np.eye(len(system))[-1])[0]
     weights[weights < min(_LEAST_WEIGHT * weights.sum(), weights.max())] = 0
     return weights / weights.sum()
+
+
+def blend(trials: list[Trial], weights: np.ndarray) -> np.ndarray:
+    total = np.zeros_like(trials[0].proba)
+    for at in np.flatnonzero(weights):
+        total += np.float32(weights[at]) * trials[at].proba
+    return total
 
 
 def mixture(candidates: list[Candidate], weights: np.ndarray) -> Any:

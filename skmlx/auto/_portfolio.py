@@ -18,6 +18,7 @@ from sklearn.preprocessing import Binarizer
 
 from skmlx._data.features import Matrix
 from skmlx._data.labels import Labels
+from skmlx._estimator import NativeModel
 from skmlx.ensemble import ChainEnsemble
 from skmlx.linear import Design, LinearClassifier, automatic_C
 from skmlx.neighbors import BRkNN
@@ -57,6 +58,10 @@ class Candidate:
     def is_joint(self) -> bool:
         return hasattr(self.model, "predict_set_proba")
 
+    @property
+    def takes_missing_labels(self) -> bool:
+        return isinstance(self.model, NativeModel) and self.model.takes_missing_labels
+
 
 def needs_tree(X: Matrix, labels: Labels) -> bool:
     too_many = labels.shape[1] > 5000 or X.shape[1] * labels.shape[1] > 2 * _MAX_MODEL_SIZE
@@ -73,7 +78,7 @@ def choose_candidates(
     first, *others = _all_candidates(X, labels, effort, seed)
     chosen, left = [first], effort.seconds - n_fits * first.seconds
     for candidate in others:
-        possible = labels.missing is None or getattr(candidate.model, "takes_missing_labels", False)
+        possible = labels.missing is None or candidate.takes_missing_labels
         # One dear candidate must not crowd out all that follow.
         affordable = n_fits * candidate.seconds <= min(left, effort.seconds / 2)
         if possible and affordable and candidate.size <= _MAX_MODEL_SIZE:

@@ -15,7 +15,8 @@ from sklearn.pipeline import Pipeline
 
 import skmlx
 from skmlx._data.labels import Labels
-from skmlx._estimator import is_ours, score_method
+from skmlx._data.training import TrainingSet
+from skmlx._estimator import FittedModel, NativeModel, score_method
 from skmlx._meta import fresh_copy
 from skmlx._runtime.parallel import run_tasks
 from skmlx.benchmark._clock import Clock
@@ -24,7 +25,6 @@ from skmlx.benchmark._data import Fold, View
 from skmlx.benchmark._records import BASELINE, Cell, Settings
 from skmlx.benchmark._strategies import Strategy
 from skmlx.metrics import Comparison, compare, find_metric, measure, top_scores
-from skmlx.model_selection import FittedModel
 
 _BLOCKS = 10
 _MAX_DENSE_CELLS = 2**27
@@ -69,19 +69,24 @@ def run_cell(job: Job, fold: Fold, clock: Clock) -> Cell:
 def _measure(job: Job, fold: Fold, clock: Clock) -> Cell:
     model, settings = _build(job, fold), job.settings
     code = python_lines([job.preprocessor, model] if job.view == "prepared" else [model])
-    if not is_ours(model):
+    if not isinstance(model, NativeModel):
         # The fold is shared, and another library's model may write into its input.
         fold = replace(fold, X_train=deepcopy(fold.X_train), X_test=deepcopy(fold.X_test))
     if any(type(part).__module__.startswith("skmlx.neural") for part in _parts(model)):
         _start_tensorflow()
-    wide = is_ours(model) and fold.test.shape[0] * fold.test.shape[1] > _MAX_DENSE_CELLS
+    wide = (
+        isinstance(model, NativeModel)
+        and fold.test.shape[0] * fold.test.shape[1] > _MAX_DENSE_CELLS
+    )
     if wide:
         model.set_params(sparse_output=True)
-    fitted, fit_seconds = clock.time(lambda: FittedModel.fit(model, fold.X_train, fold.train, {}))
+    fitted, fit_seconds = clock.time(
+        lambda: FittedModel.fit(model, TrainingSet(fold.X_train, fold.train.model_columns()))
+    )
     needs = {name: find_metric(name).needs for name in settings.metrics}
 
     def predict() -> tuple[Labels, Any]:
-        sets = Labels(fold.test.space, fitted.sets(fold.X_test))
+        sets = fitted.predicted(fold.X_test)
         ranked = set(needs.values()) != {"sets"}
         return sets, _scores(fitted, fold, wide) if ranked else None
 
@@ -142,13 +147,13 @@ def _scores(fitted: FittedModel, fold: Fold, wide: bool) -> Any:
         return None
     if not wide:
         try:
-            return fitted.scores(fold.X_test)
+            return fitted.named_scores(fold.X_test)
         except AttributeError:
             # scikit-multilearn has a predict_proba even if its base model has none.
             return None
     k = min(_TOP_LABELS, model.n_labels_)
     warnings.warn(f"Ranking metrics saw only each row's best {k} labels.", stacklevel=1)
-    return top_scores(model, fold.X_test, k)
+    return top_scores(fitted, fold.X_test, k)
 
 
 def _jackknife(

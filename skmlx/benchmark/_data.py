@@ -12,6 +12,7 @@ from scipy import sparse
 
 from skmlx._data.features import Features, as_rows, count_rows, take_rows
 from skmlx._data.labels import Labels, LabelSpace, read_labels
+from skmlx._data.training import TrainingSet
 from skmlx._meta import fresh_copy
 from skmlx._runtime.display import listed
 from skmlx.benchmark._records import DataSummary
@@ -82,7 +83,9 @@ def _problem(name: str, data: Any, held_out: Any, groups: Any, cv: Any, seed: in
     X, labels = _read(data, name)
     notes: list[str] = []
     if held_out is None:
-        splits: list[tuple[Any, Any]] = make_folds(cv, X, labels, groups, seed, strict=True)
+        splits: list[tuple[Any, Any]] = make_folds(
+            cv, TrainingSet(X, labels, groups=groups), seed, strict=True
+        )
         X_test, test, counted = X, labels, labels.on
         splitting = f"{len(splits)} {'stratified ' * isinstance(cv, Integral)}fold"
         splitting += "s" * (len(splits) > 1) + ", by group" * (groups is not None)

@@ -15,8 +15,8 @@ from sklearn.tree import DecisionTreeClassifier
 import skmlx
 from skmlx._data.features import Features
 from skmlx._data.labels import Labels, read_labels
+from skmlx._data.training import TrainingSet
 from skmlx._runtime.checks import check_option
-from skmlx.linear import settle_C
 
 DEFAULT = ("relevance", "chain", "powerset", "output-code", "neural")
 _ON_A_BASE = {
@@ -120,7 +120,8 @@ class Strategy:
     def _peer_linear_model(self, X: Features, labels: Labels) -> Any:
         """Give a peer the C that skmlx's own models derive from the same rows."""
         ours = self._base() or skmlx.LinearClassifier()
-        C = float(f"{settle_C(ours, X, labels.model_columns(), None).C:.3g}")
+        ours.prepare(TrainingSet(X, labels.model_columns()))
+        C = float(f"{ours.C:.3g}")
         return LinearSVC(C=C) if self.base == "svm" else LogisticRegression(C=C, max_iter=1000)
 
 

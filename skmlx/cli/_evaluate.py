@@ -10,6 +10,9 @@ import pandas as pd
 
 from skmlx import metrics
 from skmlx._data.labels import Labels
+from skmlx._estimator import (
+    FittedModel,
+)
 from skmlx.cli._output import (
     check_output,
     output_format,
@@ -21,7 +24,10 @@ from skmlx.cli._output import (
 )
 from skmlx.cli._saved import SavedModel
 from skmlx.datasets import Dataset
-from skmlx.metrics import Comparison, compare, own_scores, predicted_sets
+from skmlx.metrics import (
+    Comparison,
+    compare,
+)
 
 
 def run(args: Namespace) -> None:
@@ -29,12 +35,12 @@ def run(args: Namespace) -> None:
     format, saved = output_format(args.errors), SavedModel(args)
     data = saved.labelled()
     X, truth = saved.features(data), data.labels
-    predicted = predicted_sets(saved.model, X, truth.space)
-    space, scores = own_scores(saved.model, X, truth.space)
+    fitted = FittedModel.of(saved.model, truth.space)
+    predicted, scores = fitted.predicted(X), fitted.named_scores(X)
     with warnings.catch_warnings():
         if data.unseen is not None:  # the reader has said so
             warnings.simplefilter("ignore", metrics.UnseenLabelsWarning)
-        both = compare(truth, predicted, scores, labels=space)
+        both = compare(truth, predicted, scores, labels=fitted.space)
     predicted = Labels(both.truth.space, both.predicted)
     names = args.metrics and [name.strip() for name in args.metrics.split(",")]
     figures = metrics.evaluate(both.truth, predicted, both.scores, names or None)

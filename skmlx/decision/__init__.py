@@ -1,10 +1,12 @@
 """From scores to good decisions: thresholds, calibration and set decoding."""
 
+from skmlx.decision._base import Decider
 from skmlx.decision._calibrated import CalibratedClassifier
-from skmlx.decision._calibration import fit_calibration
-from skmlx.decision._decoding import decode_marginals
+from skmlx.decision._calibration import Calibration, fit_calibration
+from skmlx.decision._decoding import Decoding, is_decodable
+from skmlx.decision._rules import HeldOut, Rule
 from skmlx.decision._set_decoding import SetDecodingClassifier
-from skmlx.decision._sets import apply_thresholds
+from skmlx.decision._sets import Thresholds
 from skmlx.decision._threshold import ThresholdClassifier, TunedThresholdClassifier
 from skmlx.decision._tuning import tune_thresholds
 

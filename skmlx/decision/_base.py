@@ -1,32 +1,37 @@
 """What the wrappers that decide from a multilabel model's scores have in common."""
 
-from typing import Any, ClassVar, Self
+from dataclasses import replace
+from functools import partial
+from typing import Any, Self
 
 import numpy as np
 from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 
-from skmlx._data.features import Features, take_rows
+from skmlx._data.features import Features
 from skmlx._data.labels import Labels, read_labels
-from skmlx._estimator import layers, score_method, take_params
-from skmlx._meta import Wrapper
-from skmlx._runtime.checks import Seed, make_rng
-from skmlx.base import MultilabelClassifier
-from skmlx.linear import LinearClassifier
-from skmlx.metrics import (
-    Metric,
-    Scorer,
-    check_scores,
-    find_metric,
-    get_scorer,
-    known_labels,
-    output_space,
+from skmlx._data.training import TrainingSet
+from skmlx._estimator import (
+    FittedModel,
+    final_estimator,
+    layers,
+    prepare_for,
+    score_method,
 )
-from skmlx.model_selection import FittedModel, make_folds, out_of_fold
+from skmlx._meta import (
+    MetaEstimator,
+)
+from skmlx._runtime.checks import Seed, make_rng
+from skmlx.decision._rules import HeldOut, Output, Rule
+from skmlx.metrics import Metric, check_scores, known_labels, parse_scoring
+from skmlx.model_selection import held_out_scores, make_folds
+from skmlx.strategies import as_multilabel
 
 
-class Decider(Wrapper):
-    """A wrapper around one multilabel model, whose scores it passes on unless told otherwise."""
+class Decider(MetaEstimator):
+    """One multilabel model with a `Rule` on top. A subclass supplies `_fit` and `_rule`."""
+
+    fitted_: FittedModel
 
     takes_missing_labels = True
     takes_cell_weights = True
@@ -36,16 +41,30 @@ class Decider(Wrapper):
         """The fitted base model."""
         return self.fitted_.model
 
-    def _fit_base(self, base: Any, X: Features, labels: Labels, params: dict[str, Any]) -> None:
-        self.fitted_ = FittedModel.fit(base, X, labels, params)
+    def _rule(self) -> Rule:
+        raise NotImplementedError
+
+    def _multilabel_base(self, data: TrainingSet, rng: np.random.Generator | None = None) -> Any:
+        return as_multilabel(self._new_base(rng), data.labels, getattr(self, "n_jobs", None))
 
     def _base_scores(self, X: Features, method: str | None = None) -> np.ndarray:
-        scores = self.fitted_.scores(X, method)[:, -self.label_space_.n_columns :]
-        check_scores(scores, f"The output of {type(layers(self.estimator_)[-1]).__name__}")
+        scores = self.fitted_.scores(X, method)
+        check_scores(scores, f"The output of {type(final_estimator(self.estimator_)).__name__}")
         return scores
 
+    def _output(self, X: Features) -> Output:
+        fitted = self.fitted_
+        output = Output(
+            partial(self._base_scores, X),
+            self._base_gives_margins(),
+            top_k=partial(fitted.top_k, X) if fitted.ranks_natively else None,
+            joint=partial(fitted.set_probabilities, X) if fitted.is_joint else None,
+        )
+        return self._rule().apply(output)
+
     def _base_gives_margins(self) -> bool:
-        return score_method(self._base()) == "decision_function"
+        base = self.estimator_ if hasattr(self, "fitted_") else self._base()
+        return score_method(base) == "decision_function"
 
     def _has_probabilities(self) -> bool:
         return not self._base_gives_margins()
@@ -54,21 +73,26 @@ class Decider(Wrapper):
         return hasattr(self._base(), "decision_function")
 
     def _probabilities(self, X: Features) -> np.ndarray:
-        return self._base_scores(X)
+        return self._output(X).scores()
 
     def _margins(self, X: Features) -> np.ndarray:
         return self._base_scores(X, "decision_function")
 
-    def _check_training_data(
-        self, X: Features, y: Any, sample_weight: Any, classes: Any = None
-    ) -> tuple[Any, Labels, np.ndarray | None]:
+    def _sets(self, X: Features) -> Any:
+        return self._output(X).sets()
+
+    def _top_k(self, X: Features, k: int) -> tuple[np.ndarray, np.ndarray]:
+        own_top_k = self._output(X).top_k
+        return super()._top_k(X, k) if own_top_k is None else own_top_k(k)
+
+    def _read_target(self, y: Any) -> Labels:
         # A frozen model keeps its own columns, whichever tags these rows happen to hold.
-        if (frozen := frozen_core(self._base())) is not None:
-            y = read_labels(y)
-            space = output_space(frozen, y.space)
-            known = known_labels(y, space)
-            y = known if space.named else y
-        return super()._check_training_data(X, y, sample_weight, classes)
+        labels = read_labels(y)
+        if (frozen := frozen_core(self._base())) is None:
+            return labels
+        space = FittedModel.of(frozen, labels.space).space
+        known = known_labels(labels.named_columns(), space)
+        return known if space.named else labels
 
 
 class HeldOutDecider(Decider):
@@ -79,8 +103,6 @@ class HeldOutDecider(Decider):
     random_state: Seed
 
     takes_cell_weights = False
-
-    __metadata_request__fit: ClassVar = {"sample_weight": True, "groups": True}
 
     def fit(
         self,
@@ -104,7 +126,7 @@ class HeldOutDecider(Decider):
         sample_weight : array of shape (n_rows,), default=None
             Weight of each row, here and in the base model.
         groups : array of shape (n_rows,), default=None
-            Group of each row. An integer `cv` keeps groups whole.
+            Group of each row. An integer `cv` keeps groups whole, and so does the base model.
         held_out : (rows, scores), default=None
             Positions of rows and the base model's out-of-fold scores for them, if you already
             have those. They take the place of `cv`.
@@ -116,65 +138,51 @@ class HeldOutDecider(Decider):
         self
             The fitted model.
         """
-        routed = self._route("fit", sample_weight=sample_weight, **params)
-        return MultilabelClassifier.fit(
-            self, X, y, sample_weight, groups=groups, held_out=held_out, params=routed
-        )
+        return super().fit(X, y, sample_weight, groups, held_out=held_out, **params)
 
-    def _fit_and_hold_out(
-        self,
-        X: Features,
-        labels: Labels,
-        weight: np.ndarray | None,
-        groups: Any,
-        held_out: tuple[np.ndarray, np.ndarray] | None,
-        params: dict[str, Any],
-        refit: bool = True,
-    ) -> tuple[np.ndarray, Labels, np.ndarray | None]:
-        """Fit the base model; return held-out scores, and the labels and weights of their rows.
+    def check_fit_arguments(self, method: str, params: dict[str, Any]) -> None:
+        super().check_fit_arguments(method, _without_held_out(params))
+
+    def _fit_and_hold_out(self, data: TrainingSet, refit: bool = True) -> HeldOut:
+        """Fit the base model, and return its held-out scores.
 
         Without `refit`, the model that is kept learns from the training rows of one fold only.
         """
         rng = make_rng(0 if self.random_state is None else self.random_state)
-        base = self._new_base(rng)
+        base, given = self._multilabel_base(data, rng), data.params.get("held_out")
+        data = replace(data, params=_without_held_out(data.params))
         if isinstance(base, FrozenEstimator):
-            self._fit_base(base, X, labels, params)
-            self._check_result_fits(X)
-            return self._stack(X, self._base_scores), labels, weight
-        if params.get("sample_weight") is not None and weight is not None:
-            params = params | {"sample_weight": weight}
-        if groups is not None and isinstance(base, HeldOutDecider):
-            params = params | {"groups": groups}
-        if held_out is not None:
-            rows, scores = map(np.asarray, held_out)
-            if scores.shape != (len(rows), labels.shape[1]) or not refit:
+            self.fitted_ = FittedModel.fit(base, data)
+            self._check_result_fits(data.X)
+            rows, scores = np.arange(len(data)), self._stack(data.X, self._base_scores)
+        elif given is not None:
+            rows, scores = map(np.asarray, given)
+            if scores.shape != (len(rows), data.labels.shape[1]) or not refit:
                 raise ValueError(
-                    f"held_out needs scores of shape {len(rows), labels.shape[1]}, and cannot be "
-                    f"used with min_precision; their shape is {scores.shape}."
+                    f"held_out needs scores of shape {len(rows), data.labels.shape[1]}, and cannot "
+                    f"be used with min_precision; their shape is {scores.shape}."
                 )
-            check_scores(scores, "held_out")
-            self._fit_base(base, X, labels, params)
-            return scores, labels[rows], None if weight is None else weight[rows]
-        folds = make_folds(self.cv, X, labels, groups, rng)
-        if refit:
-            self._fit_base(clone(base), X, labels, params)
+            self.fitted_ = FittedModel.fit(base, data)
         else:
-            train = max((train for train, _ in folds), key=len)
-            own_params = take_params(params, train, len(labels))
-            self._fit_base(clone(base), take_rows(X, train), labels[train], own_params)
-        if type(base) is LinearClassifier:
-            # With the final model's C, the folds score on its scale.
-            base.set_params(C=self.estimator_.C_)
-        rows, (scores,) = out_of_fold(base, X, labels, folds, None, self.n_jobs, params)
-        scores = scores[:, -labels.shape[1] :]
-        check_scores(scores, "The out-of-fold output of the base model")
-        return scores, labels[rows], None if weight is None else weight[rows]
+            folds = make_folds(self.cv, data, rng)
+            kept = data if refit else data.take(max((train for train, _ in folds), key=len))
+            # With the same derived parameters, the folds score on the final model's scale.
+            kept = prepare_for(base, kept)
+            self.fitted_ = FittedModel.fit(clone(base), kept)
+            rows, scores = held_out_scores(base, data, folds, self.n_jobs)
+        check_scores(scores, "The held-out output of the base model")
+        weight = None if data.weight is None else data.weight[rows]
+        return HeldOut(scores, data.labels[rows], weight, self._base_gives_margins())
 
-    def _constant_labels(self, labels: Labels) -> tuple[np.ndarray, np.ndarray]:
+    def _constant_labels(self, data: TrainingSet) -> tuple[np.ndarray, np.ndarray]:
         """Mark the labels that the base model never saw on, and those it never saw off."""
-        on, off = labels.counts()
+        on, off = data.labels.counts(data.weight)
         trained_here = frozen_core(self._base()) is None
         return trained_here & (on == 0), trained_here & (off == 0) & (on > 0)
+
+
+def _without_held_out(params: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in params.items() if name != "held_out"}
 
 
 def frozen_core(model: Any) -> FrozenEstimator | None:
@@ -188,11 +196,7 @@ def frozen_core(model: Any) -> FrozenEstimator | None:
 
 def set_metric(scoring: Any) -> Metric:
     """Return the metric of label sets that `scoring`, a name or one of our scorers, stands for."""
-    if not isinstance(scoring, str | Scorer):
-        raise ValueError(
-            f"scoring must be the name of a set metric, such as 'f1_macro', not {scoring!r}."
-        )
-    metric = find_metric((get_scorer(scoring) if isinstance(scoring, str) else scoring).name)
+    metric = parse_scoring(scoring)
     if metric.needs != "sets":
         raise ValueError(
             f"scoring is {scoring!r}, which judges scores and not decisions. Choose a set metric, "

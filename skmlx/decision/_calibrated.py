@@ -4,17 +4,17 @@ from typing import Any
 
 import numpy as np
 
-from skmlx._data.features import Features
 from skmlx._data.training import TrainingSet
 from skmlx._runtime.checks import Seed, check_integer, check_option
 from skmlx.decision._base import HeldOutDecider
-from skmlx.decision._calibration import fit_calibration
+from skmlx.decision._calibration import Calibration, Isotonic, Sigmoid, fit_calibration
 
 
 class CalibratedClassifier(HeldOutDecider):
     """Turn a model's margins or probabilities into probabilities that can be taken at their word.
 
     Each label's map is fitted to out-of-fold scores; the base model is then fitted on all rows.
+    A map never falls, so it never reverses the order of a label's scores.
 
     Parameters
     ----------
@@ -54,6 +54,11 @@ class CalibratedClassifier(HeldOutDecider):
     (200, 4)
     """
 
+    calibration_: Sigmoid | Isotonic
+    pooled_labels_: np.ndarray
+    never_on_: np.ndarray
+    always_on_: np.ndarray
+
     def __init__(
         self,
         estimator: Any = None,
@@ -74,26 +79,18 @@ class CalibratedClassifier(HeldOutDecider):
         self.sparse_output = sparse_output
 
     def _fit(self, data: TrainingSet) -> None:
-        X, labels, sample_weight = data.X, data.labels, data.weight
-        params = data.params | {"groups": data.groups}
         check_option("method", self.method, ("sigmoid", "isotonic"))
         check_integer("min_count", self.min_count)
-        self.calibration_, pooled = fit_calibration(
-            *self._fit_and_hold_out(X, labels, sample_weight, **params),
-            from_margins=self._base_gives_margins(),
-            method=self.method,
-            min_count=self.min_count,
-        )
+        held_out = self._fit_and_hold_out(data)
+        self.calibration_, pooled = fit_calibration(held_out, self.method, self.min_count)
         self.pooled_labels_ = self.label_names_[-len(pooled) :][pooled]
-        self.never_on_, self.always_on_ = self._constant_labels(labels)
+        self.never_on_, self.always_on_ = self._constant_labels(data)
+
+    def _rule(self) -> Calibration:
+        return Calibration(self.calibration_, self.never_on_, self.always_on_)
 
     def _has_probabilities(self) -> bool:
         return True
 
     def _has_margins(self) -> bool:
         return False
-
-    def _probabilities(self, X: Features) -> np.ndarray:
-        proba = self.calibration_(self._base_scores(X))
-        proba[:, self.never_on_], proba[:, self.always_on_] = 0, 1
-        return proba

@@ -1,23 +1,29 @@
 """Maps from scores to probabilities, fitted from held-out scores."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from scipy.optimize import isotonic_regression
+from scipy.special import logit
 
 from skmlx._data.features import rows_of
 from skmlx._data.labels import Labels
+from skmlx._data.training import as_row_counts
 from skmlx._kernels.product import sigmoid
-from skmlx.decision._evidence import as_row_counts
+from skmlx.decision._rules import HeldOut, Output
 from skmlx.metrics import Curve, label_curves, pooled_curve
 
 _BLOCK_CELLS = 2**15
+# Few or noisy held-out rows can suggest a falling line, which would turn the ranking upside down.
+_LEAST_SLOPE = 1e-3
 
 
 @dataclass(frozen=True, eq=False)
 class Sigmoid:
     """``sigmoid(slope * z + intercept)`` for each label; z is a margin or a probability's logit."""
+
+    kind: ClassVar[str] = "sigmoid"
 
     slope: np.ndarray
     intercept: np.ndarray
@@ -33,6 +39,8 @@ class Sigmoid:
 class Isotonic:
     """For each label, a line through the knots (score, probability) of one of `curves`."""
 
+    kind: ClassVar[str] = "isotonic"
+
     curves: list[np.ndarray]
     curve_of_label: np.ndarray
 
@@ -43,17 +51,30 @@ class Isotonic:
         return proba.T
 
 
+@dataclass(frozen=True, eq=False)
+class Calibration:
+    """The rule that maps scores to probabilities; labels that never varied stay certain."""
+
+    mapping: Sigmoid | Isotonic
+    never_on: np.ndarray | None = None
+    always_on: np.ndarray | None = None
+
+    def apply(self, output: Output) -> Output:
+        def probabilities() -> np.ndarray:
+            proba = self.mapping(output.scores())
+            if self.never_on is not None:
+                proba[:, self.never_on], proba[:, self.always_on] = 0, 1
+            return proba
+
+        return Output(probabilities, are_margins=False)
+
+
 def fit_calibration(
-    scores: np.ndarray,
-    truth: Labels,
-    weight: np.ndarray | None = None,
-    *,
-    from_margins: bool,
-    method: str = "sigmoid",
-    min_count: int = 10,
+    held_out: HeldOut, method: str = "sigmoid", min_count: int = 10
 ) -> tuple[Sigmoid | Isotonic, np.ndarray]:
     """Return the map for all labels, and a mask of those too rare to have their own."""
-    weight = None if weight is None else as_row_counts(weight)
+    scores, truth, from_margins = held_out.scores, held_out.truth, held_out.are_margins
+    weight = None if held_out.weight is None else as_row_counts(held_out.weight)
     evidence = np.minimum(*truth.counts(weight))
     pooled = evidence < min_count
     # A label with one row was constant in the fold that scored this row, so it teaches nothing.
@@ -161,13 +182,18 @@ def _platt(z: np.ndarray, truth: Labels, weight: np.ndarray | None, pooled: bool
         newton /= aa * bb - ab * ab
         close = (newton * state[1:3]).sum(axis=0) * length < 1e-5
         if close.all():
-            return line - newton * length
+            line = line - newton * length
+            break
         trial = line - newton * length
         trial_state = objective(trial)
         better = trial_state[0] <= loss
         line, state = np.where(better, trial, line), np.where(better, trial_state, state)
         length = np.where(better, np.minimum(1, 2 * length), length / 4)
-    return line
+    # The loss is convex, so the best rising line is then the flattest, at the mean target.
+    n_cells = np.maximum(everything[2], 1e-12)
+    level = logit(np.clip(target[1] / n_cells, 1e-12, 1 - 1e-12))
+    flattest = np.full_like(level, _LEAST_SLOPE), level - _LEAST_SLOPE * everything[1] / n_cells
+    return np.where(line[0] > 0, line, flattest)
 
 
 def _first_guess(on: np.ndarray, off: np.ndarray) -> np.ndarray:

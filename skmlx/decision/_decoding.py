@@ -3,17 +3,45 @@
 An overlap is ``hits / (a * true + b * predicted + c * hits)``, and 1 if both sets are empty.
 """
 
+from dataclasses import dataclass, replace
+from typing import Any
+
 import numpy as np
 from scipy import sparse
 
 from skmlx._data.features import rows_of
 from skmlx._kernels.ranking import top_k
 from skmlx._runtime.jit import kernel
-from skmlx.metrics import Counts, Overlap, overlap_of
+from skmlx.decision._rules import Output
+from skmlx.metrics import Counts, Metric, Overlap, overlap_of
 
 _NEGLIGIBLE = 1e-13
 _STEPS_PER_CALL = 2**28
 _BLOCK_CELLS = 2**19
+
+
+@dataclass(frozen=True)
+class Decoding:
+    """The rule that picks the set of best expected `overlap`, or with None the likeliest set."""
+
+    overlap: Overlap | None
+
+    def apply(self, output: Output) -> Output:
+        return replace(output, decided=lambda: self._sets(output))
+
+    def _sets(self, output: Output) -> Any:
+        if output.joint is None:
+            proba = output.scores()
+            return proba > 0.5 if self.overlap is None else decode_marginals(proba, self.overlap)
+        sets, proba = output.joint()
+        if self.overlap is None:
+            return sets[np.ravel(proba.argmax(axis=1))]
+        return decode_joint(sets, proba, self.overlap)
+
+
+def is_decodable(metric: Metric) -> bool:
+    """Whether each row has a best set of its own; under precision or recall it is trivial."""
+    return metric.overlap is None or (metric.average == "samples" and 0 not in metric.overlap[:2])
 
 
 def decode_marginals(proba: np.ndarray, overlap: Overlap) -> np.ndarray:
@@ -116,8 +144,10 @@ def _best_sets(
         np.put_along_axis(chosen, columns, True, axis=1)
         if c:
             # Here the gains add up to half of F1, which Jaccard never exceeds.
-            hopeful = np.flatnonzero(2 * expected > best[rows])
-            expected[hopeful] = _expected(chosen[hopeful], sets, proba[rows[hopeful]], overlap)
+            contenders = np.flatnonzero(2 * expected > best[rows])
+            expected[contenders] = _expected(
+                chosen[contenders], sets, proba[rows[contenders]], overlap
+            )
         better = expected > best[rows] + 1e-12
         best[rows[better]], result[rows[better]] = expected[better], chosen[better]
     return result

@@ -7,11 +7,6 @@ from skmlx.decision._sets import between
 from skmlx.metrics import Curve
 
 
-def as_row_counts(weight: np.ndarray) -> np.ndarray:
-    """Weights count as numbers of rows, except that those scaled down are scaled back up."""
-    return weight / min(1.0, weight[weight > 0].mean())
-
-
 def precision_threshold(
     curve: Curve, min_precision: float, confidence: float, rows_per_weight: float = 1.0
 ) -> float:
@@ -22,9 +17,9 @@ def precision_threshold(
     hits, predicted = curve.hits * rows_per_weight, curve.predicted * rows_per_weight
     # The exact bound is slow, so first drop the points that fail a more lenient one.
     spread = np.sqrt(predicted * min_precision * (1 - min_precision))
-    hopeful = np.flatnonzero(hits >= min_precision * predicted + ndtri(confidence) * spread / 2)
-    for stop in range(len(hopeful), 0, -1024):
-        at = hopeful[max(0, stop - 1024) : stop]
+    plausible = np.flatnonzero(hits >= min_precision * predicted + ndtri(confidence) * spread / 2)
+    for stop in range(len(plausible), 0, -1024):
+        at = plausible[max(0, stop - 1024) : stop]
         bound = betaincinv(hits[at], predicted[at] - hits[at] + 1, 1 - confidence)
         if len(passing := at[bound >= min_precision]):
             return float(between(curve.score[passing[-1]], curve.below[passing[-1]]))

@@ -3,14 +3,14 @@
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
-from skmlx._data.features import Features
 from skmlx._data.training import TrainingSet
-from skmlx._estimator import layers, unwrap
+from skmlx._estimator import FittedModel, score_method
 from skmlx.decision._base import Decider, set_metric
 from skmlx.decision._calibrated import CalibratedClassifier
-from skmlx.decision._decoding import decode_joint, decode_marginals
+from skmlx.decision._decoding import Decoding, is_decodable
+from skmlx.decision._rules import Rule
+from skmlx.decision._sets import Thresholds
 
 
 class SetDecodingClassifier(Decider):
@@ -64,36 +64,25 @@ class SetDecodingClassifier(Decider):
         self.sparse_output = sparse_output
 
     def _fit(self, data: TrainingSet) -> None:
-        X, labels, sample_weight = data.X, data.labels, data.weight
-        params = data.params
-        metric = set_metric(self.scoring)
-        if metric.overlap and (metric.average != "samples" or 0 in metric.overlap[:2]):
+        if not is_decodable(set_metric(self.scoring)):
             raise ValueError(
                 "scoring must be 'f1_samples' (or another beta), 'jaccard_samples', "
                 f"'subset_accuracy' or 'hamming_loss', not {self.scoring!r}. For other metrics, "
                 "use TunedThresholdClassifier."
             )
-        base = self._new_base()
-        if self._base_gives_margins():
+        base = self._multilabel_base(data)
+        if score_method(base) == "decision_function":
             base = CalibratedClassifier(base, n_jobs=self.n_jobs)
-        self._fit_base(base, X, labels, params | {"sample_weight": sample_weight})
+        self.fitted_ = FittedModel.fit(base, data)
+
+    def _rule(self) -> Rule:
+        metric = set_metric(self.scoring)
+        if self.label_space_.is_classes or metric.average == "micro":
+            return Thresholds(np.full(self.label_space_.n_columns, 0.5))
+        return Decoding(metric.overlap)
 
     def _has_probabilities(self) -> bool:
         return True
 
     def _has_margins(self) -> bool:
         return False
-
-    def _sets(self, X: Features) -> Any:
-        metric = set_metric(self.scoring)
-        if self.label_space_.is_classes or metric.average == "micro":
-            return super()._sets(X)
-        if not hasattr(layers(self.estimator_)[-1], "predict_set_proba"):
-            if metric.overlap is None:
-                return super()._sets(X)
-            return decode_marginals(self._probabilities(X), metric.overlap)
-        model, X = unwrap(self.estimator_, X)
-        sets, proba = map(sparse.csr_array, model.predict_set_proba(X))
-        if metric.overlap is None:
-            return sets[np.ravel(proba.argmax(axis=1))]
-        return decode_joint(sets, proba, metric.overlap)

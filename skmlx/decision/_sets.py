@@ -1,15 +1,41 @@
 """From scores and thresholds to label sets."""
 
+from dataclasses import dataclass, replace
+from typing import Any
+
 import numpy as np
+from scipy import sparse
 
 from skmlx._kernels.ranking import top_k
+from skmlx.decision._rules import Output
 
 
-def apply_thresholds(
-    scores: np.ndarray, thresholds: np.ndarray, min_labels: int = 0, max_labels: int | None = None
+@dataclass(frozen=True, eq=False)
+class Thresholds:
+    """The rule that turns on the labels above their thresholds, within limits on their number."""
+
+    values: np.ndarray
+    min_labels: int = 0
+    max_labels: int | None = None
+
+    def apply(self, output: Output) -> Output:
+        return replace(output, decided=lambda: self._sets(output))
+
+    def _sets(self, output: Output) -> Any:
+        cut, most = self.values, self.max_labels
+        if output.top_k is None or most is None or most >= len(cut) or (cut != cut[0]).any():
+            scores = output.scores()
+            return _within_limits(scores > cut, scores, self.min_labels, most)
+        columns, scores = output.top_k(most)
+        row, place = np.nonzero((scores > cut[0]) | (np.arange(most) < self.min_labels))
+        cells = np.ones(len(row), bool), (row, columns[row, place])
+        return sparse.csr_array(cells, (len(scores), len(cut)))
+
+
+def _within_limits(
+    sets: np.ndarray, scores: np.ndarray, min_labels: int, max_labels: int | None
 ) -> np.ndarray:
-    """Mark the scores above their thresholds; then fill up, or cut, each row by its scores."""
-    sets = scores > thresholds
+    """Fill up, or cut, each row by its scores."""
     if min_labels == 0 and max_labels is None:
         return sets
     sizes = sets.sum(axis=1)

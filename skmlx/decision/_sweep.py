@@ -40,12 +40,29 @@ def best_threshold(
     while True:
         cells = _best_cells(scores, truth, n_cells)
         values, bound = _running_values(cells, truth, metric, weight)
-        stops = _stops(cells)
-        # Of equally good stops, the first predicts least.
-        best = stops[np.argmax(values[stops] >= values[stops].max() - 1e-12)]
+        best = _best_stop(cells, values)
         if cells.next_score == -np.inf or bound <= values[best]:
             return _threshold_after(cells, best)
         n_cells = 3 * max(n_cells, len(cells.score))
+
+
+def two_class_threshold(
+    scores: np.ndarray, truth: Labels, metric: Metric, weight: np.ndarray | None
+) -> float:
+    """Return the best threshold for the second of two classes, with both counted as scorers do."""
+    cells = _best_cells(scores, truth, scores.size)
+    step = np.ones(len(truth)) if weight is None else weight[cells.row]
+    hits, predicted = running(0, step * cells.is_true), running(0, step)
+    n_second, n_rows = hits[-1], predicted[-1]
+    first_hits = n_rows - n_second - (predicted - hits)
+    if metric.average in ("macro", "weighted"):
+        first = line_values(metric, Counts(first_hits, n_rows - n_second, n_rows - predicted))
+        second = line_values(metric, Counts(hits, n_second, predicted))
+        share = 0.5 if metric.average == "macro" else n_second / n_rows
+        values = (1 - share) * first + share * second
+    else:  # with one class to a row, all other set metrics rise with the accuracy
+        values = (hits + first_hits) / n_rows
+    return _threshold_after(cells, _best_stop(cells, values))
 
 
 def cardinality_threshold(scores: np.ndarray, truth: Labels, weight: np.ndarray | None) -> float:
@@ -82,6 +99,12 @@ def _stops(cells: _Cells) -> np.ndarray:
     """The numbers of cells that some threshold lets pass."""
     edges = np.concatenate([[np.inf], cells.score, [-np.inf]])
     return np.flatnonzero(edges[:-1] > edges[1:])
+
+
+def _best_stop(cells: _Cells, values: np.ndarray) -> int:
+    stops = _stops(cells)
+    # Of equally good stops, the first predicts least.
+    return stops[np.argmax(values[stops] >= values[stops].max() - 1e-12)]
 
 
 def _threshold_after(cells: _Cells, n_on: int) -> float:

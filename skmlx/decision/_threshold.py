@@ -2,20 +2,19 @@
 
 import warnings
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
-from skmlx._data.features import Features
 from skmlx._data.training import TrainingSet
-from skmlx._estimator import is_ours, layers, unwrap
+from skmlx._estimator import FittedModel
 from skmlx._runtime.checks import Seed, check_integer, check_option, check_real
 from skmlx.decision._base import Decider, HeldOutDecider, set_metric
-from skmlx.decision._sets import apply_thresholds
+from skmlx.decision._rules import neutral_threshold
+from skmlx.decision._sets import Thresholds
 from skmlx.decision._tuning import STRATEGIES, precision_thresholds, tune_thresholds
-from skmlx.metrics import compare
 
 
 class _Thresholded(Decider):
@@ -34,24 +33,8 @@ class _Thresholded(Decider):
             )
         return (0, None) if self.label_space_.is_classes else (self.min_labels, self.max_labels)
 
-    def _neutral_threshold(self) -> float:
-        return 0.0 if self._base_gives_margins() else 0.5
-
-    def _sets(self, X: Features) -> Any:
-        (fewest, most), cut = self._limits(), self.thresholds_
-        if most is None or most >= self.n_labels_ or (cut != cut[0]).any():
-            return apply_thresholds(self._scores(X), cut, fewest, most)
-        columns, scores = self._top_k(X, most)
-        row, place = np.nonzero((scores > cut[0]) | (np.arange(most) < fewest))
-        cells = np.ones(len(row), bool), (row, columns[row, place])
-        return sparse.csr_array(cells, (len(scores), self.n_labels_))
-
-    def _top_k(self, X: Features, k: int) -> tuple[np.ndarray, np.ndarray]:
-        if not is_ours(layers(self.estimator_)[-1]):
-            return super()._top_k(X, k)
-        # A label tree finds its best labels without scoring them all.
-        model, X = unwrap(self.estimator_, X)
-        return model.predict_top_k(X, k)
+    def _rule(self) -> Thresholds:
+        return Thresholds(self.thresholds_, *self._limits())
 
 
 class ThresholdClassifier(_Thresholded):
@@ -105,14 +88,13 @@ class ThresholdClassifier(_Thresholded):
         self.sparse_output = sparse_output
 
     def _fit(self, data: TrainingSet) -> None:
-        X, labels, sample_weight = data.X, data.labels, data.weight
-        params = data.params
         self._limits()
-        self.thresholds_ = self._read_thresholds(self.label_names_[-labels.shape[1] :].tolist())
-        self._fit_base(self._new_base(), X, labels, params | {"sample_weight": sample_weight})
+        names = self.label_names_[-data.labels.shape[1] :].tolist()
+        self.thresholds_ = self._read_thresholds(names)
+        self.fitted_ = FittedModel.fit(self._multilabel_base(data), data)
 
     def _read_thresholds(self, names: list[Any]) -> np.ndarray:
-        given, default = self.threshold, self._neutral_threshold()
+        given, default = self.threshold, neutral_threshold(self._base_gives_margins())
         if isinstance(given, str):
             check_option("threshold", given, ["auto"])
             given = default
@@ -140,7 +122,8 @@ class TunedThresholdClassifier(_Thresholded, HeldOutDecider):
     """Choose the thresholds that are best for a metric, from out-of-fold scores.
 
     The base model is then fitted on all rows, and its scores pass through unchanged. With two
-    classes the metric is that of the second; with more, the best-scored class is predicted.
+    classes the threshold is that of the second, and the metric counts both, as its scorer does.
+    With more, the best-scored class is predicted.
 
     Parameters
     ----------
@@ -194,6 +177,9 @@ class TunedThresholdClassifier(_Thresholded, HeldOutDecider):
     (12,)
     """
 
+    best_score_: float
+    unreachable_labels_: np.ndarray
+
     def __init__(
         self,
         estimator: Any = None,
@@ -224,41 +210,31 @@ class TunedThresholdClassifier(_Thresholded, HeldOutDecider):
         self.sparse_output = sparse_output
 
     def _fit(self, data: TrainingSet) -> None:
-        X, labels, sample_weight = data.X, data.labels, data.weight
-        params = data.params | {"groups": data.groups}
         metric, (fewest, most) = set_metric(self.scoring), self._limits()
         self._check_parameters()
         # A model that has seen more rows is bolder, and would break a promise made for the folds.
-        refit = self.min_precision is None
-        scores, truth, weight = self._fit_and_hold_out(
-            X, labels, sample_weight, refit=refit, **params
-        )
-        names = self.label_names_[-labels.shape[1] :]
-        self.unreachable_labels_ = names[:0]
+        held_out = self._fit_and_hold_out(data, refit=self.min_precision is None)
+        never_on, always_on = self._constant_labels(data)
+        self.unreachable_labels_ = self.label_names_[:0]
         if self.label_space_.exclusive:
-            self.thresholds_ = np.full(len(names), self._neutral_threshold())
+            self.thresholds_ = np.full(self.n_labels_, neutral_threshold(held_out.are_margins))
             fewest = most = 1
         elif self.min_precision is None:
             self.thresholds_ = tune_thresholds(
-                scores, truth, metric, weight,
-                from_margins=self._base_gives_margins(), strategy=self.strategy,
-                shrinkage=self.shrinkage, min_labels=fewest, max_labels=most,
+                held_out, metric, strategy=self.strategy, shrinkage=self.shrinkage,
+                min_labels=fewest, max_labels=most,
             )  # fmt: skip
+            self.thresholds_[always_on] = -np.inf
         else:
             per_label = self.strategy == "per_label"
             self.thresholds_ = precision_thresholds(
-                scores, truth, weight, self.min_precision, self.confidence, per_label
+                held_out, self.min_precision, self.confidence, per_label
             )
-            self.unreachable_labels_ = names[self.thresholds_ == np.inf]
             self._report_unreachable()
             metric = set_metric("recall_macro" if per_label else "recall_micro")
-        never_on, always_on = self._constant_labels(labels)
+            held_out = replace(held_out, truth=held_out.truth.independent())
         self.thresholds_[never_on] = np.inf
-        if self.min_precision is None:
-            self.thresholds_[always_on] = -np.inf
-        sets = apply_thresholds(scores, self.thresholds_, fewest, most)
-        value = metric.compute(compare(truth.independent(), sets, None, weight))
-        self.best_score_ = metric.merit(value)
+        self.best_score_ = held_out.merit(Thresholds(self.thresholds_, fewest, most), metric)
 
     def _check_parameters(self) -> None:
         check_option("strategy", self.strategy, STRATEGIES)
@@ -276,6 +252,8 @@ class TunedThresholdClassifier(_Thresholded, HeldOutDecider):
                 raise ValueError(f"min_precision cannot be promised {cause}.")
 
     def _report_unreachable(self) -> None:
+        is_unreachable = self.thresholds_ == np.inf
+        self.unreachable_labels_ = self.label_names_[-len(is_unreachable) :][is_unreachable]
         if names := self.unreachable_labels_.tolist():
             warnings.warn(
                 f"{len(names)} label(s) cannot be shown to reach a precision of "

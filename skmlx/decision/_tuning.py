@@ -2,33 +2,34 @@
 
 import numpy as np
 
-from skmlx._data.labels import Labels
+from skmlx._data.training import as_row_counts
 from skmlx._kernels.ranking import top_k
-from skmlx.decision._evidence import as_row_counts, precision_threshold
+from skmlx.decision._evidence import precision_threshold
 from skmlx.decision._per_label import label_thresholds
-from skmlx.decision._sweep import best_threshold, cardinality_threshold
+from skmlx.decision._rules import HeldOut
+from skmlx.decision._sweep import best_threshold, cardinality_threshold, two_class_threshold
 from skmlx.metrics import Metric, label_curves, pooled_curve
 
 STRATEGIES = ("auto", "global", "per_label", "cardinality")
 
 
 def tune_thresholds(
-    scores: np.ndarray,
-    truth: Labels,
+    held_out: HeldOut,
     metric: Metric,
-    weight: np.ndarray | None = None,
     *,
-    from_margins: bool,
     strategy: str = "auto",
     shrinkage: float = 10.0,
     min_labels: int = 0,
     max_labels: int | None = None,
 ) -> np.ndarray:
-    """Return a threshold for each label, to be used with `apply_thresholds`."""
+    """Return the threshold of each column that is best for `metric`."""
+    scores, truth, weight = held_out.scores, held_out.truth, held_out.weight
     n_labels = truth.shape[1]
     limited = _with_limits(scores, min_labels, max_labels)
     if strategy == "cardinality":
         return np.full(n_labels, cardinality_threshold(limited, truth, weight))
+    if truth.space.binary:
+        return np.array([two_class_threshold(scores, truth, metric, weight)])
     shared = best_threshold(limited, truth, metric, weight)
     if strategy == "auto":
         # Only the global sweep knows of the limits on a row's size.
@@ -36,18 +37,14 @@ def tune_thresholds(
     if strategy == "global":
         return np.full(n_labels, shared)
     weight = np.ones(len(truth)) if weight is None else as_row_counts(weight)
-    return label_thresholds(scores, truth, metric, weight, shared, shrinkage, from_margins)
+    return label_thresholds(scores, truth, metric, weight, shared, shrinkage, held_out.are_margins)
 
 
 def precision_thresholds(
-    scores: np.ndarray,
-    truth: Labels,
-    weight: np.ndarray | None,
-    min_precision: float,
-    confidence: float,
-    per_label: bool,
+    held_out: HeldOut, min_precision: float, confidence: float, per_label: bool
 ) -> np.ndarray:
     """Return the thresholds of best recall at a required precision; infinite where none is."""
+    scores, truth, weight = held_out.scores, held_out.truth, held_out.weight
     curves = (
         label_curves(scores, truth, weight) if per_label else [pooled_curve(scores, truth, weight)]
     )

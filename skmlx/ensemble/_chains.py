@@ -4,20 +4,17 @@ from typing import Any
 
 import numpy as np
 
-from skmlx._data.features import Features, take_rows
-from skmlx._data.labels import Labels
+from skmlx._data.features import Features
 from skmlx._data.training import TrainingSet
-from skmlx._estimator import Links, fit_model, label_scores, take_params
-from skmlx._kernels.product import sigmoid
-from skmlx._meta import Columns, Wrapper, fit_columns
+from skmlx._estimator import FittedModel, JointLearner, fit_model
+from skmlx._meta import Columns, MetaEstimator, fit_columns
 from skmlx._runtime.checks import Seed, check_integer, check_real, make_rng
 from skmlx._runtime.memory import BATCH_CELLS
 from skmlx._runtime.parallel import run_tasks
-from skmlx.linear import LinearModel
-from skmlx.strategies import ClassifierChain, check_chainable, follow_links, link_values
+from skmlx.strategies import Chains, ClassifierChain, chain_links, check_chainable, link_values
 
 
-class ChainEnsemble(Wrapper):
+class ChainEnsemble(MetaEstimator):
     """The mean of several greedy classifier chains, each in a random order.
 
     With `LinearClassifier` as the base model and all rows in every chain, the links of all
@@ -51,6 +48,10 @@ class ChainEnsemble(Wrapper):
     1.0
     """
 
+    orders_: np.ndarray
+    columns_: Columns | None  # the links of all chains, if they are one joint fit
+    chains_: list[ClassifierChain]
+
     takes_missing_labels = True
     takes_cell_weights = True
 
@@ -71,82 +72,61 @@ class ChainEnsemble(Wrapper):
         self.random_state = random_state
         self.sparse_output = sparse_output
 
+    def check_state(self) -> None:
+        if self.columns_ is not None:
+            self._joint_chains(self.columns_).check_state()
+
     def _fit(self, data: TrainingSet) -> None:
-        X, labels, sample_weight = data.X, data.labels, data.weight
-        params = data.params
         check_integer("n_estimators", self.n_estimators)
         check_real("max_samples", self.max_samples, 0, 1, ends="(]")
-        n_labels, rng = labels.shape[1], make_rng(self.random_state)
-        check_chainable(X, n_labels, self.n_estimators)
+        n_labels, rng = data.labels.shape[1], make_rng(self.random_state)
+        check_chainable(data.X, n_labels, self.n_estimators)
         self.orders_ = np.array([rng.permutation(n_labels) for _ in range(self.n_estimators)])
-        self.columns_: Columns | None = None
-        self.chains_: list[ClassifierChain] = []
-        linear = isinstance(self._base(), LinearModel)
-        if linear and self.max_samples == 1 and not labels.space.is_classes:
-            self._fit_jointly(X, labels, sample_weight, params)
+        self.columns_, self.chains_ = None, []
+        is_joint = isinstance(self._base(), JointLearner)
+        if is_joint and self.max_samples == 1 and not data.labels.space.is_classes:
+            self.columns_ = self._fit_jointly(data)
             return
-        n_rows = max(1, round(self.max_samples * len(labels)))
+        n_rows = max(1, round(self.max_samples * len(data)))
         tasks = [
             (
                 ClassifierChain(self._new_base(rng), order=order.tolist()),
-                np.sort(rng.choice(len(labels), n_rows, replace=False)),
+                np.sort(rng.choice(len(data), n_rows, replace=False)),
             )
             for order in self.orders_
         ]
-        shared = X, labels, params | {"sample_weight": sample_weight}
-        # The joint solver has threads of its own.
-        n_jobs = 1 if linear else self.n_jobs
-        self.chains_ = list(run_tasks(_fit_chain, tasks, *shared, n_jobs=n_jobs, on="processes"))
+        n_jobs = 1 if is_joint else self.n_jobs  # a joint learner has threads of its own
+        self.chains_ = list(run_tasks(_fit_chain, tasks, data, n_jobs=n_jobs, on="processes"))
 
-    def _fit_jointly(
-        self, X: Features, labels: Labels, weight: np.ndarray | None, params: dict[str, Any]
-    ) -> None:
-        label_of_column = np.tile(np.arange(labels.shape[1]), self.n_estimators)
-        steps = np.argsort(self.orders_, axis=1)
-        visible = np.hstack([step[:, None] < step for step in steps])
-        links = Links(link_values(labels, weight), visible, np.arange(labels.shape[1]))
-        if weight is not None and weight.ndim == 2:
-            weight = weight[:, label_of_column]
-        base = self._new_base()
-        if isinstance(base.class_weight, list):
+    def _fit_jointly(self, data: TrainingSet) -> Columns:
+        each_label, base = np.arange(self.n_labels_), self._new_base()
+        if isinstance(getattr(base, "class_weight", None), list):
             base.set_params(class_weight=base.class_weight * self.n_estimators)
-        columns = labels.columns(label_of_column)
-        self.columns_ = fit_columns(base, X, columns, weight, links=links, **params)
+        links = chain_links(link_values(data), self.orders_, each_label)
+        return fit_columns(base, data.columns(np.tile(each_label, self.n_estimators)), links=links)
 
-    def _has_probabilities(self) -> bool:
-        return hasattr(self._base(), "predict_proba")
-
-    def _has_margins(self) -> bool:
-        return not self._has_probabilities()
+    def _joint_chains(self, columns: Columns) -> Chains:
+        return Chains(columns, self.orders_, np.arange(self.n_labels_), self.label_names_)
 
     def _probabilities(self, X: Features) -> np.ndarray:
-        return self._mean_scores(X)
+        return self._mean(X, "predict_proba")
 
     def _margins(self, X: Features) -> np.ndarray:
-        return self._mean_scores(X)
+        return self._mean(X, "decision_function")
 
-    def _mean_scores(self, X: Features) -> np.ndarray:
-        n_chains, n_labels = self.orders_.shape
+    def _mean(self, X: Features, method: str) -> np.ndarray:
         if self.columns_ is None:
-            return sum(label_scores(chain, X)[:, -n_labels:] for chain in self.chains_) / n_chains
-        scores = self.columns_.margins(X)
-        link_weights = np.ascontiguousarray(self.columns_.coef.T[-n_labels:])
-        follow_links(scores, link_weights, self.orders_, self.orders_)
-        scores = sigmoid(scores) if self._has_probabilities() else scores
-        return scores.reshape(-1, n_chains, n_labels).mean(axis=1)
+            members = [FittedModel(chain, self.label_space_) for chain in self.chains_]
+            return np.divide(sum(member.scores(X, method) for member in members), len(members))
+        scores = self._joint_chains(self.columns_).greedy(X, method)
+        return scores.reshape(-1, *self.orders_.shape).mean(axis=1)
 
     def _batch_rows(self) -> int:
-        return (
-            super()._batch_rows()
-            if self.columns_ is None
-            else BATCH_CELLS // 8 // self.orders_.size
-        )
+        if self.columns_ is None:
+            return super()._batch_rows()
+        return BATCH_CELLS // 8 // self.orders_.size
 
 
-def _fit_chain(
-    task: tuple[ClassifierChain, np.ndarray], X: Features, labels: Labels, params: dict[str, Any]
-) -> ClassifierChain:
+def _fit_chain(task: tuple[ClassifierChain, np.ndarray], data: TrainingSet) -> ClassifierChain:
     chain, rows = task
-    if len(rows) < len(labels):
-        X, labels, params = take_rows(X, rows), labels[rows], take_params(params, rows, len(labels))
-    return fit_model(chain, X, labels, **params)
+    return fit_model(chain, data.take(rows) if len(rows) < len(data) else data)

@@ -4,14 +4,18 @@ from typing import Any
 
 import numpy as np
 
-from skmlx._data.labels import Labels
-from skmlx._estimator import layers
-from skmlx._meta import fresh_copy
+from skmlx._data.training import TrainingSet
+from skmlx._estimator import (
+    JointLearner,
+    final_estimator,
+    takes_one_target,
+)
+from skmlx._meta import (
+    fresh_copy,
+)
 from skmlx._runtime.checks import Seed, check_integer
 from skmlx.ensemble import _groups
-from skmlx.ensemble._committee import takes_one_target
 from skmlx.ensemble._subsets import SubsetEnsemble
-from skmlx.linear import LinearModel
 from skmlx.strategies import LabelPowerset
 
 
@@ -74,13 +78,14 @@ class LabelPartitionClassifier(SubsetEnsemble):
         self.random_state = random_state
         self.sparse_output = sparse_output
 
-    def _member(self, base: Any, n_labels: int) -> Any:
-        linear = isinstance(layers(base)[-1], LinearModel)
-        return LabelPowerset(base) if linear or takes_one_target(base, n_labels) else base
+    def _member(self, base: Any) -> Any:
+        fits_labels_apart = isinstance(final_estimator(base), JointLearner) or takes_one_target(
+            base
+        )
+        return LabelPowerset(base) if fits_labels_apart else base
 
-    def _choose_subsets(
-        self, labels: Labels, sample_weight: np.ndarray | None, rng: np.random.Generator
-    ) -> list[np.ndarray]:
+    def _choose_subsets(self, data: TrainingSet, rng: np.random.Generator) -> list[np.ndarray]:
+        labels, sample_weight = data.labels, data.weight
         if self.max_group_size is not None:
             check_integer("max_group_size", self.max_group_size)
         if isinstance(self.groups, str) and self.groups == "communities":

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from skmlx._data.labels import Labels
+from skmlx._data.training import TrainingSet
 from skmlx._runtime.checks import Seed, check_integer, check_option
 from skmlx.ensemble._subsets import SubsetEnsemble
 from skmlx.strategies import LabelPowerset
@@ -74,15 +74,13 @@ class RAkEL(SubsetEnsemble):
         self.random_state = random_state
         self.sparse_output = sparse_output
 
-    def _member(self, base: Any, n_labels: int) -> Any:
+    def _member(self, base: Any) -> Any:
         return LabelPowerset(base)
 
-    def _choose_subsets(
-        self, labels: Labels, sample_weight: np.ndarray | None, rng: np.random.Generator
-    ) -> list[np.ndarray]:
+    def _choose_subsets(self, data: TrainingSet, rng: np.random.Generator) -> list[np.ndarray]:
         check_integer("labelset_size", self.labelset_size)
         check_option("overlap", self.overlap, [True, False])
-        n_labels = labels.shape[1]
+        n_labels = data.labels.shape[1]
         size = min(self.labelset_size, n_labels)
         fewest = ceil(n_labels / size)
         count = 2 * n_labels if self.overlap else fewest

@@ -1,18 +1,17 @@
 """A second model that learns from the out-of-fold scores of the first."""
 
-from typing import Any, ClassVar, Self
+from typing import Any
 
 import numpy as np
-from sklearn.utils.metadata_routing import MetadataRouter
 
-from skmlx._data.features import Features, append_columns, is_text, take_rows
+from skmlx._data.features import Features, append_columns, is_text
 from skmlx._data.training import TrainingSet
-from skmlx._estimator import fit_model, take_params
+from skmlx._estimator import FittedModel
 from skmlx._runtime.checks import Seed, check_option, make_rng
 from skmlx._runtime.memory import BATCH_CELLS, check_memory
 from skmlx.ensemble._committee import Committee, Members
 from skmlx.linear import LinearClassifier
-from skmlx.model_selection import make_folds, out_of_fold
+from skmlx.model_selection import held_out_scores, make_folds
 
 
 class StackingClassifier(Committee):
@@ -20,7 +19,7 @@ class StackingClassifier(Committee):
 
     The second level is trained on out-of-fold scores, so it sees the first level as it will be on
     new rows. The default is stacked binary relevance: a linear model at both levels, of which the
-    second learns which labels go together. ``fit(X, Y, groups=...)`` keeps groups in one fold.
+    second learns which labels go together.
 
     Parameters
     ----------
@@ -58,9 +57,9 @@ class StackingClassifier(Committee):
     (6, 6)
     """
 
-    _members_parameter = "estimator"
+    final_: FittedModel
 
-    __metadata_request__fit: ClassVar = {"sample_weight": True, "groups": True}
+    _members_parameter = "estimator"
 
     def __init__(
         self,
@@ -81,31 +80,22 @@ class StackingClassifier(Committee):
         self.random_state = random_state
         self.sparse_output = sparse_output
 
-    def set_params(self, **params: Any) -> Self:
-        """Set parameters; a nested one such as ``final_estimator__C`` creates the default."""
-        nested = any(name.startswith("final_estimator__") for name in params)
-        if nested and params.get("final_estimator", self.final_estimator) is None:
-            params["final_estimator"] = LinearClassifier()
-        return super().set_params(**params)
+    @property
+    def final_estimator_(self) -> Any:
+        return self.final_.model
 
-    def get_metadata_routing(self) -> MetadataRouter:
-        """Describe how metadata reaches both levels."""
-        return self._router([*self._members(), ("final_estimator", self._final())])
-
-    def _default_members(self) -> Any:
-        return LinearClassifier()
+    def _default_models(self) -> dict[str, Any]:
+        return {"estimator": LinearClassifier(), "final_estimator": LinearClassifier()}
 
     def _pairs(self) -> Members:
         given = self._base()
         return [("estimator", given)] if hasattr(given, "fit") else given
 
     def _final(self) -> Any:
-        return LinearClassifier() if self.final_estimator is None else self.final_estimator
+        return self._base("final_estimator")
 
     def _fit(self, data: TrainingSet) -> None:
-        X, labels, sample_weight = data.X, data.labels, data.weight
-        groups = data.groups
-        params = data.params
+        X, labels = data.X, data.labels
         check_option("passthrough", self.passthrough, [True, False])
         if self.passthrough and is_text(X):
             raise ValueError(
@@ -121,18 +111,14 @@ class StackingClassifier(Committee):
             f"Stacking {len(members) * width:,} scores for each of {len(labels):,} rows",
             "With so many labels, use LabelTreeClassifier.",
         )
-        routed = self._route(
-            [*members, ("final_estimator", final)], sample_weight=sample_weight, **params
-        )
-        folds = make_folds(self.cv, X, labels, groups, 0 if self.random_state is None else rng)
+        folds = make_folds(self.cv, data, None if self.random_state is None else rng)
         scores = []
-        for name, model in members:
-            rows, [part] = out_of_fold(model, X, labels, folds, None, self.n_jobs, routed[name])
-            scores.append(part[:, -width:])
-        self._fit_members(members, X, labels, routed)
-        inputs = self._join(take_rows(X, rows) if self.passthrough else X, scores)
-        final_params = take_params(routed["final_estimator"], rows, len(labels))
-        self.final_estimator_ = fit_model(final, inputs, labels[rows], **final_params)
+        for _, model in members:
+            rows, part = held_out_scores(model, data, folds, self.n_jobs)
+            scores.append(part)
+        self._fit_members(members, data)
+        tested = data.take(rows)
+        self.final_ = FittedModel.fit(final, tested.with_features(self._join(tested.X, scores)))
 
     def _join(self, X: Features, scores: list[np.ndarray]) -> Features:
         if not self.passthrough:
@@ -142,8 +128,8 @@ class StackingClassifier(Committee):
         return append_columns(X, np.hstack(scores), names)
 
     def _second_level(self, X: Features, method: str) -> np.ndarray:
-        inputs = self._join(X, [self._member_scores(model, X) for model in self.estimators_])
-        return self._member_scores(self.final_estimator_, inputs, method)
+        inputs = self._join(X, [member.scores(X) for member in self.members_])
+        return self.final_.scores(inputs, method)
 
     def _has_probabilities(self) -> bool:
         return hasattr(self._final(), "predict_proba")
@@ -163,4 +149,4 @@ class StackingClassifier(Committee):
         return self._second_level(X, "predict") > 0.5
 
     def _batch_rows(self) -> int:
-        return BATCH_CELLS // (self.n_labels_ * len(self.estimators_))
+        return BATCH_CELLS // (self.n_labels_ * len(self.members_))

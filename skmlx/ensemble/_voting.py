@@ -52,6 +52,8 @@ class VotingClassifier(Committee):
     (200, 12)
     """
 
+    weights_: np.ndarray
+
     _members_parameter = "estimators"
 
     def __init__(
@@ -71,10 +73,10 @@ class VotingClassifier(Committee):
         self.random_state = random_state
         self.sparse_output = sparse_output
 
-    def _default_members(self) -> Members:
+    def _default_models(self) -> dict[str, Any]:
         # By Euclidean distance, short and empty rows would be everyone's neighbours.
         neighbors = BRkNN(weights="distance", metric="cosine")
-        return [("linear", LinearClassifier()), ("neighbors", neighbors)]
+        return {"estimators": [("linear", LinearClassifier()), ("neighbors", neighbors)]}
 
     @property
     def takes_missing_labels(self) -> bool:  # type: ignore[override]
@@ -82,10 +84,8 @@ class VotingClassifier(Committee):
         return self.estimators is not None
 
     def _fit(self, data: TrainingSet) -> None:
-        X, labels, sample_weight = data.X, data.labels, data.weight
-        params = data.params
         check_option("voting", self.voting, ["soft", "hard"])
-        members = self._new_members(labels, make_rng(self.random_state))
+        members = self._new_members(data.labels, make_rng(self.random_state))
         weights = self._check_weights()
         members = [member for member, weight in zip(members, weights, strict=True) if weight]
         self.weights_ = weights[weights > 0]
@@ -95,8 +95,7 @@ class VotingClassifier(Committee):
                     f"Soft voting needs probabilities, but member {name!r} has no predict_proba. "
                     'Wrap it in CalibratedClassifier, or use voting="hard".'
                 )
-        routed = self._route(members, sample_weight=sample_weight, **params)
-        self._fit_members(members, X, labels, routed)
+        self._fit_members(members, data)
 
     def _check_weights(self) -> np.ndarray:
         """The weights of the members that are not dropped."""
@@ -117,9 +116,6 @@ class VotingClassifier(Committee):
     def _has_probabilities(self) -> bool:
         return self.voting != "hard"
 
-    def _has_margins(self) -> bool:
-        return self.voting == "hard"
-
     def _probabilities(self, X: Features) -> np.ndarray:
         return self._mean(X, "predict_proba")
 
@@ -129,6 +125,6 @@ class VotingClassifier(Committee):
 
     def _mean(self, X: Features, method: str) -> np.ndarray:
         total: Any = 0
-        for weight, model in zip(self.weights_, self.estimators_, strict=True):
-            total += weight * self._member_scores(model, X, method).astype(np.float64, copy=False)
+        for weight, member in zip(self.weights_, self.members_, strict=True):
+            total += weight * member.scores(X, method).astype(np.float64, copy=False)
         return total / self.weights_.sum()

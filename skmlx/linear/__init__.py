@@ -1,6 +1,6 @@
 """The joint linear solver and its estimators."""
 
-from skmlx.linear._classifier import LinearClassifier, LinearModel, settle_C
+from skmlx.linear._classifier import LinearClassifier
 from skmlx.linear._design import Design
 from skmlx.linear._path import LinearClassifierCV
 from skmlx.linear._strength import automatic_C, clip_wild_cells

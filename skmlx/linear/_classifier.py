@@ -6,7 +6,7 @@ from typing import Any, Literal, Self
 
 import numpy as np
 
-from skmlx._data.features import Features, Matrix, check_numeric
+from skmlx._data.features import Matrix, check_numeric
 from skmlx._data.labels import Labels, LabelSpace, class_weights
 from skmlx._data.training import TrainingSet
 from skmlx._estimator import JointLearner, Links
@@ -216,13 +216,3 @@ class LinearClassifier(LinearModel):
             return automatic_C(problem.design, problem.labels, problem.hinge)
         check_real("C", self.C)
         return float(self.C)
-
-
-def settle_C(model: Any, X: Features, labels: Labels, sample_weight: np.ndarray | None) -> Any:
-    """If `model` is an unfitted `LinearClassifier`, replace ``C="auto"`` by its value for `labels`.
-
-    A strategy calls this before it recodes the labels, whose signal the code would blur.
-    """
-    if isinstance(model, LinearClassifier):
-        model.prepare(TrainingSet(X, labels, sample_weight))
-    return model

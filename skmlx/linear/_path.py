@@ -93,8 +93,7 @@ class LinearClassifierCV(LinearModel):
             )
         centre = automatic_C(problem.design, problem.labels, problem.hinge)
         self.Cs_ = self._candidates(centre)
-        seed = 0 if self.random_state is None else self.random_state
-        folds = make_folds(self.cv, data.X, data.labels, data.groups, seed)
+        folds = make_folds(self.cv, data, self.random_state)
         # Threads go to the folds, unless there are blocks enough to keep them busy in one fold.
         by_fold = problem.softmax or problem.labels.shape[1] <= 256
         outer, inner = (self.n_jobs, 1) if by_fold else (1, self.n_jobs)

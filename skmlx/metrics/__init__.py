@@ -40,9 +40,8 @@ from skmlx.metrics._names import (
     get_scorer_names,
     measure,
 )
-from skmlx.metrics._outputs import output_space, own_scores, predicted_sets, scores_in
 from skmlx.metrics._ranks import Curve, label_columns, label_curves, pooled_curve
-from skmlx.metrics._scorers import Scorer, get_scorer, top_scores
+from skmlx.metrics._scorers import Scorer, get_scorer, parse_scoring, top_scores
 
 __all__ = [
     "UnseenLabelsWarning",

@@ -10,9 +10,9 @@ from scipy import sparse
 
 from skmlx._data.features import as_csr
 from skmlx._data.labels import Labels, LabelSpace, distinct_names, read_labels
+from skmlx._estimator import rearranged
 from skmlx._runtime.checks import check_sample_weight
 from skmlx._runtime.memory import check_memory
-from skmlx.metrics._outputs import rearranged
 from skmlx.metrics._ranks import Curve, RowRanks, label_curves, pooled_curve, row_ranks
 
 

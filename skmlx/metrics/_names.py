@@ -8,6 +8,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from skmlx._data.labels import Labels, marks
 from skmlx.metrics import _formulas as formulas
 from skmlx.metrics import _probabilities as probabilities
 from skmlx.metrics._comparison import Comparison, compare
@@ -26,10 +27,19 @@ class Metric(NamedTuple):
     average: str | None = None
     k: int | None = None
     needs_propensity: bool = False
+    name: str = ""
 
     def merit(self, value: float) -> float:
         """Negate a loss, so that greater is better."""
         return value if self.greater_is_better else -value
+
+    def score(self, truth: Labels, sets: Any, proba: Any, weight: np.ndarray | None) -> float:
+        """The merit of outputs in model columns, of which only the one needed is looked at."""
+        if self.needs == "sets":
+            predicted = Labels(truth.space, marks(sets)).named_columns()
+            return self.merit(self.compute(compare(truth, predicted, None, weight)))
+        proba = truth.space.probabilities(proba) if truth.space.is_classes else proba
+        return self.merit(self.compute(compare(truth, None, proba, weight)))
 
 
 _PLAIN = {
@@ -74,6 +84,10 @@ def get_scorer_names() -> list[str]:
 
 def find_metric(name: str) -> Metric:
     """Return the metric that `name` stands for."""
+    return _find(name)._replace(name=name)
+
+
+def _find(name: str) -> Metric:
     text = _ALIASES.get(name, name) if isinstance(name, str) else ""
     if text in _PLAIN:
         return _PLAIN[text]

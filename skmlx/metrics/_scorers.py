@@ -7,11 +7,10 @@ from scipy import sparse
 from sklearn.utils.metadata_routing import MetadataRequest
 
 from skmlx._data.features import Features
-from skmlx._data.labels import Labels, read_labels
-from skmlx._estimator import is_ours, layers, unwrap
+from skmlx._data.labels import read_labels
+from skmlx._estimator import FittedModel
 from skmlx.metrics._comparison import compare
-from skmlx.metrics._names import find_metric, measure
-from skmlx.metrics._outputs import own_scores, predicted_sets
+from skmlx.metrics._names import Metric, find_metric, measure
 
 # Beyond this many cells, a metric at k asks for the top k alone.
 _DENSE_CELLS = 2**26
@@ -27,19 +26,19 @@ class Scorer:
 
     def __call__(self, estimator: Any, X: Features, y: Any, sample_weight: Any = None) -> float:
         metric, truth = find_metric(self.name), read_labels(y)
+        fitted = FittedModel.of(estimator, truth.space)
+        is_wide = len(truth) * len(fitted.space.names) > _DENSE_CELLS
         sets = scores = None
         if metric.needs == "sets":
-            sets = predicted_sets(estimator, X, truth.space)
-            space = sets.space
-        elif metric.k and _wants_top_k(estimator, truth):
-            model, X = unwrap(estimator, X)
-            space, scores = model.label_space_, top_scores(model, X, metric.k)
+            sets = fitted.predicted(X)
+        elif metric.k and is_wide and fitted.ranks_natively and truth.missing is None:
+            scores = top_scores(fitted, X, metric.k)
         else:
             method = "predict_proba" if metric.needs == "probabilities" else None
-            space, scores = own_scores(estimator, X, truth.space, method)
+            scores = fitted.named_scores(X, method)
         if np.ndim(sample_weight) == 2:  # a search passes on the weights of cells that fit took
             sample_weight = np.mean(sample_weight, axis=1)
-        c = compare(truth, sets, scores, sample_weight, space)
+        c = compare(truth, sets, scores, sample_weight, fitted.space)
         return metric.merit(measure(self.name, c, self.propensity))
 
     def set_score_request(self, *, sample_weight: bool | str | None) -> Self:
@@ -87,21 +86,31 @@ def get_scorer(name: str, *, propensity: Any = None) -> Scorer:
     >>> get_scorer("f1_macro")(DecisionTreeClassifier().fit(X, Y), X, Y)
     1.0
     """
-    if isinstance(name, str) and name.startswith("neg_"):
-        name = name if find_metric(name[4:]).greater_is_better else name[4:]
-    if find_metric(name).needs_propensity and propensity is None:
-        raise ValueError(f"{name} needs propensity=label_propensity(Y_train).")
-    return Scorer(name, propensity)
+    return Scorer(parse_scoring(name, propensity=propensity).name, propensity)
 
 
-def _wants_top_k(estimator: Any, truth: Labels) -> bool:
-    model = layers(estimator)[-1]
-    return is_ours(model) and truth.missing is None and len(truth) * model.n_labels_ > _DENSE_CELLS
+def parse_scoring(scoring: Any, *, propensity: Any = None) -> Metric:
+    """What a `scoring` parameter means, everywhere in skmlx: a name, or one of our scorers."""
+    name = scoring.name if isinstance(scoring, Scorer) else scoring
+    if not isinstance(name, str):
+        raise ValueError(
+            f"scoring must be the name of a metric, such as 'f1_macro', not {scoring!r}. "
+            "skmlx.metrics.get_scorer_names() lists them."
+        )
+    if name.startswith("neg_") and not find_metric(name[4:]).greater_is_better:
+        name = name[4:]
+    metric = find_metric(name)
+    if metric.needs_propensity and propensity is None:
+        raise ValueError(
+            f"{name} needs propensity=label_propensity(Y_train), which only get_scorer and "
+            "evaluate take. Elsewhere, drop the 'ps_'."
+        )
+    return metric
 
 
-def top_scores(model: Any, X: Features, k: int) -> sparse.csr_array:
+def top_scores(fitted: FittedModel, X: Features, k: int) -> sparse.csr_array:
     """The scores of each row's `k` best labels, and no others."""
-    columns, scores = model.predict_top_k(X, min(k, model.n_labels_))
+    n_labels = len(fitted.space.names)
+    columns, scores = fitted.top_k(X, min(k, n_labels))
     starts = np.arange(len(scores) + 1) * scores.shape[1]
-    shape = (len(scores), model.n_labels_)
-    return sparse.csr_array((scores.ravel(), columns.ravel(), starts), shape)
+    return sparse.csr_array((scores.ravel(), columns.ravel(), starts), (len(scores), n_labels))

@@ -1,8 +1,12 @@
 """Splits that keep every label's share, and out-of-fold predictions."""
 
-from skmlx.model_selection._fitted import FittedModel
-from skmlx.model_selection._folds import make_folds
-from skmlx.model_selection._out_of_fold import cross_val_predict, out_of_fold
+from skmlx.model_selection._folds import make_folds, splittable
+from skmlx.model_selection._out_of_fold import (
+    check_each_row_is_tested_once,
+    cross_val_predict,
+    held_out_scores,
+    out_of_fold,
+)
 from skmlx.model_selection._splitters import (
     MultilabelStratifiedGroupKFold,
     MultilabelStratifiedKFold,

@@ -1,6 +1,7 @@
 """Predict each row with a model that was not trained on it."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,12 +9,12 @@ from scipy import sparse
 from sklearn.base import clone
 
 from skmlx._data.features import Features, as_rows, count_rows, take_rows
-from skmlx._data.labels import Labels, read_labels
-from skmlx._estimator import is_pairwise, layers, releases_gil, score_method, take_params
-from skmlx._runtime.checks import Seed, check_option
+from skmlx._data.labels import read_labels
+from skmlx._data.training import TrainingSet, number_groups
+from skmlx._estimator import FittedModel, final_estimator, is_pairwise, releases_gil
+from skmlx._runtime.checks import Seed, check_option, check_sample_weight, make_rng
 from skmlx._runtime.memory import check_memory
 from skmlx._runtime.parallel import run_tasks
-from skmlx.model_selection._fitted import FittedModel
 from skmlx.model_selection._folds import make_folds
 from skmlx.model_selection._splitters import Split
 
@@ -44,7 +45,7 @@ def cross_val_predict(
     y : 0/1 matrix of shape (n_rows, n_labels), tag collections, or class vector
         Target. In a matrix, NaN means "not annotated".
     groups : array of shape (n_rows,), default=None
-        Group of each row. An integer `cv` keeps groups whole.
+        Group of each row. An integer `cv` keeps groups whole, and so do the estimator's own splits.
     cv : int, splitter or list of (train, test), default=5
         An integer means shuffled, stratified folds. Each row must be tested exactly once.
     method : {"predict", "predict_proba", "decision_function"} or a list, default="predict"
@@ -77,74 +78,79 @@ def cross_val_predict(
         raise ValueError(
             f"X and Y have inconsistent numbers of samples: {count_rows(X)} and {len(labels)}."
         )
-    folds = make_folds(cv, X, labels, groups, random_state, strict=True)
-    times_tested = np.bincount(np.concatenate([test for _, test in folds]), minlength=len(labels))
-    if (times_tested != 1).any():
-        row = np.flatnonzero(times_tested != 1)[0]
-        raise ValueError(
-            f"cross_val_predict needs folds that test each row once, but row {row} is tested "
-            f"{times_tested[row]} times. Use an integer cv or a K-fold splitter."
-        )
-    _, outputs = out_of_fold(estimator, X, labels, folds, methods, n_jobs, params)
-    sparse_output = getattr(layers(estimator)[-1], "sparse_output", False)
+    params = dict(params or {})
+    weight = params.pop("sample_weight", None)
+    weight = check_sample_weight(weight, len(labels), len(labels.space.names))
+    groups = number_groups(params.pop("groups", groups), len(labels))
+    data = TrainingSet(X, labels.model_columns(), weight, groups, params)
+    folds = make_folds(cv, replace(data, labels=labels), make_rng(random_state), strict=True)
+    check_each_row_is_tested_once(folds, len(data))
+    _, outputs = out_of_fold(estimator, data, folds, methods, n_jobs)
+    sparse_output = getattr(final_estimator(estimator), "sparse_output", False)
 
     def finish(name: str, output: Any) -> Any:
         if name == "predict":
             return labels.space.predictions(output, sparse_output)
-        return output[:, 1] if name == "decision_function" and labels.space.binary else output
+        if not labels.space.binary:
+            return output
+        return output[:, 0] if name == "decision_function" else labels.space.probabilities(output)
 
     results = tuple(map(finish, methods, outputs))
     return results[0] if isinstance(method, str) else results
 
 
+def check_each_row_is_tested_once(folds: list[Split], n_rows: int) -> None:
+    times_tested = np.bincount(np.concatenate([test for _, test in folds]), minlength=n_rows)
+    if (times_tested != 1).any():
+        row = np.flatnonzero(times_tested != 1)[0]
+        raise ValueError(
+            f"The folds must test each row once, but row {row} is tested "
+            f"{times_tested[row]} times. Use an integer cv or a K-fold splitter."
+        )
+
+
+def held_out_scores(
+    model: Any, data: TrainingSet, folds: list[Split], n_jobs: int | None = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the tested rows, sorted, and the model's best scores for them."""
+    rows, [scores] = out_of_fold(model, data, folds, [None], n_jobs)
+    return rows, scores
+
+
 def out_of_fold(
     model: Any,
-    X: Features,
-    labels: Labels,
+    data: TrainingSet,
     folds: list[Split],
-    methods: Sequence[str] | None = None,
+    methods: Sequence[str | None],
     n_jobs: int | None = None,
-    params: dict[str, Any] | None = None,
 ) -> tuple[np.ndarray, list[Any]]:
-    """Return the tested rows, sorted, and each method's output for them.
+    """Return the tested rows, sorted, and each method's output for them, in model columns.
 
-    The folds need not test each row once. Outputs have a column for each name of the labels:
-    "predict" gives a sparse boolean matrix. The default is the model's best scores, dense.
+    The folds need not test each row once. "predict" gives a sparse boolean matrix.
     """
-    scores_only = methods is None
-    methods = [score_method(model)] if methods is None else methods
     rows = np.concatenate([test for _, test in folds])
-    order, width = np.argsort(rows, kind="stable"), len(labels.space.names)
-    if scores_only or set(methods) != {"predict"}:
+    order, width = np.argsort(rows, kind="stable"), data.labels.shape[1]
+    if set(methods) != {"predict"}:
         check_memory(
             16 * len(rows) * width,
             f"Out-of-fold scores for {len(rows):,} rows and {width:,} labels",
             "Use fewer rows, such as a held-out part.",
         )
-    shared = (model, X, labels, methods, params or {})
     on: Any = "threads" if releases_gil(model) else "processes"
-    parts = zip(*run_tasks(_fit_and_predict, folds, *shared, n_jobs=n_jobs, on=on), strict=True)
+    results = run_tasks(_fit_and_predict, folds, model, data, methods, n_jobs=n_jobs, on=on)
     outputs: list[Any] = [
         (sparse.vstack(part, format="csr") if name == "predict" else np.concatenate(part))[order]
-        for name, part in zip(methods, parts, strict=True)
+        for name, part in zip(methods, zip(*results, strict=True), strict=True)
     ]
-    if scores_only and methods == ["predict"]:
-        outputs = [outputs[0].astype(np.float64).toarray()]
     return rows[order], outputs
 
 
 def _fit_and_predict(
-    fold: Split,
-    model: Any,
-    X: Features,
-    labels: Labels,
-    methods: Sequence[str],
-    params: dict[str, Any],
+    fold: Split, model: Any, data: TrainingSet, methods: Sequence[str | None]
 ) -> list[Any]:
     train, test = fold
-    X_train, X_test = take_rows(X, train), take_rows(X, test)
+    training, X_test = data.take(train), take_rows(data.X, test)
     if is_pairwise(model):
-        X_train, X_test = X_train[:, train], X_test[:, train]
-    params = take_params(params, train, len(labels))
-    fitted = FittedModel.fit(clone(model), X_train, labels[train], params)
+        training, X_test = training.with_features(training.X[:, train]), X_test[:, train]
+    fitted = FittedModel.fit(clone(model), training)
     return [fitted.sets(X_test) if m == "predict" else fitted.scores(X_test, m) for m in methods]

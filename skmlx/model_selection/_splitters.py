@@ -7,12 +7,12 @@ from numbers import Integral
 from typing import Any, ClassVar
 
 import numpy as np
-import pandas as pd
 from scipy import sparse
 from sklearn.model_selection import BaseCrossValidator
 
 from skmlx._data.features import Features, as_rows, count_rows, take_rows
 from skmlx._data.labels import read_labels
+from skmlx._data.training import number_groups
 from skmlx._runtime.checks import Seed, check_integer, check_option, check_real, make_rng
 from skmlx.model_selection._stratify import assign_groups, assign_rows, strata_of
 
@@ -111,9 +111,12 @@ class MultilabelStratifiedGroupKFold(MultilabelStratifiedKFold):
     __metadata_request__split: ClassVar = {"groups": True}
 
     def _splits(self, strata: sparse.csr_array, groups: Any) -> Iterator[Split]:
-        group, n_groups = _number_groups(groups)
-        _check_enough(self.n_splits, n_groups, "groups")
-        return _each_fold(assign_groups(strata, group, self.n_splits, self._rng()), self.n_splits)
+        group = number_groups(groups, strata.shape[0])
+        if group is None:
+            raise ValueError("This splitter needs groups: pass groups=, with one id for each row.")
+        _check_enough(self.n_splits, group.max() + 1, "groups")
+        shares = np.full(self.n_splits, 1 / self.n_splits)
+        return _each_fold(assign_groups(strata, group, shares, self._rng()), self.n_splits)
 
 
 class RepeatedMultilabelStratifiedKFold(_Stratified):
@@ -197,11 +200,9 @@ class MultilabelStratifiedShuffleSplit(_Stratified):
 
     def _splits(self, strata: sparse.csr_array, groups: Any) -> Iterator[Split]:
         n_rows, rng = strata.shape[0], make_rng(self.random_state)
-        sizes = list(_split_sizes(n_rows, self.train_size, self.test_size, 0.1))
-        if unused := n_rows - sum(sizes):
-            sizes.append(unused)
+        sizes = _with_rest(_split_sizes(n_rows, self.train_size, self.test_size, 0.1), n_rows)
         for _ in range(self.n_splits):
-            part = assign_rows(strata, np.array(sizes), rng)
+            part = assign_rows(strata, sizes, rng)
             yield np.flatnonzero(part == 0), np.flatnonzero(part == 1)
 
 
@@ -212,6 +213,7 @@ def train_test_split(
     random_state: Seed = None,
     shuffle: bool = True,
     stratify: Any = None,
+    groups: Any = None,
     order: int = 1,
 ) -> list[Any]:
     """Split arrays into a training and a test part, in which each label keeps its share.
@@ -226,9 +228,11 @@ def train_test_split(
     random_state : int, Generator or RandomState, default=None
         Seed of the split.
     shuffle : bool, default=True
-        If False, the first rows are for training, and `stratify` must be None.
+        If False, the first rows are for training, and `stratify` and `groups` must be None.
     stratify : 0/1 matrix, tag collections or class vector, default=None
         The labels to balance. With None the split is plainly random.
+    groups : array of shape (n_rows,), default=None
+        Rows that share a group stay on one side; the sizes are then approximate.
     order : {1, 2}, default=1
         Balance labels (1), or labels and pairs of labels (2).
 
@@ -246,14 +250,16 @@ def train_test_split(
     """
     if not arrays:
         raise ValueError("train_test_split needs at least one array to split.")
-    if stratify is not None and not shuffle:
-        raise ValueError("A stratified split shuffles the rows. Drop stratify or shuffle=False.")
+    if not shuffle and (stratify is not None or groups is not None):
+        raise ValueError("A split by stratify or groups shuffles the rows. Drop shuffle=False.")
     indexable = [as_rows(array) for array in arrays]
     n_rows, rng = count_rows(indexable[0]), make_rng(random_state)
     others = {f"array {place}": array for place, array in enumerate(indexable[1:], start=2)}
     _check_lengths(n_rows, "array 1", stratify=stratify, **others)
     n_train, n_test = _split_sizes(n_rows, train_size, test_size, 0.25)
-    if stratify is None:
+    if (group := number_groups(groups, n_rows)) is not None:
+        parts = _split_groups(group, stratify, (n_train, n_test), order, rng)
+    elif stratify is None:
         rows = rng.permutation(n_rows) if shuffle else np.arange(n_rows)
         parts = [rows[:n_train], rows[n_train : n_train + n_test]]
     else:
@@ -300,15 +306,23 @@ def _check_lengths(n_rows: int, reference: str = "Y", **arrays: Any) -> None:
             )
 
 
-def _number_groups(groups: Any) -> tuple[np.ndarray, int]:
-    if np.ndim(groups) != 1:
-        raise ValueError("This splitter needs groups: pass groups=, with one id for each row.")
-    group, ids = pd.factorize(np.asarray(groups, dtype=object if type(groups) is list else None))
-    if (group < 0).any():
-        raise ValueError(
-            f"groups has no id for row {group.argmin()}. Give such a row an id of its own."
-        )
-    return group, len(ids)
+def _split_groups(
+    groups: np.ndarray, stratify: Any, sizes: tuple[int, int], order: int, rng: np.random.Generator
+) -> list[np.ndarray]:
+    """Training and test rows of whole groups, as near to `sizes` as the groups allow."""
+    n_rows = len(groups)
+    _check_enough(2, groups.max() + 1, "groups")
+    if stratify is None:
+        strata = sparse.csr_array((n_rows, 0))
+    else:
+        strata = strata_of(read_labels(stratify), order)
+    part = assign_groups(strata, groups, _with_rest(sizes, n_rows) / n_rows, rng)
+    return [rng.permutation(np.flatnonzero(part == side)) for side in (0, 1)]
+
+
+def _with_rest(sizes: tuple[int, int], n_rows: int) -> np.ndarray:
+    """The rows on neither side are a third part."""
+    return np.trim_zeros(np.array([*sizes, n_rows - sum(sizes)]))
 
 
 def _split_sizes(

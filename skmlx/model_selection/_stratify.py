@@ -34,21 +34,22 @@ def assign_rows(
     rarest = np.full(n_rows, len(totals), rank.dtype)
     tagged = np.flatnonzero(np.diff(strata.indptr))
     rarest[tagged] = np.minimum.reduceat(rank[strata.indices], strata.indptr[tagged])
-    return _assign(strata, np.ones(n_rows), _sorted_by(rarest, rng), sizes, 1 / n_rows)
+    order = _sorted_by(rarest, rng)
+    return _assign(strata, np.ones(n_rows), order, sizes / sizes.sum(), sizes, 1 / n_rows)
 
 
 def assign_groups(
-    strata: sparse.csr_array, group: np.ndarray, n_folds: int, rng: np.random.Generator | None
+    strata: sparse.csr_array, group: np.ndarray, shares: np.ndarray, rng: np.random.Generator | None
 ) -> np.ndarray:
-    """Return the fold of each row; rows with one `group` number stay together."""
+    """Return the fold of each row, so that groups stay whole and folds get about their `shares`."""
     n_rows = len(group)
     members = sparse.csr_array((np.ones(n_rows), (group, np.arange(n_rows))))
     counts, sizes = members @ strata, np.bincount(group).astype(np.float64)
     size_weight = max(1, strata.shape[1]) / n_rows
     # The groups that weigh most go first, while the others can still make up for them.
     weight = counts.power(2) @ (1 / np.maximum(counts.sum(axis=0), 1)) + size_weight * sizes**2
-    room = np.full(n_folds, len(sizes))
-    return _assign(counts, sizes, _sorted_by(-weight, rng), room, size_weight)[group]
+    room = np.full(len(shares), len(sizes))
+    return _assign(counts, sizes, _sorted_by(-weight, rng), shares, room, size_weight)[group]
 
 
 def _sorted_by(key: np.ndarray, rng: np.random.Generator | None) -> np.ndarray:
@@ -60,6 +61,7 @@ def _assign(
     counts: sparse.csr_array,
     sizes: np.ndarray,
     order: np.ndarray,
+    shares: np.ndarray,
     room: np.ndarray,
     size_weight: float,
 ) -> np.ndarray:
@@ -69,7 +71,7 @@ def _assign(
     fold = np.empty(len(order), np.intp)
     fold[order] = _deal(
         counts.indptr.astype(np.int64), counts.indices.astype(np.int64), values, weight,
-        sizes[order], size_weight, room / room.sum(), room.astype(np.int64),
+        sizes[order], size_weight, shares, room.astype(np.int64),
     )  # fmt: skip
     return fold
 

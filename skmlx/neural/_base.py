@@ -9,12 +9,12 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
-from skmlx._data.features import Features, Matrix
+from skmlx._data.features import Matrix
 from skmlx._data.labels import class_weights, read_labels
 from skmlx._data.training import TrainingSet
 from skmlx._runtime.checks import Seed, check_integer, check_real, make_rng
 from skmlx._runtime.memory import BATCH_CELLS
-from skmlx.base import MultilabelClassifier
+from skmlx.base import IncrementalClassifier
 from skmlx.neural._architecture import Architecture
 from skmlx.neural._examples import Examples, cheapest_form
 from skmlx.neural._fork import check_not_forked
@@ -29,7 +29,7 @@ from skmlx.neural._settings import (
 from skmlx.preprocessing import Scaling
 
 
-class NeuralBase(MultilabelClassifier):
+class NeuralBase(IncrementalClassifier):
     """A subclass supplies `_design`, and `_encode` if its rows are not numbers yet."""
 
     hidden_layer_sizes: Any
@@ -54,31 +54,6 @@ class NeuralBase(MultilabelClassifier):
     fit_arguments = ("validation_data",)
 
     __metadata_request__fit: ClassVar = {"sample_weight": True, "validation_data": True}
-    __metadata_request__partial_fit: ClassVar = {"sample_weight": True, "classes": True}
-
-    def partial_fit(
-        self, X: Features, y: Any, classes: Any = None, sample_weight: Any = None
-    ) -> Self:
-        """Train for one epoch on these rows, going on from the current weights.
-
-        The first call fixes the layers, and the feature scaling or vocabulary.
-
-        Parameters
-        ----------
-        X, y, sample_weight
-            As in `fit`.
-        classes : array, default=None
-            All classes or tags, if the first call lacks some. A matrix needs none.
-
-        Returns
-        -------
-        self
-            The updated model.
-        """
-        with self._all_or_nothing():
-            X, labels, weight = self._check_training_data(X, y, sample_weight, classes)
-            self._learn(TrainingSet(X, labels, weight), partial=True)
-        return self
 
     @property
     def model_(self) -> Any:
@@ -112,6 +87,9 @@ class NeuralBase(MultilabelClassifier):
             # The unit of the weights must not act as a learning rate.
             data = replace(data, weight=data.weight / data.weight[data.weight > 0].mean())
         self._learn(data, partial=False)
+
+    def _partial_fit(self, data: TrainingSet) -> None:
+        self._learn(data, partial=True)
 
     def _learn(self, data: TrainingSet, partial: bool) -> None:
         check_training_parameters(self)

@@ -8,17 +8,27 @@ import numpy as np
 from scipy import sparse
 from sklearn.base import clone
 
-from skmlx._data.features import Features, append_columns, count_rows, rows_of, take_rows
-from skmlx._data.labels import Labels
+from skmlx._data.features import Features, rows_of, take_rows
 from skmlx._data.training import TrainingSet
-from skmlx._estimator import Links, acceptable_features, layers, unwrap
-from skmlx._kernels.product import sigmoid
-from skmlx._meta import ColumnsWrapper, ConstantClassifier, column_scores, fit_columns
+from skmlx._estimator import (
+    Links,
+    layers,
+    unwrap,
+)
+from skmlx._meta import (
+    ColumnsWrapper,
+    as_estimator,
+    fit_columns,
+)
 from skmlx._runtime.checks import Seed, check_integer, check_option, make_rng
 from skmlx._runtime.memory import BATCH_CELLS
-from skmlx.model_selection import cross_val_predict, make_folds
-from skmlx.strategies._chain_order import chain_order, check_chainable, link_values
-from skmlx.strategies._chain_search import Beam, beam_search, follow_links
+from skmlx.model_selection import (
+    check_each_row_is_tested_once,
+    make_folds,
+    out_of_fold,
+)
+from skmlx.strategies._chain_inference import Chains
+from skmlx.strategies._chain_order import chain_links, chain_order, check_chainable, link_values
 from skmlx.strategies._joint import JointModel
 from skmlx.strategies._label_sets import likely, merge_sets
 
@@ -44,7 +54,6 @@ class ClassifierChain(JointModel, ColumnsWrapper):
         placed. Outputs always follow the order of ``Y``.
     cv : int or splitter, default=None
         Train the links on out-of-fold predictions of the earlier labels, not on the true ones.
-        ``fit(X, Y, groups=...)`` gives the folds their groups.
     inference : {"greedy", "beam", "exact"}, default="greedy"
         "greedy" commits to each label in turn, and its probabilities are conditional on those
         choices. "beam" predicts the likeliest of `beam_width` sets and averages probabilities
@@ -73,6 +82,8 @@ class ClassifierChain(JointModel, ColumnsWrapper):
     [[0, 0], [1, 1]]
     """
 
+    order_: np.ndarray
+
     takes_missing_labels = True
     takes_cell_weights = True
 
@@ -99,46 +110,26 @@ class ClassifierChain(JointModel, ColumnsWrapper):
 
     @property
     def estimators_(self) -> list[Any]:
-        models = self.columns_.estimators
-        links = [models[label] for label in self.order_]
-        if self.columns_.separate is None:
-            # The joint solver holds zeros for the labels that a link does not see.
-            for step, link in enumerate(links):
-                link.n_features_in_ = self.n_features_in_ + step * self._linked
-                link.coef_ = link.coef_[:, : link.n_features_in_]
-        return links
+        if not self._linked:
+            return super().estimators_
+        return [as_estimator(self._chain.link(0, step)) for step in range(self.n_labels_)]
 
-    def _set_probabilities(self, X: Features) -> tuple[sparse.csr_array, sparse.csr_array]:
-        def likely_sets(rows: Features) -> tuple[Any, Any]:
-            beam = self._search(rows)
-            proba = likely(beam.proba)
-            sets = beam.sets[rows_of(proba), proba.indices][:, np.argsort(self.order_)]
-            own_sets = (proba.data, np.arange(proba.nnz), proba.indptr)
-            return sparse.csr_array(sets), sparse.csr_array(own_sets)
-
-        return merge_sets(self._batches(X, likely_sets, self._search_rows()))
+    def check_state(self) -> None:
+        if self._linked:
+            self._chain.check_state()
 
     def _fit(self, data: TrainingSet) -> None:
-        X, labels, sample_weight = data.X, data.labels, data.weight
-        groups = data.groups
-        params = data.params
-        n_labels, rng = labels.shape[1], make_rng(self.random_state)
-        check_chainable(X, n_labels)
+        rng = make_rng(self.random_state)
+        check_chainable(data.X, data.labels.shape[1])
         self._check_inference()
-        self.order_ = chain_order(self.order, labels, rng)
+        self.order_ = chain_order(self.order, data, rng)
         links = None
         if self._linked:
-            if self.cv is None:
-                values = link_values(labels, sample_weight)
-            else:
-                values = self._out_of_fold_labels(X, labels, sample_weight, groups, params)
-            visible = np.arange(n_labels)[:, None] < np.argsort(self.order_)
-            links = Links(values[:, self.order_], visible, self.order_)
-        self.columns_ = fit_columns(
-            self._new_base(rng), X, labels, sample_weight, n_jobs=self.n_jobs, links=links, **params
-        )
+            values = link_values(data) if self.cv is None else self._out_of_fold_labels(data)
+            links = chain_links(values, self.order_[None], self.order_)
+        self.columns_ = fit_columns(self._new_base(rng), data, self.n_jobs, links)
         if links is not None and len(layers(self.columns_.base)) > 1:
-            self._warn_if_links_are_discarded(X, links, labels)
+            self._warn_if_links_are_discarded(data, links)
 
     def _check_inference(self) -> None:
         check_option("inference", self.inference, ["greedy", "beam", "exact"])
@@ -154,34 +145,25 @@ class ClassifierChain(JointModel, ColumnsWrapper):
                 f"the limit is {_MAX_EXACT_LABELS} labels. Use inference='beam'."
             )
 
-    def _out_of_fold_labels(
-        self,
-        X: Features,
-        labels: Labels,
-        sample_weight: np.ndarray | None,
-        groups: Any,
-        params: dict[str, Any],
-    ) -> sparse.csr_array:
-        plain = clone(self).set_params(
-            cv=None, order=self.order_.tolist(), inference="greedy", sparse_output=True
-        )
-        folds = make_folds(self.cv, X, labels, groups, self.random_state)
-        params = params if sample_weight is None else params | {"sample_weight": sample_weight}
-        predicted = cross_val_predict(plain, X, labels, cv=folds, params=params)
-        return sparse.csr_array(predicted, dtype=np.float64)
+    def _out_of_fold_labels(self, data: TrainingSet) -> sparse.csr_array:
+        plain = clone(self).set_params(cv=None, order=self.order_.tolist(), inference="greedy")
+        folds = make_folds(self.cv, data, self.random_state)
+        check_each_row_is_tested_once(folds, len(data))
+        _, [predicted] = out_of_fold(plain, data, folds, ["predict"])
+        return predicted.astype(np.float64)
 
-    def _warn_if_links_are_discarded(self, X: Features, links: Links, labels: Labels) -> None:
+    def _warn_if_links_are_discarded(self, data: TrainingSet, links: Links) -> None:
         """Show each link one of its training rows with the least and the greatest labels."""
-        for step, link in enumerate(self.estimators_):
-            if step == 0 or isinstance(link, ConstantClassifier):
+        for step in range(1, self.n_labels_):
+            link, earlier = self._chain.link(0, step), self.order_[:step]
+            if link.is_constant:
                 continue
-            rows = np.flatnonzero(~np.isnan(labels.columns(self.order_[[step]]).dense()))
+            rows = np.flatnonzero(~np.isnan(data.labels.columns(self.order_[[step]]).dense()))
             seen = links.values[:, :step][rows]
             ends = [end.toarray().reshape(1, step) for end in (seen.min(axis=0), seen.max(axis=0))]
-            if np.array_equal(*ends):
-                continue
-            off, on = (unwrap(link, self._with_labels(take_rows(X, rows[:1]), e))[1] for e in ends)
-            if joblib.hash(off) == joblib.hash(on):
+            shown = (self._chain.with_labels(take_rows(data.X, rows[:1]), e, earlier) for e in ends)
+            low, high = (joblib.hash(unwrap(link.model, row)[1]) for row in shown)
+            if low == high and not np.array_equal(*ends):
                 warnings.warn(
                     f"The link for label {self.label_names_.tolist()[self.order_[step]]!r} "
                     "discards the label columns that the chain appends to X, so it works as in "
@@ -190,6 +172,10 @@ class ClassifierChain(JointModel, ColumnsWrapper):
                     stacklevel=2,
                 )
                 return
+
+    @property
+    def _chain(self) -> Chains:
+        return Chains(self.columns_, self.order_[None], self.order_, self.label_names_)
 
     @property
     def _linked(self) -> bool:
@@ -205,73 +191,39 @@ class ClassifierChain(JointModel, ColumnsWrapper):
     def _margins(self, X: Features) -> np.ndarray:
         if not self._linked:
             return self.columns_.margins(X)
-        if not self.columns_.linear:
-            return self._walk(X, "decision_function")
-        margins, steps = self.columns_.margins(X), np.arange(self.n_labels_)
-        follow_links(margins, self._link_weights(), self.order_[None], steps[None])
-        return margins
+        return self._chain.greedy(X, "decision_function")
 
     def _probabilities(self, X: Features) -> np.ndarray:
         if not self._linked:
             return self.columns_.probabilities(X)
         if self._searches:
-            return self._search(X).marginals[:, np.argsort(self.order_)]
-        return sigmoid(self._margins(X)) if self.columns_.linear else self._walk(X, "predict_proba")
+            return self._chain.search(X, self._width()).marginals
+        return self._chain.greedy(X, "predict_proba")
 
     def _sets(self, X: Features) -> np.ndarray:
         if not self._linked:
             return self.columns_.decisions(X)
         if self._searches:
-            beam = self._search(X)
-            best = beam.sets[np.arange(len(beam.sets)), beam.proba.argmax(axis=1)]
-            return best[:, np.argsort(self.order_)]
-        return (self._margins(X) if self.columns_.linear else self._walk(X, "predict")) > 0
+            beam = self._chain.search(X, self._width())
+            return beam.sets[np.arange(len(beam.sets)), beam.proba.argmax(axis=1)]
+        return self._chain.greedy(X, "predict")
 
-    def _walk(self, X: Features, method: str) -> np.ndarray:
-        """Follow the chain greedily with any base model, collecting the output of `method`."""
-        X = acceptable_features(self.columns_.base, X)
-        chosen, scores = np.zeros((2, count_rows(X), self.n_labels_))
-        for step, link in enumerate(self.estimators_):
-            features = self._with_labels(X, chosen[:, :step])
-            chosen[:, step] = column_scores(link, features, "predict")
-            same = method == "predict"
-            scores[:, step] = chosen[:, step] if same else column_scores(link, features, method)
-        return scores[:, np.argsort(self.order_)]
+    def _set_probabilities(self, X: Features) -> tuple[sparse.csr_array, sparse.csr_array]:
+        def likely_sets(rows: Features) -> tuple[sparse.csr_array, sparse.csr_array]:
+            beam = self._chain.search(rows, self._width())
+            proba = likely(beam.proba, self.negligible_)
+            own_sets = (proba.data, np.arange(proba.nnz), proba.indptr)
+            sets = beam.sets[rows_of(proba), proba.indices]
+            return sparse.csr_array(sets), sparse.csr_array(own_sets)
 
-    def _search(self, X: Features) -> Beam:
-        if self.columns_.linear:
-            margins, weights = self.columns_.margins(X), self._link_weights()
-
-            def conditional(prefixes: np.ndarray) -> np.ndarray:
-                step = prefixes.shape[2]
-                label = self.order_[step]
-                linked = np.einsum("nwk,k->nw", prefixes, weights[:step, label].astype(np.float64))
-                return sigmoid(margins[:, label, None] + linked)
-
-        else:
-            X, links = acceptable_features(self.columns_.base, X), self.estimators_
-
-            def conditional(prefixes: np.ndarray) -> np.ndarray:
-                n_rows, n_kept, step = prefixes.shape
-                repeated = take_rows(X, np.repeat(np.arange(n_rows), n_kept))
-                features = self._with_labels(repeated, prefixes.reshape(n_rows * n_kept, step))
-                return column_scores(links[step], features, "predict_proba").reshape(n_rows, n_kept)
-
-        return beam_search(conditional, count_rows(X), self.n_labels_, self._width())
-
-    def _with_labels(self, X: Features, earlier: np.ndarray) -> Features:
-        names = self.label_names_[self.order_[: earlier.shape[1]]]
-        return append_columns(X, earlier.astype(np.float64), names.tolist())
-
-    def _link_weights(self) -> np.ndarray:
-        return np.ascontiguousarray(self.columns_.coef.T[-self.n_labels_ :])
+        return merge_sets(self._batches(X, likely_sets, self._search_rows()))
 
     def _width(self) -> int:
         return 2**self.n_labels_ if self.inference == "exact" else self.beam_width
 
     def _search_rows(self) -> int:
         # Models that are not linear get a copy of the row for each prefix.
-        copied = 0 if self.columns_.linear else min(getattr(self, "n_features_in_", 0), 1000)
+        copied = 0 if self.columns_.is_linear else min(getattr(self, "n_features_in_", 0), 1000)
         return BATCH_CELLS // (self._width() * (self.n_labels_ + copied))
 
     def _batch_rows(self) -> int:

@@ -7,6 +7,8 @@ from scipy import sparse
 
 from skmlx._data.features import Features, is_text
 from skmlx._data.labels import Labels
+from skmlx._data.training import TrainingSet
+from skmlx._estimator import Links
 from skmlx._runtime.checks import check_option
 from skmlx._runtime.memory import check_memory
 
@@ -24,9 +26,9 @@ def check_chainable(X: Features, n_labels: int, n_chains: int = 1) -> None:
     )
 
 
-def chain_order(order: Any, labels: Labels, rng: np.random.Generator) -> np.ndarray:
-    """Return the columns of `labels` in the order in which they are predicted."""
-    n_columns = labels.shape[1]
+def chain_order(order: Any, data: TrainingSet, rng: np.random.Generator) -> np.ndarray:
+    """Return the columns of the labels in the order in which they are predicted."""
+    labels, n_columns = data.labels, data.labels.shape[1]
     if order is None or labels.space.is_classes:
         return np.arange(n_columns)
     if isinstance(order, str):
@@ -34,8 +36,8 @@ def chain_order(order: Any, labels: Labels, rng: np.random.Generator) -> np.ndar
         if order == "random":
             return rng.permutation(n_columns)
         if order == "frequency":
-            return np.argsort(-labels.prior(), kind="stable")
-        return _by_dependence(labels)
+            return np.argsort(-labels.prior(data.weight), kind="stable")
+        return _by_dependence(labels, data.row_counts)
     position = {name: at for at, name in enumerate(labels.space.names.tolist())}
     listed = list(order) if np.ndim(order) == 1 else []
     columns = [position.get(item, -1) if isinstance(item, str) else item for item in listed]
@@ -47,11 +49,12 @@ def chain_order(order: Any, labels: Labels, rng: np.random.Generator) -> np.ndar
     return np.array(columns, dtype=np.intp)
 
 
-def _by_dependence(labels: Labels) -> np.ndarray:
+def _by_dependence(labels: Labels, weight: np.ndarray) -> np.ndarray:
     """Start with the label that says most about the rest; go on with the best explained one."""
     on = labels.on.astype(np.float64)
-    share = np.ravel(on.mean(axis=0))
-    covariance = (on.T @ on).toarray() / len(labels) - np.outer(share, share)
+    together = (on.T @ (sparse.diags_array(weight / weight.sum()) @ on)).toarray()
+    share = together.diagonal()
+    covariance = together - np.outer(share, share)
     variance = np.maximum(share * (1 - share), 1e-12)
     dependence = covariance**2 / np.outer(variance, variance)
     np.fill_diagonal(dependence, 0)
@@ -63,9 +66,16 @@ def _by_dependence(labels: Labels) -> np.ndarray:
     return np.array(order)
 
 
-def link_values(labels: Labels, sample_weight: np.ndarray | None) -> sparse.csr_array:
+def link_values(data: TrainingSet) -> sparse.csr_array:
     """The labels as features, with its prior wherever a label is not annotated."""
-    values = labels.on.astype(np.float64)
-    if labels.missing is None:
+    values, missing = data.labels.on.astype(np.float64), data.labels.missing
+    if missing is None:
         return values
-    return sparse.csr_array(values + labels.missing.multiply(labels.prior(sample_weight)))
+    return sparse.csr_array(values + missing.multiply(data.labels.prior(data.weight)))
+
+
+def chain_links(values: sparse.csr_array, orders: np.ndarray, sources: np.ndarray) -> Links:
+    """Let each label of each chain see the `values` of the labels before it."""
+    steps = np.argsort(orders, axis=1)
+    visible = np.hstack([step[sources, None] < step for step in steps])
+    return Links(values[:, sources], visible, sources)

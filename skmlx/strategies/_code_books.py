@@ -19,30 +19,36 @@ def usual_length(n_labels: int) -> int:
     return n_labels + min(2 * n_labels + 20, _MOST_GROUPS)
 
 
-def or_groups(labels: Labels, n_bits: int, rng: np.random.Generator) -> sparse.csr_array:
+def or_groups(
+    sets: sparse.csr_array, counts: np.ndarray, n_bits: int, rng: np.random.Generator
+) -> sparse.csr_array:
     """Draw up to `n_bits` distinct groups of labels: a boolean (n_groups, n_labels) matrix.
 
-    A group grows, in random order, until one of its labels is on in enough of the rows.
+    A group grows, in random order, until one of its labels is on in enough of the rows, of which
+    there are `counts` with each of the distinct `sets`.
     """
-    prior = labels.prior()
+    prior = Labels.unnamed(sets).prior(counts)
     varied = np.flatnonzero((prior > 0) & (prior < 1))
     if len(varied) < 3 or n_bits <= 0:
-        return sparse.csr_array((0, labels.shape[1]), dtype=bool)
-    sample = labels.on[rng.permutation(len(labels))[:_SAMPLE_ROWS]][:, varied]
-    starts = sample.indptr[:-1][np.diff(sample.indptr) > 0]
-    enough = int(_SHARE_ON * len(starts))
-    groups = np.zeros((n_bits, labels.shape[1]), bool)
+        return sparse.csr_array((0, sets.shape[1]), dtype=bool)
+    sets = sets[:, varied]
+    counts = np.where(np.diff(sets.indptr) > 0, counts, 0)
+    if np.count_nonzero(counts) > _SAMPLE_ROWS:
+        counts = rng.multinomial(_SAMPLE_ROWS, counts / counts.sum())
+    sets, counts = sets[counts > 0], counts[counts > 0]
+    groups = np.zeros((n_bits, len(prior)), bool)
     for group in groups:
         rank = rng.permutation(len(varied))
         # A row turns the bit on once the group reaches the first of the row's labels.
-        reached_at = np.minimum.reduceat(rank[sample.indices], starts) if len(starts) else rank
-        size = np.partition(reached_at, enough)[enough] + 1
+        reached_at = np.minimum.reduceat(rank[sets.indices], sets.indptr[:-1])
+        n_on = np.bincount(reached_at, counts).cumsum()
+        size = n_on.searchsorted(_SHARE_ON * n_on[-1], "right") + 1
         group[varied[rank < np.clip(size, 2, max(2, len(varied) // 2))]] = True
     return Labels.unnamed(groups).distinct()[0]
 
 
 def class_code(
-    n_classes: int, n_bits: int, rng: np.random.Generator, means: Matrix = None
+    n_classes: int, n_bits: int, rng: np.random.Generator, means: Matrix | None = None
 ) -> np.ndarray:
     """Return distinct code words: a boolean (n_classes, n_bits) matrix.
 
@@ -54,7 +60,7 @@ def class_code(
     if 1 < n_classes <= _FEW_CLASSES:
         return _best_splits(n_classes, max(n_bits, fewest), rng)
     words = _separated_words(n_classes, max(n_bits if means is None else n_bits // 2, fewest), rng)
-    if (n_cuts := n_bits - words.shape[1]) > 0:
+    if means is not None and (n_cuts := n_bits - words.shape[1]) > 0:
         heights = means @ rng.standard_normal((means.shape[1], n_cuts), np.float32)
         words = np.hstack([words, heights > np.median(heights, axis=0)])
     # A bit on which all words agree teaches nothing; flipping one of them only adds distance.

@@ -1,36 +1,36 @@
 """Error-correcting output codes, for label sets and for classes."""
 
-from typing import Any, Literal, NamedTuple
+from dataclasses import replace
+from typing import Any, Literal
 
 import numpy as np
+from numpy.random import Generator
 from scipy import sparse
-from scipy.special import logit, softmax
+from scipy.special import logit
 
 from skmlx._data.eval_sets import refuse_eval_sets
 from skmlx._data.features import Features, check_numeric, mean_rows
-from skmlx._data.labels import Labels, marks
+from skmlx._data.labels import Labels
 from skmlx._data.training import TrainingSet
-from skmlx._kernels.product import sigmoid
-from skmlx._meta import ColumnsWrapper, fit_columns
+from skmlx._estimator import (
+    JointLearner,
+    prepare_for,
+)
+from skmlx._meta import (
+    ColumnsWrapper,
+    fit_columns,
+)
 from skmlx._runtime.checks import Seed, check_option, check_real, make_rng
 from skmlx._runtime.memory import check_memory
-from skmlx.linear import LinearModel, settle_C
 from skmlx.strategies._code_books import class_code, or_groups, usual_length
+from skmlx.strategies._code_decoding import ClassCode, SetCode
 from skmlx.strategies._joint import JointModel
-from skmlx.strategies._label_sets import label_margins, likely, marginals, merge_sets
+from skmlx.strategies._label_sets import merge_sets
 
 # A tree's "0" and "1" must not overrule all other bits.
 _SUREST = 1e-3
 # A margin of 1 from a hinge loss is about as sure as log-odds of 3.
 _LOG_ODDS_PER_MARGIN = 3.0
-# A set that was never seen counts as if it had been seen this often.
-_UNSEEN_COUNT = 0.5
-
-
-class _Decoded(NamedTuple):
-    label_bits: np.ndarray  # (n_rows, n_labels): log-odds
-    spelt: sparse.csr_array  # (n_rows, n_labels): the sets that the label bits spell
-    scores: np.ndarray  # (n_rows, n_sets + 1): the known sets, then the spelt one
 
 
 class OutputCodeClassifier(JointModel, ColumnsWrapper):
@@ -82,6 +82,10 @@ class OutputCodeClassifier(JointModel, ColumnsWrapper):
     ((3, 6), True)
     """
 
+    code_: SetCode | ClassCode
+    surest_: float
+    log_odds_per_margin_: float
+
     def __init__(
         self,
         estimator: Any = None,
@@ -97,41 +101,44 @@ class OutputCodeClassifier(JointModel, ColumnsWrapper):
         self.random_state = random_state
         self.sparse_output = sparse_output
 
-    def _set_probabilities(self, X: Features) -> tuple[sparse.csr_array, sparse.csr_array]:
-        def likely_sets(rows: Features) -> tuple[sparse.csr_array, sparse.csr_array]:
-            decoded = self._decode(rows)
-            proba = likely(softmax(decoded.scores, axis=1))
-            sets, columns = self._candidates(decoded), self._candidate_of(*proba.nonzero())
-            shape = proba.shape[0], sets.shape[0]
-            return sets, sparse.csr_array((proba.data, columns, proba.indptr), shape)
+    @property
+    def label_sets_(self) -> sparse.csr_array:
+        return self.code_.sets
 
-        return merge_sets(self._batches(X, likely_sets))
+    @property
+    def code_book_(self) -> np.ndarray:
+        return self.code_.words
+
+    @property
+    def groups_(self) -> sparse.csr_array:
+        return self._set_code.groups
 
     def _fit(self, data: TrainingSet) -> None:
-        X, labels, sample_weight = data.X, data.labels, data.weight
-        params = data.params
-        rng, n_labels = make_rng(self.random_state), labels.shape[1]
-        n_bits = self._n_bits(n_labels)
-        refuse_eval_sets(params, self)
-        if labels.space.exclusive:
-            self.label_sets_ = sparse.eye_array(n_labels, dtype=bool, format="csr")
-            self._check_code_fits(n_bits, len(labels))
-            linear = isinstance(self._base(), LinearModel)
-            means = mean_rows(check_numeric(X), labels.on, sample_weight) if linear else None
-            self.class_words_ = class_code(n_labels, n_bits, rng, means)
-            bits = marks(self.class_words_)[labels.on.indices]
-        else:
-            counted = labels if sample_weight is None else labels[sample_weight > 0]
-            self.label_sets_, set_of_row = counted.distinct()
-            self.set_counts_ = np.bincount(set_of_row)
-            self._check_code_fits(n_bits - n_labels, len(labels))
-            self.groups_ = or_groups(counted, n_bits - n_labels, rng)
-            self.or_words_ = self._or_bits(self.label_sets_).astype(np.float32)
-            bits = sparse.hstack([labels.on, marks(self._or_bits(labels.on))], format="csr")
-        base = settle_C(self._new_base(rng), X, labels, sample_weight)
+        refuse_eval_sets(data, self)
+        rng = make_rng(self.random_state)
+        make_code = self._code_of_classes if data.labels.space.exclusive else self._code_of_sets
+        self.code_ = make_code(data, self._n_bits(data.labels.shape[1]), rng)
+        self.surest_, self.log_odds_per_margin_ = _SUREST, _LOG_ODDS_PER_MARGIN
+        base = self._new_base(rng)
+        bits = Labels.unnamed(self.code_.encode(data.labels.on))
         self.columns_ = fit_columns(
-            base, X, Labels.unnamed(bits), sample_weight, n_jobs=self.n_jobs, **params
+            base, replace(prepare_for(base, data), labels=bits), self.n_jobs
         )
+
+    def _code_of_classes(self, data: TrainingSet, n_bits: int, rng: Generator) -> ClassCode:
+        n_classes, base, means = data.labels.shape[1], self._base(), None
+        _check_code_fits(n_bits, n_classes, len(data))
+        if isinstance(base, JointLearner) and base.is_linear:
+            means = mean_rows(check_numeric(data.X), data.labels.on, data.weight)
+        return ClassCode.of(class_code(n_classes, n_bits, rng, means))
+
+    def _code_of_sets(self, data: TrainingSet, n_bits: int, rng: Generator) -> SetCode:
+        sets, set_of_row = data.labels.distinct()
+        counts = np.bincount(set_of_row, data.row_counts)
+        sets, counts = sets[counts > 0], counts[counts > 0]
+        n_groups = n_bits - sets.shape[1]
+        _check_code_fits(n_groups, len(counts), len(data))
+        return SetCode.of(sets, counts, or_groups(sets, counts, n_groups, rng))
 
     def _n_bits(self, n_labels: int) -> int:
         if not isinstance(self.code_size, str):
@@ -142,90 +149,48 @@ class OutputCodeClassifier(JointModel, ColumnsWrapper):
             return int(n_labels * 1.5)
         return usual_length(n_labels)
 
-    def _check_code_fits(self, n_bits: int, n_rows: int) -> None:
-        n_sets = self.label_sets_.shape[0]
-        check_memory(
-            n_bits * (4 * n_sets + 10 * n_rows),
-            f"A code of {n_bits:,} bits for {n_sets:,} label sets and {n_rows:,} rows",
-            "Lower code_size, or use LabelTreeClassifier.",
-        )
-
-    def _or_bits(self, sets: sparse.csr_array) -> np.ndarray:
-        return sets @ self.groups_.T.toarray()
-
     @property
-    def code_book_(self) -> np.ndarray:
-        if self.label_space_.exclusive:
-            return self.class_words_
-        return np.hstack([self.label_sets_.toarray(), self.or_words_ > 0])
+    def _set_code(self) -> SetCode:
+        if isinstance(self.code_, ClassCode):
+            raise AttributeError("A code for classes has no groups of labels.")
+        return self.code_
 
     def _log_odds(self, X: Features) -> np.ndarray:
-        if self.columns_.linear or not self._has_probabilities():
-            margins = self.columns_.margins(X)
-            return margins if self._has_probabilities() else _LOG_ODDS_PER_MARGIN * margins
-        return logit(self.columns_.probabilities(X).clip(_SUREST, 1 - _SUREST))
-
-    def _decode(self, X: Features) -> _Decoded:
-        """Score sets by ``temper * sum(log-odds of their on bits) + log(count)``."""
-        label_bits, or_bits = np.split(self._log_odds(X), [self.label_sets_.shape[1]], axis=1)
-        # Bits that share a label repeat its evidence, so their sum overstates it.
-        temper = (1 + self.groups_.nnz / self.label_sets_.shape[1]) ** -0.5
-        tempered = (temper * label_bits).astype(np.float32), (temper * or_bits).astype(np.float32)
-        spelt = marks(label_bits > 0)
-        scores = np.empty((len(label_bits), len(self.set_counts_) + 1), np.float32)
-        known = scores[:, :-1]
-        np.matmul(tempered[1], self.or_words_.T, out=known)
-        known += tempered[0] @ self.label_sets_.T.astype(np.float32)
-        known += np.log(self.set_counts_, dtype=np.float32)
-        scores[:, -1] = np.maximum(tempered[0], 0).sum(axis=1) + np.log(_UNSEEN_COUNT)
-        scores[:, -1] += (tempered[1] * self._or_bits(spelt)).sum(axis=1)
-        # A spelt set that is also a known one must not be counted twice.
-        pooled = Labels.unnamed(sparse.vstack([self.label_sets_, spelt])).distinct()[1]
-        n_known = len(self.set_counts_)
-        scores[np.isin(pooled[n_known:], pooled[:n_known]), -1] = -np.inf
-        return _Decoded(label_bits, spelt, scores)
-
-    def _class_scores(self, X: Features) -> np.ndarray:
-        n_classes, n_bits = self.class_words_.shape
-        # As for label sets: few classes have few distinct bits, and the rest repeat them.
-        temper = min(1, np.log2(max(n_classes, 2)) * 2 / n_bits)
-        return temper * self._log_odds(X) @ (self.class_words_.T - 0.5)
+        if not self._has_probabilities():
+            return self.log_odds_per_margin_ * self.columns_.margins(X)
+        if self.columns_.is_linear:
+            return self.columns_.margins(X)
+        return logit(self.columns_.probabilities(X).clip(self.surest_, 1 - self.surest_))
 
     def _has_margins(self) -> bool:
         return not self._has_probabilities()
 
     def _probabilities(self, X: Features) -> np.ndarray:
-        if self.label_space_.exclusive:
-            return softmax(self._class_scores(X), axis=1)
-        decoded = self._decode(X)
-        proba = softmax(decoded.scores, axis=1)
-        listed = (
-            marginals(proba[:, :-1], self.label_sets_) + proba[:, -1:] * decoded.spelt.toarray()
-        )
-        # The share of rows whose set was seen once estimates how often a new set turns up
-        # (Good-Turing). For that share, the label bits are all there is to go by.
-        unseen = ((self.set_counts_ == 1).sum() + 1) / (self.set_counts_.sum() + 1)
-        return (1 - unseen) * listed + unseen * sigmoid(decoded.label_bits)
+        return self.code_.probabilities(self._log_odds(X))
 
     def _margins(self, X: Features) -> np.ndarray:
-        if self.label_space_.exclusive:
-            return self._class_scores(X)
-        decoded = self._decode(X)
-        is_new = decoded.scores.argmax(axis=1)[:, None] == len(self.set_counts_)
-        known = label_margins(decoded.scores[:, :-1], self.label_sets_)
-        return np.where(is_new, decoded.label_bits / _LOG_ODDS_PER_MARGIN, known)
+        log_odds = self._log_odds(X)
+        if isinstance(self.code_, ClassCode):
+            return self.code_.margins(log_odds)
+        return self.code_.margins(log_odds, self.log_odds_per_margin_, self.constant_margin_)
 
     def _sets(self, X: Features) -> sparse.csr_array:
-        decoded = self._decode(X)
-        best = decoded.scores.argmax(axis=1)
-        return self._candidates(decoded)[self._candidate_of(np.arange(len(best)), best)]
+        return self._set_code.best_sets(self._log_odds(X))
 
-    def _candidates(self, decoded: _Decoded) -> sparse.csr_array:
-        return sparse.vstack([self.label_sets_, decoded.spelt], format="csr")
+    def _set_probabilities(self, X: Features) -> tuple[sparse.csr_array, sparse.csr_array]:
+        def likely_sets(rows: Features) -> tuple[sparse.csr_array, sparse.csr_array]:
+            return self._set_code.likely_sets(self._log_odds(rows), self.negligible_)
 
-    def _candidate_of(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-        """Turn cells of the scores into rows of `_candidates`."""
-        return columns + rows * (columns == len(self.set_counts_))
+        return merge_sets(self._batches(X, likely_sets))
 
     def _batch_rows(self) -> int:
-        return self.columns_.batch_cells // (self.label_sets_.shape[0] + 3 * self.n_labels_ + 20)
+        n_sets = len(self.code_.counts) if isinstance(self.code_, SetCode) else self.n_labels_
+        return self.columns_.batch_cells // (n_sets + 3 * self.n_labels_ + 20)
+
+
+def _check_code_fits(n_bits: int, n_sets: int, n_rows: int) -> None:
+    check_memory(
+        n_bits * (4 * n_sets + 10 * n_rows),
+        f"A code of {n_bits:,} bits for {n_sets:,} label sets and {n_rows:,} rows",
+        "Lower code_size, or use LabelTreeClassifier.",
+    )

@@ -10,10 +10,18 @@ from sklearn.base import is_classifier
 from sklearn.linear_model import Ridge
 from sklearn.utils import get_tags
 
+from skmlx._data.eval_sets import refuse_eval_sets
 from skmlx._data.features import Features, check_numeric, is_text
 from skmlx._data.training import TrainingSet
-from skmlx._estimator import acceptable_features, fit_model, layers
-from skmlx._meta import Wrapper
+from skmlx._estimator import (
+    acceptable_features,
+    final_estimator,
+    fit_model,
+    prepare_for,
+)
+from skmlx._meta import (
+    MetaEstimator,
+)
 from skmlx._runtime.checks import Seed, check_integer, check_option, check_real, make_rng
 from skmlx._runtime.memory import BATCH_CELLS, check_memory
 from skmlx._runtime.parallel import run_tasks
@@ -22,7 +30,7 @@ _MOST_LABELS_SOLVED_DENSELY = 1500
 _CORNER = 1e-3
 
 
-class LabelEmbeddingClassifier(Wrapper):
+class LabelEmbeddingClassifier(MetaEstimator):
     """Regression on a low-dimensional code of the labels.
 
     With centred labels ``Z`` and orthonormal rows ``V``, a regressor learns the codes ``Z V'``,
@@ -71,6 +79,11 @@ class LabelEmbeddingClassifier(Wrapper):
     (8, 20)
     """
 
+    components_: np.ndarray
+    mean_: np.ndarray
+    estimators_: list[Any]
+    corner_: float
+
     def __init__(
         self,
         estimator: Any = None,
@@ -90,18 +103,18 @@ class LabelEmbeddingClassifier(Wrapper):
         self.random_state = random_state
         self.sparse_output = sparse_output
 
-    def _default_estimator(self) -> Any:
+    def _default_models(self) -> dict[str, Any]:
         routing = get_config()["enable_metadata_routing"]
-        return Ridge().set_fit_request(sample_weight=True) if routing else Ridge()
+        return {"estimator": Ridge().set_fit_request(sample_weight=True) if routing else Ridge()}
 
     def _fit(self, data: TrainingSet) -> None:
-        X, labels, sample_weight = data.X, data.labels, data.weight
-        params = data.params
+        X, labels = data.X, data.labels
+        refuse_eval_sets(data, self)
         check_integer("n_components", self.n_components)
         check_option("method", self.method, ["plst", "cplst"])
         check_real("alpha", self.alpha)
         base = self._new_base(make_rng(self.random_state))
-        regressor = layers(base)[-1]
+        regressor = final_estimator(base)
         if is_classifier(regressor):
             raise TypeError(
                 f"The codes are real numbers, so estimator must be a regressor, not "
@@ -114,8 +127,8 @@ class LabelEmbeddingClassifier(Wrapper):
             "Lower n_components.",
         )
         Y = labels.on.astype(np.float64)
-        weight = np.ones(len(labels)) if sample_weight is None else sample_weight
-        self.mean_ = labels.prior(sample_weight)
+        weight = np.ones(len(labels)) if data.weight is None else data.weight
+        self.mean_, self.corner_ = labels.prior(data.weight), _CORNER
         if self.method == "plst":
             scatter = _scatter(Y, self.mean_, weight)
         else:
@@ -126,10 +139,13 @@ class LabelEmbeddingClassifier(Wrapper):
         jointly = get_tags(regressor).target_tags.multi_output and codes.shape[1] > 1
         rng = make_rng(self.random_state)
         tasks = [(self._new_base(rng), target) for target in ([codes] if jointly else codes.T)]
-        shared = acceptable_features(base, X), sample_weight, params
+        data = prepare_for(base, data)
         self.estimators_ = list(
-            run_tasks(_fit_regressor, tasks, *shared, n_jobs=self.n_jobs, on="processes")
+            run_tasks(_fit_regressor, tasks, data, n_jobs=self.n_jobs, on="processes")
         )
+
+    def _has_probabilities(self) -> bool:
+        return True
 
     def _has_margins(self) -> bool:
         return True
@@ -142,16 +158,14 @@ class LabelEmbeddingClassifier(Wrapper):
     def _probabilities(self, X: Features) -> np.ndarray:
         # This is clip(margins + 1/2, 0, 1) with its corners rounded, so that nothing ties.
         margins = self._margins(X)
-        to_ends = np.sqrt((margins + 0.5) ** 2 + _CORNER**2)
-        to_ends += np.sqrt((margins - 0.5) ** 2 + _CORNER**2)
+        to_ends = np.sqrt((margins + 0.5) ** 2 + self.corner_**2)
+        to_ends += np.sqrt((margins - 0.5) ** 2 + self.corner_**2)
         return np.where(np.isin(self.mean_, [0, 1]), self.mean_, 0.5 + margins / to_ends)
 
 
-def _fit_regressor(
-    task: tuple[Any, np.ndarray], X: Features, weight: np.ndarray | None, params: dict[str, Any]
-) -> Any:
-    regressor, target = task
-    return fit_model(regressor, X, target, weight, **params)
+def _fit_regressor(task: tuple[Any, np.ndarray], data: TrainingSet) -> Any:
+    regressor, codes = task
+    return fit_model(regressor, data, codes)
 
 
 def _scatter(Y: sparse.csr_array, mean: np.ndarray, weight: np.ndarray) -> Any:

@@ -5,10 +5,8 @@ from collections.abc import Iterable
 import numpy as np
 from scipy import sparse
 
-from skmlx._data.labels import CONSTANT_MARGIN, Labels
+from skmlx._data.labels import Labels
 from skmlx._runtime.jit import kernel
-
-_NEGLIGIBLE = 1e-6
 
 
 def marginals(proba: np.ndarray, sets: sparse.csr_array) -> np.ndarray:
@@ -16,14 +14,16 @@ def marginals(proba: np.ndarray, sets: sparse.csr_array) -> np.ndarray:
     return np.ascontiguousarray(proba @ sets.astype(proba.dtype))
 
 
-def label_margins(scores: np.ndarray, sets: sparse.csr_array) -> np.ndarray:
+def label_margins(scores: np.ndarray, sets: sparse.csr_array, limit: float) -> np.ndarray:
     """The score of the best set with each label, less that of the best set without it."""
+    if scores.shape[1] != sets.shape[0]:
+        raise ValueError(f"The base model scores {scores.shape[1]} of {sets.shape[0]} label sets.")
     holders = sets.tocsc()
     margins = np.empty((len(scores), sets.shape[1]))
     scores = np.ascontiguousarray(scores, dtype=np.float64)
     _label_margins(scores, holders.indptr.astype(np.intp), holders.indices.astype(np.intp), margins)
     # Infinite where every set has the label, or none.
-    return np.nan_to_num(margins, copy=False, posinf=CONSTANT_MARGIN, neginf=-CONSTANT_MARGIN)
+    return np.nan_to_num(margins, copy=False, posinf=limit, neginf=-limit)
 
 
 @kernel
@@ -46,9 +46,9 @@ def _label_margins(
             margins[row, label] = with_label - without
 
 
-def likely(proba: np.ndarray) -> sparse.csr_array:
+def likely(proba: np.ndarray, negligible: float) -> sparse.csr_array:
     """Drop the negligible probabilities of each row, and rescale the rest to sum to 1."""
-    kept = np.where(proba >= _NEGLIGIBLE * proba.max(axis=1, keepdims=True), proba, 0)
+    kept = np.where(proba >= negligible * proba.max(axis=1, keepdims=True), proba, 0)
     return sparse.csr_array(kept / kept.sum(axis=1, keepdims=True, dtype=np.float64))
 
 

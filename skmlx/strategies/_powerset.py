@@ -1,19 +1,19 @@
 """Label powerset, with the pruning of Read, Pfahringer and Holmes (2008)."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from skmlx._data.eval_sets import refuse_eval_sets
-from skmlx._data.features import Features, count_rows, take_rows
+from skmlx._data.features import Features, count_rows
 from skmlx._data.labels import read_labels
 from skmlx._data.training import TrainingSet
-from skmlx._estimator import acceptable_features, fit_model, label_scores, layers, take_params
+from skmlx._estimator import FittedModel, final_estimator, prepare_for
 from skmlx._runtime.checks import Seed, check_integer, make_rng
 from skmlx._runtime.memory import BATCH_CELLS, check_memory
-from skmlx.linear import settle_C
 from skmlx.strategies._joint import JointModel
 from skmlx.strategies._label_sets import label_margins, likely, marginals
 
@@ -57,6 +57,9 @@ class LabelPowerset(JointModel):
     [[1, 0, 0], [0, 1, 1]]
     """
 
+    label_sets_: sparse.csr_array
+    fitted_: FittedModel | None
+
     def __init__(
         self,
         estimator: Any = None,
@@ -74,17 +77,20 @@ class LabelPowerset(JointModel):
         self.random_state = random_state
         self.sparse_output = sparse_output
 
+    @property
+    def estimator_(self) -> Any:
+        return None if self.fitted_ is None else self.fitted_.model
+
     def _set_probabilities(self, X: Features) -> tuple[sparse.csr_array, sparse.csr_array]:
-        parts = self._batches(X, lambda rows: likely(self._set_scores(rows)))
+        parts = self._batches(X, lambda rows: likely(self._set_scores(rows), self.negligible_))
         return self.label_sets_, sparse.vstack(list(parts), format="csr")
 
     def _fit(self, data: TrainingSet) -> None:
-        X, labels, sample_weight = data.X, data.labels, data.weight
-        params = data.params
         self._check_parameters()
-        refuse_eval_sets(params, self)
-        sets, classes = labels.distinct()
-        counts = np.bincount(classes, None if sample_weight is None else sample_weight > 0)
+        refuse_eval_sets(data, self)
+        sets, classes = data.labels.distinct()
+        # A row with any weight is at least one row.
+        counts = np.bincount(classes, np.ceil(data.row_counts))
         commonest = np.argsort(-counts, kind="stable")[: self.max_sets]
         kept = np.sort(commonest[counts[commonest] >= self.min_count])
         if len(kept) == 0:
@@ -93,24 +99,25 @@ class LabelPowerset(JointModel):
                 f"in {counts.max():.0f}. Lower min_count."
             )
         check_memory(
-            4 * len(labels) * len(kept),
-            f"A label powerset of {len(kept):,} sets on {len(labels):,} rows",
+            4 * len(data) * len(kept),
+            f"A label powerset of {len(kept):,} sets on {len(data):,} rows",
             "Prune rare sets with min_count or max_sets, or use OutputCodeClassifier.",
         )
-        base = settle_C(self._new_base(make_rng(self.random_state)), X, labels, sample_weight)
+        base = self._new_base(make_rng(self.random_state))
+        data = prepare_for(base, data)
         if len(kept) < len(counts):
             rows, classes = _stand_ins(sets, counts, kept)[classes].nonzero()
-            X, params = take_rows(X, rows), take_params(params, rows, len(labels))
-            sample_weight = None if sample_weight is None else sample_weight[rows]
-        self.label_sets_, self.estimator_ = sets[kept], None
+            data = data.take(rows)
+        self.label_sets_, self.fitted_ = sets[kept], None
         if len(kept) > 1:
-            self.estimator_ = fit_model(base, X, read_labels(classes), sample_weight, **params)
+            numbered = read_labels(classes).model_columns()
+            self.fitted_ = FittedModel.fit(base, replace(data, labels=numbered))
 
     def _check_parameters(self) -> None:
         check_integer("min_count", self.min_count)
         if self.max_sets is not None:
             check_integer("max_sets", self.max_sets)
-        inner = layers(self._base())[-1]
+        inner = final_estimator(self._base())
         if isinstance(getattr(inner, "class_weight", None), Mapping | list):
             raise ValueError(
                 "The base model's classes are numbered label sets, which its class_weight cannot "
@@ -120,26 +127,20 @@ class LabelPowerset(JointModel):
             raise ValueError("A powerset needs a score for each class: use 'ovr', not 'ovo'.")
 
     def _set_scores(self, X: Features) -> np.ndarray:
-        if self.estimator_ is None:
+        if self.fitted_ is None:
             return np.ones((count_rows(X), 1))
-        return label_scores(self.estimator_, X)
-
-    def _has_probabilities(self) -> bool:
-        return hasattr(self._base(), "predict_proba")
-
-    def _has_margins(self) -> bool:
-        return not self._has_probabilities()
+        return self.fitted_.named_scores(X)
 
     def _probabilities(self, X: Features) -> np.ndarray:
         return marginals(self._set_scores(X), self.label_sets_)
 
     def _margins(self, X: Features) -> np.ndarray:
-        return label_margins(self._set_scores(X), self.label_sets_)
+        return label_margins(self._set_scores(X), self.label_sets_, self.constant_margin_)
 
     def _sets(self, X: Features) -> sparse.csr_array:
-        if self.estimator_ is None:
+        if self.fitted_ is None:
             return self.label_sets_[np.zeros(count_rows(X), np.intp)]
-        return self.label_sets_[self.estimator_.predict(acceptable_features(self.estimator_, X))]
+        return self.label_sets_[self.fitted_.classes(X)]
 
     def _batch_rows(self) -> int:
         return BATCH_CELLS // max(self.label_sets_.shape)

@@ -1,20 +1,31 @@
 """Binary relevance: one independent classifier per label."""
 
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
-from sklearn.utils.metaestimators import available_if
+from sklearn.frozen import FrozenEstimator
 
 from skmlx._data.features import Features
+from skmlx._data.labels import Labels
 from skmlx._data.training import TrainingSet
-from skmlx._meta import Columns, ColumnsWrapper, ConstantClassifier, fit_columns, update_columns
+from skmlx._estimator import (
+    takes_one_target,
+)
+from skmlx._meta import (
+    ColumnsWrapper,
+    fit_columns,
+    unfitted_columns,
+    update_columns,
+)
+from skmlx.base import IncrementalClassifier
 
 
-class BinaryRelevance(ColumnsWrapper):
+class BinaryRelevance(ColumnsWrapper, IncrementalClassifier):
     """One binary classifier for each label; on a class vector, one against the rest.
 
     ``fit(X, Y, eval_set=[(X_valid, Y_valid)])`` gives each label's model its own validation
-    column, as LightGBM and XGBoost need for early stopping.
+    column, as LightGBM and XGBoost need for early stopping. ``partial_fit`` is there if the base
+    model has it.
 
     Parameters
     ----------
@@ -62,32 +73,16 @@ class BinaryRelevance(ColumnsWrapper):
     def intercept_(self) -> np.ndarray:
         return self.columns_.intercept
 
-    @available_if(lambda self: hasattr(self._base(), "partial_fit"))
-    def partial_fit(
-        self, X: Features, y: Any, classes: Any = None, sample_weight: Any = None, **params: Any
-    ) -> Self:
-        """Learn from one mini-batch, if the base model can.
-
-        The columns of a matrix say what the labels are. For tags or a class vector, list them
-        all in `classes` on the first call, unless that batch holds them all.
-        """
-        params = self._route("partial_fit", sample_weight=sample_weight, **params)
-        with self._all_or_nothing():
-            weight = params.pop("sample_weight", None)
-            X, labels, weight = self._check_training_data(X, y, weight, classes)
-            if not hasattr(self, "columns_"):
-                self.columns_ = Columns(self._new_base(), [ConstantClassifier()] * labels.shape[1])
-            self.columns_ = update_columns(
-                self.columns_, X, labels, weight, n_jobs=self.n_jobs, **params
-            )
-        return self
-
     def _fit(self, data: TrainingSet) -> None:
-        X, labels, sample_weight = data.X, data.labels, data.weight
-        params = data.params
-        self.columns_ = fit_columns(
-            self._new_base(), X, labels, sample_weight, n_jobs=self.n_jobs, **params
-        )
+        self.columns_ = fit_columns(self._new_base(), data, self.n_jobs)
+
+    def _is_incremental(self) -> bool:
+        return hasattr(self._base(), "partial_fit")
+
+    def _partial_fit(self, data: TrainingSet) -> None:
+        if not hasattr(self, "columns_"):
+            self.columns_ = unfitted_columns(self._new_base(), data)
+        self.columns_ = update_columns(self.columns_, data, self.n_jobs)
 
     def _margins(self, X: Features) -> np.ndarray:
         return self.columns_.margins(X)
@@ -97,3 +92,11 @@ class BinaryRelevance(ColumnsWrapper):
 
     def _sets(self, X: Features) -> np.ndarray:
         return self.columns_.decisions(X)
+
+
+def as_multilabel(model: Any, labels: Labels, n_jobs: int | None = None) -> Any:
+    """Return `model`, or one copy of it for each label if it takes only a single target."""
+    is_one_target = labels.shape[1] == 1 and labels.missing is None
+    if labels.space.is_classes or is_one_target or isinstance(model, FrozenEstimator):
+        return model
+    return BinaryRelevance(model, n_jobs=n_jobs) if takes_one_target(model) else model

@@ -57,7 +57,7 @@ def test_margins_are_cut_at_zero_by_default():
         (ThresholdClassifier(echo(), min_labels=4), "only 3 labels"),
         (ThresholdClassifier(echo(), min_labels=2, max_labels=1), "max_labels must be"),
         (TunedThresholdClassifier(echo(), scoring="roc_auc"), "Choose a set metric"),
-        (TunedThresholdClassifier(echo(), scoring=f1_score), "name of a set metric"),
+        (TunedThresholdClassifier(echo(), scoring=f1_score), "name of a metric"),
         (TunedThresholdClassifier(echo(), min_precision=0.9, min_labels=1), "cannot be promised"),
     ],
 )

@@ -14,6 +14,7 @@ from sklearn.svm import SVC
 
 from skmlx import LinearClassifier
 from skmlx._data.labels import read_labels
+from skmlx._data.training import TrainingSet
 from skmlx.model_selection import MultilabelStratifiedKFold, cross_val_predict
 from skmlx.model_selection._folds import make_folds
 from tests.metrics.cases import problem, with_holes
@@ -92,7 +93,11 @@ def test_a_precomputed_kernel_is_cut_both_ways():
 
 
 def test_inner_folds_cope_with_tiny_inputs():
-    assert [len(make_folds(3, X[:n], read_labels(Y[:n]))) for n in (1, 2, 3)] == [1, 2, 3]
+    assert [len(make_folds(3, TrainingSet(X[:n], read_labels(Y[:n])))) for n in (1, 2, 3)] == [
+        1,
+        2,
+        3,
+    ]
 
 
 @pytest.mark.parametrize(

@@ -1,101 +1,28 @@
-"""Predictions by name, and the features behind them."""
+"""The features behind a linear model's predictions."""
 
 from collections.abc import Iterable, Mapping
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
+from sklearn.dummy import DummyClassifier
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.multioutput import MultiOutputClassifier
-from sklearn.pipeline import Pipeline
-from sklearn.utils.validation import check_is_fitted
 
-from skmlx._data.features import Features, as_rows, count_rows, take_rows
-from skmlx._data.labels import LabelSpace
-from skmlx._estimator import acceptable_features, is_ours, label_space, layers, unwrap
-from skmlx._kernels.ranking import top_k
-from skmlx._runtime.checks import check_integer, check_real
-from skmlx._runtime.memory import BATCH_CELLS
-from skmlx.metrics import predicted_sets, scores_in
-from skmlx.model_selection import FittedModel
-
-
-def predict_labels(
-    model: Any, X: Features, k: int | None = None, threshold: float | None = None
-) -> list[dict[Any, float]]:
-    """Predict labels by name, with their scores.
-
-    Parameters
-    ----------
-    model : fitted estimator
-        Any multilabel classifier; it may be inside a pipeline, a search or a frozen estimator.
-        Labels without names go by their positions.
-    X : anything with n_rows rows that `model` takes
-        Features.
-    k : int, default=None
-        Give each row's `k` best labels.
-    threshold : float, default=None
-        Give the labels that score above this; with `k`, at most `k` of them. Without either,
-        the labels are those of ``model.predict``.
-
-    Returns
-    -------
-    list of dict
-        For each row ``{name: score}``, best first. The scores are probabilities if the model
-        has them, and margins otherwise.
-
-    Examples
-    --------
-    >>> from skmlx import LinearClassifier
-    >>> model = LinearClassifier(C=10).fit([[1, 0], [0, 1]], [["python"], ["sql"]])
-    >>> predict_labels(model, [[0, 1]])
-    [{'sql': 0.8...}]
-    """
-    if k is not None:
-        check_integer("k", k)
-    if threshold is not None:
-        check_real("threshold", threshold, -np.inf, np.inf, ends="[]")
-    check_is_fitted(model)
-    model, X = unwrap(model, as_rows(X))
-    X = as_rows(X)
-    space = _column_space(model, X)
-    step = max(1, BATCH_CELLS // len(space.names))
-    result = []
-    for start in range(0, count_rows(X), step):
-        batch = take_rows(X, slice(start, start + step))
-        rows, columns, scores = _chosen_cells(model, batch, space, k, threshold)
-        names, values = space.names[columns].tolist(), scores.tolist()
-        bounds = np.searchsorted(rows, np.arange(count_rows(batch) + 1)).tolist()
-        result += [dict(zip(names[a:b], values[a:b], strict=True)) for a, b in pairwise(bounds)]
-    return result
-
-
-def _column_space(model: Any, X: Features) -> LabelSpace:
-    if (space := label_space(model)) is not None:
-        return space
-    first = model.predict(acceptable_features(model, take_rows(X, slice(0, 1))))
-    if first.ndim == 1:
-        return LabelSpace(np.asarray(model.classes_), "classes")
-    return LabelSpace(np.arange(first.shape[1]), "matrix")
-
-
-def _chosen_cells(
-    model: Any, X: Features, space: LabelSpace, k: int | None, threshold: float | None
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Return the rows, columns and scores of the labels to give, row by row and best first."""
-    if k is not None:
-        k = min(k, len(space.names))
-        best = model.predict_top_k(X, k) if is_ours(model) else top_k(scores_in(space, model, X), k)
-        rows, places = np.nonzero(best[1] > (-np.inf if threshold is None else threshold))
-        return rows, best[0][rows, places], best[1][rows, places]
-    scores = scores_in(space, model, X)
-    chosen = predicted_sets(model, X, space).on if threshold is None else scores > threshold
-    rows, columns = chosen.nonzero()
-    order = np.lexsort((-scores[rows, columns], rows))
-    rows, columns = rows[order], columns[order]
-    return rows, columns, scores[rows, columns]
+from skmlx._data.features import Features, count_rows
+from skmlx._estimator import (
+    FittedModel,
+    transformers,
+    unwrap,
+)
+from skmlx._meta import (
+    ConstantClassifier,
+)
+from skmlx._runtime.checks import check_integer
+from skmlx.decision import Decider
+from skmlx.inspection._names import predict_labels
+from skmlx.strategies import BinaryRelevance
 
 
 def explain(model: Any, row: Any, *, labels: Any = None, n_features: int | None = 10) -> Any:
@@ -140,7 +67,7 @@ def explain(model: Any, row: Any, *, labels: Any = None, n_features: int | None 
         labels = predict_labels(model, X)[0] or predict_labels(model, X, k=1)[0]
     elif isinstance(labels, str) or not isinstance(labels, Iterable):
         labels = [labels]
-    names = _column_space(*unwrap(model, X)).names.tolist()
+    names = FittedModel.probed(model, X).space.names.tolist()
     records = []
     for label in labels:
         if label not in names:
@@ -171,14 +98,14 @@ def _terms(
     model: Any, X: Features, features: Any, column: int, width: int
 ) -> tuple[Any, np.ndarray, np.ndarray]:
     """Return the feature names, values and weights of one of a model's `width` columns."""
-    for layer in layers(model):
-        if isinstance(layer, Pipeline) and len(layer) > 1:
-            features = _names_after(layer[:-1], features)
+    for step in transformers(model):
+        features = _names_after(step, features)
     model, X = unwrap(model, X)
     if features is None:
         features = getattr(model, "feature_names_in_", None)
     constant = None, np.zeros(0), np.zeros(0)
-    if isinstance(fitted := getattr(model, "fitted_", None), FittedModel):
+    if isinstance(model, Decider):
+        fitted = model.fitted_
         if fitted.learnt is not None:
             if column not in fitted.learnt:
                 return constant
@@ -190,9 +117,9 @@ def _terms(
         values, weights = _flat(X), sign * _flat(coef[[at]])
         if len(values) == len(weights) and coef.shape[0] in (1, width):
             return features, values, weights
-    elif _has_a_model_per_label(model):
+    elif isinstance(model, BinaryRelevance | OneVsRestClassifier | MultiOutputClassifier):
         at, sign = _place(column, width, len(model.estimators_))
-        if type(model.estimators_[at]).__name__.strip("_").startswith(("Constant", "Dummy")):
+        if _is_constant(model.estimators_[at]):
             return constant
         features, values, weights = _terms(model.estimators_[at], X, features, 1, 2)
         return features, values, sign * weights
@@ -202,9 +129,9 @@ def _terms(
     )
 
 
-def _has_a_model_per_label(model: Any) -> bool:
-    ours = type(model).__name__ == "BinaryRelevance"  # which lies in a layer above this one
-    return ours or isinstance(model, OneVsRestClassifier | MultiOutputClassifier)
+def _is_constant(model: Any) -> bool:
+    # One-against-the-rest keeps a label that never varied in a private class, as its y_.
+    return isinstance(model, ConstantClassifier | DummyClassifier) or hasattr(model, "y_")
 
 
 def _place(column: int, width: int, n_models: int) -> tuple[int, int]:
@@ -212,9 +139,9 @@ def _place(column: int, width: int, n_models: int) -> tuple[int, int]:
     return (0, 2 * column - 1) if (width, n_models) == (2, 1) else (column, 1)
 
 
-def _names_after(steps: Pipeline, features: Any) -> Any:
+def _names_after(step: Any, features: Any) -> Any:
     try:
-        return steps.get_feature_names_out(features)
+        return step.get_feature_names_out(features)
     except AttributeError:  # a step, such as HashingVectorizer, does not name its output
         return None
 
