@@ -226,11 +226,6 @@ class MultilabelClassifier(NativeModel, ClassifierMixin, BaseEstimator):
             is_reordered = list(X.columns) != names and set(names) <= set(X.columns)
             if is_reordered and self.takes_raw_features:
                 X = cast(Table, X)[names]
-        nested = (
-            isinstance(X, list | tuple)
-            and len(X) > 0
-            and isinstance(X[0], list | tuple | np.ndarray)
-        )
         shape: Any = getattr(X, "shape", ())
         unnamed = isinstance(X, np.ndarray) or sparse.issparse(X)
         if unnamed and len(shape) > 1 and not hasattr(self, "feature_names_in_"):
@@ -239,7 +234,7 @@ class MultilabelClassifier(NativeModel, ClassifierMixin, BaseEstimator):
                 self.n_features_in_ = shape[1]
             elif shape[1] != getattr(self, "n_features_in_", None):
                 validate_data(self, X, reset=False, skip_check_array=True)
-        elif len(shape) > 1 or (nested and len(set(map(len, X))) == 1):
+        elif len(shape) > 1 or _is_nested_matrix(X):
             validate_data(self, X, reset=reset, skip_check_array=True)
         if count_rows(X) == 0:
             raise ValueError("X has 0 samples, but at least one is needed.")
@@ -285,6 +280,12 @@ class MultilabelClassifier(NativeModel, ClassifierMixin, BaseEstimator):
         tags.target_tags.multi_output = True
         tags.classifier_tags.multi_label = True
         return tags
+
+
+def _is_nested_matrix(X: Features) -> bool:
+    if not isinstance(X, list | tuple) or len(X) == 0:
+        return False
+    return isinstance(X[0], list | tuple | np.ndarray) and len(set(map(len, X))) == 1
 
 
 class IncrementalClassifier(MultilabelClassifier):

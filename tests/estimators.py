@@ -4,10 +4,17 @@ import importlib.util
 
 import numpy as np
 import pytest
+from sklearn.base import clone
 
 from skmlx import all_estimators
 
 HAS_TENSORFLOW = importlib.util.find_spec("tensorflow") is not None
+UNLIKE_REPEATED_ROWS = {
+    "kNN": "a repeated row takes several of the neighbours' places, a weighted row one",
+    "Neural": "repeating rows changes the mini-batches",
+    "Voting": "its default members include neighbours",
+    "Auto": "repeating rows changes the folds",
+}
 
 
 def default(cls):
@@ -16,6 +23,15 @@ def default(cls):
     quick = {"NeuralClassifier": small, "NeuralTextClassifier": small}
     model = cls(**(quick | {"AutoClassifier": {"effort": "fast"}}).get(cls.__name__, {}))
     return model.set_params(random_state=0) if "random_state" in model.get_params() else model
+
+
+def solved_tightly(model):
+    """A copy in which every linear solver runs to the limit of its precision."""
+    model, params = clone(model), model.get_params(deep=False)
+    if "tol" in params:
+        return model.set_params(tol=1e-14)
+    levels = {"estimator", "final_estimator"} & set(params)
+    return model.set_params(**{f"{level}__tol": 1e-14 for level in levels})
 
 
 def estimator_classes():

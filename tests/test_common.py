@@ -3,7 +3,7 @@
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from skmlx import all_estimators
-from tests.estimators import HAS_TENSORFLOW, default
+from tests.estimators import HAS_TENSORFLOW, UNLIKE_REPEATED_ROWS, default, solved_tightly
 
 WEIGHT_EQUIVALENCE = [
     "check_sample_weight_equivalence_on_dense_data",
@@ -12,22 +12,20 @@ WEIGHT_EQUIVALENCE = [
 TUNED = "a tuned threshold is by design not 0.5"
 
 
+BEST_SETS = ("LabelPartition", "LabelPowerset", "OutputCode", "RAkEL", "SetDecoding")
+
+
 def expected_failures(model):
-    name = type(model).__name__
-    if name.endswith("kNN"):
-        reason = "a repeated row takes several of the neighbours' places, a weighted row one"
-    elif name.startswith("Neural"):
-        reason = "repeating rows changes the mini-batches"
-    else:
-        reason = "the check wants 7 equal digits, and the solver stops at a relative gap of 1e-3"
-    failures = dict.fromkeys(WEIGHT_EQUIVALENCE, reason)
-    if name.startswith(("LabelPartition", "LabelPowerset", "OutputCode", "RAkEL", "SetDecoding")):
+    name, failures = type(model).__name__, {}
+    for family, reason in UNLIKE_REPEATED_ROWS.items():
+        if family in name:
+            failures |= dict.fromkeys(WEIGHT_EQUIVALENCE, reason)
+    if name.startswith(BEST_SETS):
         failures["check_classifier_multioutput"] = "the best set is not the rounded marginals"
-    if name == "AutoClassifier":
-        failures = dict.fromkeys(WEIGHT_EQUIVALENCE, "repeating rows changes the folds")
+    if name in ("AutoClassifier", "TunedThresholdClassifier"):
         failures["check_classifier_multioutput"] = TUNED
     if name == "TunedThresholdClassifier":
-        failures = dict.fromkeys(["check_classifier_multioutput", "check_classifiers_train"], TUNED)
+        failures["check_classifiers_train"] = TUNED
     return failures
 
 
@@ -44,4 +42,5 @@ ESTIMATORS = [
 
 @parametrize_with_checks(ESTIMATORS, expected_failed_checks=expected_failures)
 def test_scikit_learn_check(estimator, check):
-    check(estimator)
+    # That check wants seven equal digits.
+    check(solved_tightly(estimator) if check.func.__name__ in WEIGHT_EQUIVALENCE else estimator)

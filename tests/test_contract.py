@@ -19,9 +19,21 @@ from sklearn.preprocessing import FunctionTransformer
 
 import skmlx.base
 from skmlx import metrics, model_selection
-from tests.estimators import default, estimator_classes, features_for, learnable, takes_text
+from tests.estimators import (
+    UNLIKE_REPEATED_ROWS,
+    default,
+    estimator_classes,
+    features_for,
+    learnable,
+    solved_tightly,
+    takes_text,
+)
 
 NAMES = np.array(["a", "b", "c", "d"])
+NEED_EVERY_CELL = {
+    *["BRkNN", "MLkNN", "LabelTreeClassifier", "VotingClassifier", "LabelEmbeddingClassifier"],
+    *["LabelPowerset", "OutputCodeClassifier", "RAkEL", "LabelPartitionClassifier"],
+}
 
 
 @pytest.fixture(params=estimator_classes(), scope="module")
@@ -174,7 +186,7 @@ def test_missing_cells_are_left_out_or_refused_with_a_way_out(model):
     partial = Y.astype(float)
     # Read as "off", these would turn most of the label's positive rows against it.
     partial[np.flatnonzero(Y[:, 1])[25:], 1] = np.nan
-    if not model.takes_missing_labels:
+    if type(model).__name__ in NEED_EVERY_CELL:
         with pytest.raises(ValueError, match=r"not annotated.*BinaryRelevance"):
             model.fit(X, partial)
         return
@@ -189,6 +201,25 @@ def test_rows_of_no_weight_do_not_mislead(model):
     with config_context(enable_metadata_routing=True):
         Pipeline([("model", model)]).fit(X, misleading, sample_weight=~wrong)
     assert (model.predict(X) == Y).mean() > 0.8
+
+
+def test_integer_weights_equal_repeated_rows(model):
+    if any(family in type(model).__name__ for family in UNLIKE_REPEATED_ROWS):
+        pytest.skip("its method counts rows")
+    X, Y = learnable(model, 6)
+    X = X + np.random.default_rng(1).normal(size=X.shape)
+    weight = np.random.default_rng(2).integers(4, size=len(Y))
+
+    def fit(rows, **params):
+        copy = solved_tightly(model)
+        if copy.get_params().get("cv"):
+            copy.set_params(cv=sk.PredefinedSplit(rows % 3))
+        return copy.fit(X[rows], Y[rows], **params)
+
+    every_row = np.arange(len(Y))
+    weighted, repeated = fit(every_row, sample_weight=weight), fit(every_row.repeat(weight))
+    assert_allclose(weighted.predict_proba(X), repeated.predict_proba(X), atol=1e-5)
+    assert_array_equal(weighted.predict(X), repeated.predict(X))
 
 
 def test_a_failed_fit_leaves_the_model_as_it_was(model, fitted, monkeypatch):

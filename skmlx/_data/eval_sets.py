@@ -57,7 +57,7 @@ def _convert_parameters(
         is_single = spelling == "validation_data" or isinstance(given, tuple)
         pairs = [given] if is_single else given
     else:
-        features = data.params.get(prefix + features_name)
+        features: Any = data.params.get(prefix + features_name)
         is_single = not isinstance(features, tuple)
         pairs = [(features, given)] if is_single else list(zip(features, given, strict=True))
     if not isinstance(pairs, list) or not all(isinstance(pair, tuple | list) for pair in pairs):

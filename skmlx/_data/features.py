@@ -102,7 +102,7 @@ def append_columns(X: Features, extra: Any, names: Sequence[Any] = ()) -> Featur
     """
     if extra.shape[1] == 0:
         return X
-    if sparse.issparse(X):
+    if is_sparse(X):
         # In the index width of X, because some models refuse 64-bit indices.
         extra = sparse.csr_matrix(extra, dtype=np.result_type(X.dtype, np.float32))
         return sparse.hstack([X, extra], format="csr")
@@ -119,7 +119,8 @@ def append_columns(X: Features, extra: Any, names: Sequence[Any] = ()) -> Featur
     columns = dict(zip(names, extra.T.astype(np.float64), strict=True))
     if isinstance(X, pd.DataFrame):
         return pd.concat([X, pd.DataFrame(columns, index=X.index)], axis=1)
-    return X.hstack(type(X)(columns))
+    polars_frame: Any = X
+    return polars_frame.hstack(type(polars_frame)(columns))
 
 
 def _new_column_name(label: Any, taken: set[Any]) -> str:
@@ -173,16 +174,11 @@ def _is_well_formed(matrix: Any) -> bool:
 def check_numeric(X: Features, *, allow_nd: bool = False) -> Matrix:
     """Return `X` as a finite float32 or float64 array or CSR matrix, which may share its data."""
     X = as_rows(X)
-    values = X.data if sparse.issparse(X) else X
-    if (
-        type(values) is np.ndarray
-        and values.dtype in (np.float32, np.float64)
-        and X.ndim == 2
-        and 0 not in X.shape
-        and np.isfinite(values).all()
-    ):
-        # check_array takes longer than predicting one row does.
-        return X
+    if isinstance(X, np.ndarray) or is_sparse(X):
+        values = X if isinstance(X, np.ndarray) else X.data
+        is_plain = type(values) is np.ndarray and values.dtype in (np.float32, np.float64)
+        if is_plain and X.ndim == 2 and 0 not in X.shape and np.isfinite(values).all():
+            return X  # check_array takes longer than predicting one row does
     remedy = "Put skmlx.preprocessing.FeatureEncoder() before the model in a pipeline."
     if is_text(X):
         raise ValueError(f"X is raw text, but this model needs numbers. {remedy}")

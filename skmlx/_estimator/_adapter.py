@@ -171,7 +171,7 @@ class FittedModel:
         """scikit-learn takes a lone label for the classes 0 and 1, or for the one that it saw."""
         if scores.shape[1] == 2:
             return scores[:, 1:]
-        was_never_on = np.array_equal(getattr(self.model, "classes_", None), [0])
+        was_never_on = np.array_equal(getattr(self.model, "classes_", []), [0])
         return np.zeros_like(scores) if was_never_on else scores
 
     def _own_sets(self, X: Features) -> Any:

@@ -16,7 +16,7 @@ from sklearn.kernel_approximation import Nystroem
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import Binarizer
 
-from skmlx._data.features import Matrix
+from skmlx._data.features import Matrix, is_sparse
 from skmlx._data.labels import Labels
 from skmlx._estimator import NativeModel
 from skmlx.ensemble import ChainEnsemble
@@ -141,7 +141,7 @@ def _all_candidates(X: Matrix, labels: Labels, effort: Effort, seed: int) -> Ite
     if not effort.n_trees:
         return
 
-    if sparse.issparse(X):
+    if is_sparse(X):
         yield plain.candidate("linear, balanced", plain.solver(1, "balanced"), 2 * n_labels)
         if n_features >= 500 and X.data.min(initial=0) >= 0:
             selection = SelectKBest(chi2, k=n_features // 10)
@@ -166,7 +166,7 @@ def _all_candidates(X: Matrix, labels: Labels, effort: Effort, seed: int) -> Ite
     yield from powerset(plain, 2)
 
 
-def _trees(shape: tuple[int, int], n_labels: int, effort: Effort, seed: int) -> Candidate:
+def _trees(shape: tuple[int, ...], n_labels: int, effort: Effort, seed: int) -> Candidate:
     n_rows, n_features = shape
     seconds = 2e-9 * n_rows * np.log2(n_rows + 1) * n_features**0.5 * (n_labels + 5)
     # Trees are by far the dearest candidate, and half of them give most of the gain.

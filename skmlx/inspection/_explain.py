@@ -10,7 +10,7 @@ from sklearn.dummy import DummyClassifier
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.multioutput import MultiOutputClassifier
 
-from skmlx._data.features import Features, count_rows
+from skmlx._data.features import Features, as_rows, count_rows
 from skmlx._estimator import (
     FittedModel,
     transformers,
@@ -86,7 +86,7 @@ def _one_row(row: Any) -> Features:
     if isinstance(row, str):
         return [row]
     if isinstance(row, Mapping) or (isinstance(row, pd.Series) and len(row) > 1):
-        return pd.DataFrame([row]).infer_objects()
+        return as_rows(dict(row))
     if np.ndim(row) == 1 and not isinstance(next(iter(row)), str | Mapping):
         row = row.reshape(1, -1) if sparse.issparse(row) else np.reshape(row, (1, -1))
     if count_rows(row) != 1:

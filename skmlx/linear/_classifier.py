@@ -7,7 +7,7 @@ from typing import Any, Literal, Self
 import numpy as np
 
 from skmlx._data.features import Matrix, check_numeric
-from skmlx._data.labels import Labels, LabelSpace, class_weights
+from skmlx._data.labels import LabelSpace, class_weights
 from skmlx._data.training import TrainingSet
 from skmlx._estimator import JointLearner, Links
 from skmlx._kernels.product import affine

@@ -24,7 +24,7 @@ class _Stratified(BaseCrossValidator):
     order: int
     random_state: Seed
 
-    def split(self, X: Features, y: Any = None, groups: Any = None) -> Iterator[Split]:
+    def split(self, X: Features | None, y: Any = None, groups: Any = None) -> Iterator[Split]:
         """Yield the sorted training and test positions of each split.
 
         Parameters
@@ -48,7 +48,7 @@ class _Stratified(BaseCrossValidator):
             )
         return self._splits(strata_of(labels, self.order), groups)
 
-    def get_n_splits(self, X: Features = None, y: Any = None, groups: Any = None) -> int:
+    def get_n_splits(self, X: Features | None = None, y: Any = None, groups: Any = None) -> int:
         """Return the number of splits; the arguments are not used."""
         return self.n_splits
 
@@ -149,7 +149,7 @@ class RepeatedMultilabelStratifiedKFold(_Stratified):
         self.random_state = random_state
         self.order = order
 
-    def get_n_splits(self, X: Features = None, y: Any = None, groups: Any = None) -> int:
+    def get_n_splits(self, X: Features | None = None, y: Any = None, groups: Any = None) -> int:
         """Return the number of splits; the arguments are not used."""
         return self.n_splits * self.n_repeats
 
@@ -252,7 +252,7 @@ def train_test_split(
         raise ValueError("train_test_split needs at least one array to split.")
     if not shuffle and (stratify is not None or groups is not None):
         raise ValueError("A split by stratify or groups shuffles the rows. Drop shuffle=False.")
-    indexable = [as_rows(array) for array in arrays]
+    indexable: list[Any] = [as_rows(array) for array in arrays]
     n_rows, rng = count_rows(indexable[0]), make_rng(random_state)
     others = {f"array {place}": array for place, array in enumerate(indexable[1:], start=2)}
     _check_lengths(n_rows, "array 1", stratify=stratify, **others)

@@ -13,6 +13,7 @@ from skmlx import AutoClassifier, LabelTreeClassifier, LinearClassifier, metrics
 from skmlx._data.labels import read_labels
 from skmlx.auto._blending import Trial, blend_weights
 from skmlx.datasets import make_multilabel
+from tests.estimators import learnable
 
 X, Y = make_multilabel(2400, 12, 8, noise=2.5, random_state=0)
 TRAIN, TEST = slice(400), slice(400, None)
@@ -69,16 +70,47 @@ def test_a_boundary_that_is_not_linear_is_found():
     assert fitted.score(points[300:], rings[300:]) > 0.85
 
 
-@pytest.mark.parametrize("scoring", ["f1_macro", "f1_samples", "subset_accuracy", "hamming_loss"])
-def test_the_decision_suits_the_metric(scoring):
-    scorer = metrics.get_scorer(scoring)
-    # The folds alone move subset accuracy by 0.007 either way.
-    tuned = [AutoClassifier(scoring, effort="fast", random_state=seed) for seed in range(6)]
-    *ours, plain = (
-        scorer(model.fit(X[TRAIN], Y[TRAIN]), X[TEST], Y[TEST])
-        for model in [*tuned, LinearClassifier()]
+@pytest.mark.parametrize(
+    ("scoring", "other"),
+    [
+        ("f1_macro", "f1_micro"),
+        ("f1_samples", "hamming_loss"),
+        ("subset_accuracy", "f1_macro"),
+        ("hamming_loss", "f1_micro"),
+    ],
+)
+def test_the_decision_for_a_metric_beats_that_for_another(scoring, other):
+    X, Y = make_multilabel(6000, 12, 12, noise=4, random_state=0)
+    suited, unsuited = (
+        AutoClassifier(goal, effort="fast", random_state=0).fit(X[:2000], Y[:2000])
+        for goal in (scoring, other)
     )
-    assert np.mean(ours) > plain - 0.003
+    scorer = metrics.get_scorer(scoring)
+    ours, theirs = (scorer(model, X[2000:], Y[2000:]) for model in (suited, unsuited))
+    assert ours - theirs > 0.03 * abs(theirs)
+
+
+@pytest.mark.parametrize("n_rows", [5, 8, 12, 20])
+@pytest.mark.parametrize("seed", range(3))
+def test_very_few_rows_are_ranked_the_right_way_round(n_rows, seed):
+    X, Y = learnable(None, 3, 200, seed)
+    X = X + np.random.default_rng(seed).normal(scale=0.5, size=X.shape)
+    proba = (
+        AutoClassifier(effort="fast", random_state=0).fit(X[:n_rows], Y[:n_rows]).predict_proba(X)
+    )
+    varied = Y[:n_rows].std(axis=0) > 0
+    assert metrics.roc_auc_score(Y[:, varied], proba[:, varied]) > 0.55
+
+
+@pytest.mark.parametrize("wrap", [lambda auto: auto, skmlx.ThresholdClassifier])
+def test_columns_are_found_by_name(wrap):
+    frame = pd.DataFrame(X[:100]).add_prefix("x")
+    fitted = wrap(AutoClassifier(effort="fast")).fit(frame, Y[:100])
+    expected = fitted.predict_proba(frame)
+    assert_array_equal(fitted.predict_proba(frame.iloc[:, ::-1].assign(more="a")), expected)
+    assert_allclose(fitted.predict_proba(frame.iloc[0, ::-1].to_dict()), expected[:1], atol=1e-6)
+    with pytest.raises(ValueError, match="x3"):
+        fitted.predict(frame.drop(columns="x3"))
 
 
 def test_precision_at_k_predicts_k_labels():

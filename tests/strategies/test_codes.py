@@ -9,6 +9,7 @@ from scipy.spatial.distance import pdist
 from sklearn import multiclass
 from sklearn.datasets import load_digits, load_iris, make_classification
 from sklearn.linear_model import LogisticRegression
+from sklearn.tree import DecisionTreeClassifier
 
 from skmlx import BinaryRelevance, LinearClassifier, OutputCodeClassifier
 from skmlx.datasets import make_multilabel
@@ -54,24 +55,34 @@ def test_bits_cut_by_planes_suit_a_linear_model():
     assert ours.score(X[1000:], y[1000:]) > peer.score(X[1000:], y[1000:]) + 0.05
 
 
-def test_decoding_equals_brute_force_likelihood():
+def test_set_probabilities_follow_the_likelihood_of_the_code_and_the_counts():
     X, Y = make_multilabel(150, 8, 6, noise=2, random_state=0)
     model = OutputCodeClassifier(LogisticRegression(), random_state=0).fit(X, Y)
-    groups = model.groups_.toarray()
-    temper = (1 + groups.sum() / 6) ** -0.5
     on = np.column_stack([bit.predict_proba(X)[:, 1] for bit in model.estimators_])
-    seen = [tuple(row) for row in Y]
-    for bits, predicted in zip(on, model.predict(X), strict=True):
-
-        def score(labels, bits=bits):
-            word = np.concatenate([labels, groups @ labels > 0])
-            likelihood = np.log(np.where(word, bits, 1 - bits)).sum()
-            return temper * likelihood + np.log(seen.count(labels) or 0.5)
-
-        assert tuple(predicted) == max({*seen, tuple(1 * (bits[:6] > 0.5))}, key=score)
     sets, proba = model.predict_set_proba(X)
+    sets, (rows, columns) = sets.toarray(), proba.nonzero()
+    words = np.hstack([sets, sets @ model.groups_.toarray().T])
+    likelihood = np.log(np.where(words[columns], on[rows], 1 - on[rows])).sum(axis=1)
+    counts = (sets[:, None] == Y).all(axis=2).sum(axis=1)[columns]
+    # Within a row, log P(set) - log(count) must be one rising line in the log-likelihood.
+    evidence = np.log(proba[rows, columns][counts > 0] / counts[counts > 0])
+    design = np.column_stack([likelihood, np.eye(150)[rows]])[counts > 0]
+    line = np.linalg.lstsq(design, evidence, rcond=None)[0]
+    assert len(evidence) > 1000
+    assert_allclose(design @ line, evidence, atol=1e-3)
+    assert 0 < line[0] < 1
     assert_allclose(proba.sum(axis=1), 1)
-    assert_array_equal(sets[np.ravel(proba.argmax(axis=1))].toarray(), model.predict(X))
+    assert_array_equal(sets[np.ravel(proba.argmax(axis=1))], model.predict(X))
+
+
+def test_the_or_bits_correct_a_wrong_label_bit():
+    sets = np.eye(6, dtype=int) + np.roll(np.eye(6, dtype=int), 1, axis=1)
+    Y = np.tile(sets, (20, 1))
+    model = OutputCodeClassifier(DecisionTreeClassifier(), random_state=0).fit(Y, Y)
+    first = model.estimators_[0].tree_
+    first.value[:] = first.value[:, :, ::-1].copy()
+    assert_array_equal(model.estimators_[0].predict(sets), 1 - sets[:, 0])
+    assert_array_equal(model.predict(sets), sets)
 
 
 def test_a_set_never_seen_is_predicted_when_the_label_bits_are_clear():
