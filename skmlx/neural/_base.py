@@ -98,7 +98,7 @@ class NeuralBase(IncrementalClassifier):
 
         start, training = self._prepare(data)
         validation, pair = None, data.params.get("validation_data")
-        split = pair is None and not partial and wants_split(self, training)
+        split = pair is None and not partial and wants_split(self, len(training))
         if pair is not None:
             validation = self._read_validation(pair, training, start.architecture)
         elif split:
@@ -106,9 +106,8 @@ class NeuralBase(IncrementalClassifier):
         if self.callbacks and not hasattr(self, "callbacks_"):
             # Shallow, so that a callback still reaches the list, file or study it was given.
             self.callbacks_ = [copy.copy(callback) for callback in self.callbacks]
-        history = getattr(self, "history_", {})
         schedule = plan_epochs(self, len(training), validation is not None, split)
-        done = len(history.get("loss", []))
+        history, done = getattr(self, "history_", {}), getattr(self, "n_iter_", 0)
         if partial:
             schedule = replace(schedule, epochs=range(done, done + 1))
         settings = plan_steps(self, start.architecture, training, validation)
@@ -166,6 +165,12 @@ class NeuralBase(IncrementalClassifier):
 
     def _batch_rows(self) -> int:
         return BATCH_CELLS // self.network_.row_cells
+
+    def warm_up(self) -> None:
+        """Start TensorFlow and trace a graph, as otherwise the first fit in a process would."""
+        from skmlx.neural._classifier import NeuralClassifier
+
+        NeuralClassifier(epochs=1).fit(np.eye(4), np.eye(4)).predict(np.eye(4))
 
     def storable_params(self) -> dict[str, Any]:
         """The parameters in a form that opens anywhere: callbacks hold files and closures."""

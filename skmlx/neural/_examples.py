@@ -12,7 +12,7 @@ from skmlx._data.features import Matrix, is_sparse, rows_of
 from skmlx._data.labels import Labels
 from skmlx._data.training import TrainingSet
 from skmlx._runtime.memory import BATCH_CELLS
-from skmlx.model_selection import train_test_split
+from skmlx.model_selection import splittable, train_test_split
 from skmlx.preprocessing import Scaling
 
 _CHUNK_CELLS = BATCH_CELLS // 4
@@ -37,18 +37,15 @@ class Examples:
     def __len__(self) -> int:
         return len(self.rows)
 
-    @property
-    def groups(self) -> np.ndarray | None:
-        return None if self.data.groups is None else self.data.groups[self.rows]
-
     def split(self, fraction: float, seed: int) -> tuple["Examples", "Examples"]:
-        """Set `fraction` of the rows aside, with each label as frequent as in the rest."""
+        """Set `fraction` of the rows aside, stratified by label and in whole groups."""
         if len(self) < 2:
             raise ValueError("Early stopping cannot split 1 sample. Pass early_stopping=False.")
         size = int(np.clip(round(fraction * len(self)), 1, len(self) - 1))
         labels = Labels.unnamed(self.data.labels.on[self.rows])
+        groups = None if self.data.groups is None else splittable(self.data.groups[self.rows])
         kept, aside = train_test_split(
-            self.rows, stratify=labels, test_size=size, random_state=seed
+            self.rows, stratify=labels, groups=groups, test_size=size, random_state=seed
         )
         return replace(self, rows=kept), replace(self, rows=aside)
 

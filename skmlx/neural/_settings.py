@@ -105,11 +105,8 @@ def undecayed_names(optimizer: Any) -> list[str]:
     return [pattern.pattern] if pattern else []
 
 
-def wants_split(model: Any, examples: Examples) -> bool:
-    if model.early_stopping != "auto":
-        return model.early_stopping
-    groups = examples.groups
-    return len(examples) >= _ROWS_TO_SPLIT and (groups is None or len(set(groups)) > 1)
+def wants_split(model: Any, n_rows: int) -> bool:
+    return n_rows >= _ROWS_TO_SPLIT if model.early_stopping == "auto" else model.early_stopping
 
 
 def plan_steps(
@@ -143,8 +140,5 @@ def plan_epochs(model: Any, n_rows: int, validated: bool, split: bool) -> Schedu
     patience = settle(model.patience, max(3, _PATIENCE_STEPS // n_batches))
     stops = validated and model.early_stopping
     # Whoever sets one of these gets exactly that schedule.
-    all_auto = all(
-        value == "auto" for value in (model.early_stopping, model.epochs, model.optimizer)
-    )
-    finish = split and all_auto
+    finish = split and [model.early_stopping, model.epochs, model.optimizer] == ["auto"] * 3
     return Schedule(range(epochs), batch_size, patience if stops else None, model.tol, finish)

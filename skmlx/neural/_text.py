@@ -1,6 +1,7 @@
 """A Keras network on raw text."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,8 @@ from skmlx.preprocessing import Scaling, Tokenizer, default_tokenizer
 _LONGEST_AUTOMATIC = 256
 # In a sequence 0 pads, 1 stands for every unknown token, and the vocabulary follows.
 _FIRST_TOKEN = 2
+# A network has no character n-grams with which to find "node" in "node.js", so that is cut in two.
+_BEFORE_DOT = r"[a-z]+(?=\.[a-z])"
 
 
 class NeuralTextClassifier(NeuralBase):
@@ -35,9 +38,9 @@ class NeuralTextClassifier(NeuralBase):
     max_tokens : int or None, default=20000
         Size of the vocabulary, which takes the tokens that occur in most rows.
     tokenizer : callable, default=None
-        An importable function from a string to a list of tokens. The default is that of
-        `FeatureEncoder`: it drops HTML markup, folds case, and finds words (``c++`` too), symbols
-        and each character of Chinese, Japanese, Thai and other scripts without spaces.
+        An importable function from a string to a list of tokens. By default HTML markup is
+        dropped, case is folded, and words (``c++`` and ``c#`` too) and symbols are tokens, as is
+        each character of Chinese, Japanese, Thai and other scripts without spaces.
     sequence_length : int or "auto", default="auto"
         "cnn" and "gru" read this many tokens from the start; "auto" covers 95% of the training
         texts, up to 256.
@@ -164,7 +167,8 @@ class NeuralTextClassifier(NeuralBase):
         check_option("encoder", self.encoder, ["bag", "cnn", "gru"])
         if self.max_tokens is not None:
             check_integer("max_tokens", self.max_tokens)
-        self.tokenizer_ = default_tokenizer()
+        shared = default_tokenizer()
+        self.tokenizer_ = replace(shared, pattern=f"{_BEFORE_DOT}|{shared.pattern}")
         self.vocabulary_ = learn_vocabulary(self._tokens(X), self.max_tokens)
         if not self.vocabulary_:
             raise ValueError("No text in X has a token, so there is nothing to learn from.")

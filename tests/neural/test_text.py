@@ -59,6 +59,11 @@ def test_every_container_gives_the_same_model(wrap):
     )
 
 
+def test_words_are_cut_at_dots_but_versions_are_not():
+    model = small().fit(["<p>Node.js 3.5 or C#?</p>", "中文"], [0, 1])
+    assert set(model.vocabulary_) == {"node", "js", "3.5", "or", "c#", "?", "中", "文"}
+
+
 def test_a_tokenizer_replaces_all_cleaning():
     assert "SQL" in small(tokenizer=str.split).fit(TEXTS, TAGS).vocabulary_
     with pytest.raises(TypeError, match="list of tokens"):

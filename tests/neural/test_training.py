@@ -10,10 +10,12 @@ import numpy as np
 import pytest
 from scipy import sparse
 from scipy.special import expit, softmax
+from sklearn import config_context
 from sklearn.base import clone
 from sklearn.datasets import load_iris
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.metrics import log_loss, recall_score
+from sklearn.pipeline import make_pipeline
 from sklearn.utils.class_weight import compute_sample_weight
 
 from skmlx import NeuralClassifier
@@ -156,6 +158,19 @@ def test_rows_are_set_aside_only_when_they_can_be_spared(data):
     X, Y = np.tile(X, (2, 1)), np.tile(Y, (2, 1))
     assert "val_loss" in small().fit(X, Y).history_
     assert list(small(early_stopping=False).fit(X, Y).history_) == ["loss"]
+
+
+@pytest.mark.parametrize("routing", [False, True])
+def test_the_validation_split_keeps_groups_whole(routing):
+    # The rows of a group are copies, and the labels are noise: only a leak can beat guessing.
+    rng, groups = np.random.default_rng(0), np.repeat(np.arange(60), 5)
+    X, Y = rng.normal(size=(60, 30))[groups], (rng.random((60, 4)) < 0.5)[groups]
+    model = small(hidden_layer_sizes=(64,), epochs=10, learning_rate=0.02)
+    assert min(model.fit(X, Y).history_["val_loss"]) < 0.2
+    name = "groups" if routing else "neuralclassifier__groups"
+    with config_context(enable_metadata_routing=routing):
+        make_pipeline(model).fit(X, Y, **{name: groups})
+    assert min(model.history_["val_loss"]) > 0.6
 
 
 def test_the_automatic_schedule_also_learns_from_the_rows_set_aside():
