@@ -38,13 +38,16 @@ class BaselineClassifier(MultilabelClassifier):
 
     takes_missing_labels = True
 
+    prior_: np.ndarray
+    set_: np.ndarray
+
     def __init__(self, scoring: str = "f1_micro", *, sparse_output: bool = False) -> None:
         self.scoring = scoring
         self.sparse_output = sparse_output
 
     def _fit(self, data: TrainingSet) -> None:
-        labels, sample_weight = data.labels, data.weight
-        self.prior_ = labels.prior(sample_weight)
+        labels = data.labels
+        self.prior_ = labels.prior(data.weight)
         self.set_ = self.prior_ > 0.5
         metric = find_metric(self.scoring)
         if metric.needs != "sets" or labels.space.is_classes:

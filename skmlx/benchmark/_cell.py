@@ -2,22 +2,24 @@
 
 import pickle
 import warnings
-from collections.abc import Callable
+from contextlib import nullcontext
 from copy import deepcopy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache
 from types import SimpleNamespace
 from typing import Any
 
 import cloudpickle
 import numpy as np
+from sklearn import config_context, get_config
 from sklearn.pipeline import Pipeline
+from threadpoolctl import threadpool_limits
 
 import skmlx
 from skmlx._data.labels import Labels
-from skmlx._data.training import TrainingSet
-from skmlx._estimator import FittedModel, NativeModel, score_method
+from skmlx._estimator import NativeModel, score_method
 from skmlx._meta import fresh_copy
+from skmlx._runtime.display import printable
 from skmlx._runtime.parallel import run_tasks
 from skmlx.benchmark._clock import Clock
 from skmlx.benchmark._code import python_lines
@@ -40,81 +42,74 @@ class Job:
     view: View
     preprocessor: Any
     settings: Settings
-    only_fold: bool
+    # Worker processes would not know scikit-learn's configuration.
+    config: dict[str, Any] = field(default_factory=get_config)
 
 
 def takes_raw_features(entrant: Any) -> bool:
     """Whether `entrant` prepares features itself, as a pipeline does."""
-    if isinstance(entrant, Strategy):
-        return entrant.name == "auto"
-    own = ("AutoClassifier", "NeuralTextClassifier")
-    return any(isinstance(p, Pipeline) or type(p).__name__ in own for p in _parts(entrant))
+    parts = [entrant.estimator_class] if isinstance(entrant, Strategy) else _parts(entrant)
+    return any(isinstance(p, Pipeline) or getattr(p, "takes_raw_features", False) for p in parts)
 
 
-def run_cell(job: Job, fold: Fold, clock: Clock) -> Cell:
+def run_cell(job: Job, fold: Fold, one_core: bool = False) -> Cell:
     """Return the finished cell, or one that says what went wrong."""
     if isinstance(job.entrant, Strategy) and (remedy := job.entrant.missing_extra()):
         return replace(job.cell, error=f"skipped: {remedy}")
+    # Boosters start an OpenMP thread per core, and crawl when several processes do so at once.
+    threads = threadpool_limits(1, "openmp") if one_core else nullcontext()
     try:
-        with warnings.catch_warnings(record=True) as caught:
+        with threads, config_context(**job.config), warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("default")
             # As a task, so that BLAS has one thread and rounds alike wherever the cell runs.
-            (cell,) = run_tasks(_measure, [job], fold, clock, n_jobs=1, on="processes")
+            (cell,) = run_tasks(_measure, [job], fold, n_jobs=1, on="processes")
     except Exception as error:
         return replace(job.cell, error=f"failed: {_summary(error)}")
     relevant = [w.message for w in caught if issubclass(w.category, UserWarning | RuntimeWarning)]
     return replace(cell, warnings=list(dict.fromkeys(map(_summary, relevant)))[:3])
 
 
-def _measure(job: Job, fold: Fold, clock: Clock) -> Cell:
-    model, settings = _build(job, fold), job.settings
+def _measure(job: Job, fold: Fold) -> Cell:
+    model, settings, truth = _build(job, fold), job.settings, fold.test.labels
     code = python_lines([job.preprocessor, model] if job.view == "prepared" else [model])
+    train, X_test = fold.train, fold.test.X
     if not isinstance(model, NativeModel):
         # The fold is shared, and another library's model may write into its input.
-        fold = replace(fold, X_train=deepcopy(fold.X_train), X_test=deepcopy(fold.X_test))
-    if any(type(part).__module__.startswith("skmlx.neural") for part in _parts(model)):
+        train, X_test = train.with_features(deepcopy(train.X)), deepcopy(X_test)
+    networks = skmlx.NeuralClassifier | skmlx.NeuralTextClassifier
+    if any(isinstance(part, networks) for part in _parts(model)):
         _start_tensorflow()
-    wide = (
-        isinstance(model, NativeModel)
-        and fold.test.shape[0] * fold.test.shape[1] > _MAX_DENSE_CELLS
-    )
+    wide = isinstance(model, NativeModel) and len(truth) * truth.shape[1] > _MAX_DENSE_CELLS
     if wide:
         model.set_params(sparse_output=True)
-    fitted, fit_seconds = clock.time(
-        lambda: FittedModel.fit(model, TrainingSet(fold.X_train, fold.train.model_columns()))
-    )
     needs = {name: find_metric(name).needs for name in settings.metrics}
+    ranks = set(needs.values()) != {"sets"}
 
-    def predict() -> tuple[Labels, Any]:
-        sets = fitted.predicted(fold.X_test)
-        ranked = set(needs.values()) != {"sets"}
-        return sets, _scores(fitted, fold, wide) if ranked else None
+    clock = Clock(settings.timeout)
+    fitted, fit_seconds = clock.time(lambda: FittedModel.fit(model, train.X, train.labels, {}))
+    (sets, scores), predict_seconds = clock.time(
+        lambda: (fitted.sets(X_test), _scores(fitted, X_test, wide) if ranks else None)
+    )
 
-    (sets, scores), predict_seconds = clock.time(predict)
     offered = {
         "sets": True,
         "scores": scores is not None,
         "probabilities": isinstance(scores, np.ndarray) and hasattr(model, "predict_proba"),
     }
-    metrics = [name for name in settings.metrics if offered[needs[name]]]
-    if settings.scoring not in metrics:
+    if not offered[needs[settings.scoring]]:
         raise ValueError(f"{settings.scoring} needs {needs[settings.scoring]}, and it gives none.")
-
-    def comparison(rows: np.ndarray) -> Comparison:
-        ranked = needs[settings.scoring] != "sets"
-        return compare(fold.test[rows], sets[rows], scores[rows] if ranked else None)
-
-    whole = compare(fold.test, sets, scores)
-    hits, true, predicted = whole.per_label
+    predicted = Labels(truth.space, sets)
+    whole = compare(truth, predicted, scores)
+    hits, n_true, n_predicted = whole.per_label
     return replace(
         job.cell,
-        scores=dict.fromkeys(settings.metrics) | {name: _score(name, whole) for name in metrics},
-        partial_scores=_jackknife(job, len(sets), comparison) if job.only_fold else [],
+        scores={name: _score(name, whole) if offered[needs[name]] else None for name in needs},
+        partial_scores=_jackknife(settings, truth, predicted, scores) if fold.is_alone else [],
         fit_seconds=fit_seconds,
         predict_seconds=predict_seconds,
         model_bytes=_pickled_size(model),
         hits=hits.tolist(),
-        mistakes=(true + predicted - 2 * hits).tolist(),
+        mistakes=(n_true + n_predicted - 2 * hits).tolist(),
         code=code,
     )
 
@@ -122,7 +117,7 @@ def _measure(job: Job, fold: Fold, clock: Clock) -> Cell:
 def _build(job: Job, fold: Fold) -> Any:
     model, settings = job.entrant, job.settings
     if isinstance(model, Strategy):
-        model = model.build(fold.X_train, fold.train, settings.scoring)
+        model = model.build(fold.train.X, fold.train.labels, settings.scoring)
     if settings.tune_thresholds and job.cell.strategy != BASELINE:
         model = skmlx.TunedThresholdClassifier(model, scoring=settings.scoring)
     model = fresh_copy(model)
@@ -141,27 +136,31 @@ def _start_tensorflow() -> None:
     skmlx.NeuralClassifier(epochs=1).fit(np.eye(4), np.eye(4)).predict(np.eye(4))
 
 
-def _scores(fitted: FittedModel, fold: Fold, wide: bool) -> Any:
+def _scores(fitted: FittedModel, X: Any, wide: bool) -> Any:
     model = fitted.model
     if score_method(model) == "predict":
         return None
     if not wide:
         try:
-            return fitted.named_scores(fold.X_test)
+            return fitted.scores(X)
         except AttributeError:
             # scikit-multilearn has a predict_proba even if its base model has none.
             return None
     k = min(_TOP_LABELS, model.n_labels_)
     warnings.warn(f"Ranking metrics saw only each row's best {k} labels.", stacklevel=1)
-    return top_scores(fitted, fold.X_test, k)
+    return top_scores(model, X, k)
 
 
-def _jackknife(
-    job: Job, n_rows: int, comparison: Callable[[np.ndarray], Comparison]
-) -> list[float | None]:
-    blocks = np.random.default_rng(job.settings.random_state).permutation(n_rows) % _BLOCKS
-    kept = [np.flatnonzero(blocks != block) for block in range(min(_BLOCKS, n_rows))]
-    return [_score(job.settings.scoring, comparison(rows)) for rows in kept if len(rows)]
+def _jackknife(settings: Settings, truth: Labels, sets: Labels, scores: Any) -> list[float | None]:
+    """The deciding score with each block of test rows left out in turn."""
+    blocks = np.random.default_rng(settings.random_state).permutation(len(truth)) % _BLOCKS
+    ranks = find_metric(settings.scoring).needs != "sets"
+    kept = [np.flatnonzero(blocks != block) for block in np.unique(blocks)]
+    return [
+        _score(settings.scoring, compare(truth[rows], sets[rows], scores[rows] if ranks else None))
+        for rows in kept
+        if len(rows)
+    ]
 
 
 def _score(name: str, comparison: Comparison) -> float | None:
@@ -181,4 +180,4 @@ def _pickled_size(model: Any) -> int | None:
 
 def _summary(problem: BaseException | str) -> str:
     text = " ".join(str(problem).split())
-    return f"{type(problem).__name__}: {text[:400]}{'…' * (len(text) > 400)}"
+    return f"{type(problem).__name__}: {printable(text, 400)}"

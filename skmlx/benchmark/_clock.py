@@ -3,53 +3,48 @@
 import threading
 import time
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import TypeVar
+
+from numba.core import event
+
+from skmlx._runtime.workers import set_deadline
 
 Result = TypeVar("Result")
 
 
-class Clock:
-    """Times calls, and tells `on_switch` whenever it starts (True) or stops (False)."""
+class Clock(event.Listener):
+    """Times calls. A worker process is ended once they add up to more than `timeout`."""
 
-    def __init__(self, on_switch: Callable[[bool], None] = lambda running: None) -> None:
-        self._on_switch = on_switch
+    def __init__(self, timeout: float | None = None) -> None:
+        self._timeout = timeout
         self._lock = threading.Lock()
-        self._holds = 1
+        self._pauses = 1
         self._elapsed = self._started = 0.0
 
     def time(self, call: Callable[[], Result]) -> tuple[Result, float]:
         """Return the result of `call` and the seconds it took, compilation aside."""
-        from numba.core import event
-
-        clock = self
-
-        class Compilation(event.Listener):
-            def on_start(self, _: Any) -> None:
-                clock._stop()
-
-            def on_end(self, _: Any) -> None:
-                clock._start()
-
-        self._elapsed = 0.0
+        before = self._elapsed
         # This lock is also held while compiled code is loaded from the disk cache.
-        with event.install_listener("numba:compiler_lock", Compilation()):
-            self._start()
+        with event.install_listener("numba:compiler_lock", self):
+            self.on_end()
             try:
                 result = call()
             finally:
-                self._stop()
-        return result, self._elapsed
+                self.on_start()
+        return result, self._elapsed - before
 
-    def _start(self) -> None:
+    def on_start(self, compilation: event.Event | None = None) -> None:
+        """Pause. Pauses nest, and may come from several threads."""
         with self._lock:
-            self._holds -= 1
-            if self._holds == 0:
-                self._on_switch(True)
-                self._started = time.perf_counter()
-
-    def _stop(self) -> None:
-        with self._lock:
-            self._holds += 1
-            if self._holds == 1:
+            self._pauses += 1
+            if self._pauses == 1:
                 self._elapsed += time.perf_counter() - self._started
-                self._on_switch(False)
+                set_deadline(None)
+
+    def on_end(self, compilation: event.Event | None = None) -> None:
+        """End a pause."""
+        with self._lock:
+            self._pauses -= 1
+            if self._pauses == 0:
+                set_deadline(None if self._timeout is None else self._timeout - self._elapsed)
+                self._started = time.perf_counter()

@@ -5,7 +5,6 @@ import sys
 from typing import Any
 
 import numpy as np
-from sklearn.pipeline import Pipeline
 
 
 def python_lines(steps: list[Any]) -> str:
@@ -24,25 +23,40 @@ def _expression(value: Any, imports: set[str]) -> str:
     if hasattr(value, "get_params") or hasattr(value, "get_n_splits"):
         return _call(value, imports)
     if isinstance(value, np.ndarray | np.generic):
-        return repr(value.tolist())
+        return _expression(value.tolist(), imports)
     if isinstance(value, dict):
         pairs = (f"{key!r}: {_expression(item, imports)}" for key, item in value.items())
         return "{" + ", ".join(pairs) + "}"
     if isinstance(value, list | tuple):
         items = ", ".join(_expression(item, imports) for item in value)
-        return f"[{items}]" if isinstance(value, list) else f"({items}{',' * (len(value) == 1)})"
+        if isinstance(value, list):
+            return f"[{items}]"
+        return f"({items},)" if len(value) == 1 else f"({items})"
+    if isinstance(value, float) and not np.isfinite(value):
+        return f"float('{value}')"
     return repr(value)
 
 
 def _call(model: Any, imports: set[str]) -> str:
-    arguments = []
-    for position, (name, parameter) in enumerate(inspect.signature(type(model)).parameters.items()):
-        value = getattr(model, name, parameter.default)
-        if repr(value) != repr(parameter.default) or hasattr(value, "get_params"):
-            first = position == 0 and parameter.kind is parameter.POSITIONAL_OR_KEYWORD
-            bare = first and (hasattr(value, "fit") or isinstance(model, Pipeline))
-            arguments.append(("" if bare else f"{name}=") + _expression(value, imports))
-    return f"{_name(type(model), imports)}({', '.join(arguments)})"
+    """Write a constructor's call, with the settings that are not its defaults."""
+    parameters = inspect.signature(type(model)).parameters
+    if hasattr(model, "get_params"):
+        settings = model.get_params(deep=False)
+    else:
+        settings = {name: getattr(model, name) for name in parameters if hasattr(model, name)}
+    defaults = {}
+    # A constructor may hand **kwargs on to its base class, as XGBoost's do.
+    for kind in reversed(type(model).mro()):
+        inherited = inspect.signature(kind.__init__).parameters  # type: ignore[misc]
+        defaults |= {name: repr(parameter.default) for name, parameter in inherited.items()}
+    first = [name for name, p in parameters.items() if p.kind == p.POSITIONAL_OR_KEYWORD][:1]
+    positional, keywords = [], []
+    for name, value in settings.items():
+        if name in first and (hasattr(value, "fit") or name == "steps"):
+            positional.append(_expression(value, imports))
+        elif repr(value) != defaults.get(name):
+            keywords.append(f"{name}={_expression(value, imports)}")
+    return f"{_name(type(model), imports)}({', '.join(positional + keywords)})"
 
 
 def _name(definition: Any, imports: set[str]) -> str:

@@ -64,7 +64,8 @@ def compare(
     test : Dataset or (X, Y), default=None
         A test set to use in place of folds. With several data sets, a dict by name.
     groups : array of shape (n_rows,), default=None
-        Rows of one group stay in one fold. With several data sets, a dict by name.
+        Rows of one group stay in one fold, also of an estimator's own inner folds. With several
+        data sets, a dict by name.
     scoring : str, default="f1_micro"
         The metric that decides the verdict; see `skmlx.metrics.get_scorer_names`.
     metrics : list of str
@@ -119,7 +120,9 @@ def compare(
         notes=[f"{name} prepares its own features, which its times include." for name in own],
     )
     problems = make_problems(X, Y, test, groups, cv, random_state)
-    preprocessor = FeatureEncoder() if automatic else preprocessor
+    if automatic:
+        # Text becomes a sparse matrix, which scikit-learn's transform_output="pandas" refuses.
+        preprocessor = FeatureEncoder().set_output(transform="default")
 
     def view(name: str) -> View:
         if name == BASELINE:
@@ -127,11 +130,9 @@ def compare(
         return "raw" if name in own or preprocessor is None else "prepared"
 
     jobs = [
-        Job(
-            Cell(data.name, name, fold), model, view(name), preprocessor, settings, data.n_folds < 2
-        )
-        for data in (problem.summary for problem in problems)
-        for fold in range(data.n_folds)
+        Job(Cell(dataset, name, fold), model, view(name), preprocessor, settings)
+        for dataset, problem in problems.items()
+        for fold in range(len(problem.splits))
         for name, model in entrants.items()
     ]
     versions = _versions()
@@ -139,7 +140,7 @@ def compare(
     if out is not None:
         settings = replace(settings, fingerprint=run.store_in(Path(out), versions, overwrite))
     cells = run.finish(n_jobs, verbose)
-    datasets = {problem.summary.name: problem.summary for problem in problems}
+    datasets = {name: problem.summary for name, problem in problems.items()}
     results = Results(cells, datasets, settings, versions, run.n_reused)
     if out is not None:
         results.save(out, overwrite)

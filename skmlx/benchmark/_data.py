@@ -10,15 +10,15 @@ import joblib
 import numpy as np
 from scipy import sparse
 
-from skmlx._data.features import Features, as_rows, count_rows, take_rows
+from skmlx._data.features import Features, as_rows, count_rows
 from skmlx._data.labels import Labels, LabelSpace, read_labels
-from skmlx._data.training import TrainingSet
+from skmlx._data.training import TrainingSet, number_groups
+from skmlx._kernels.cooccurrence import shared_rows
 from skmlx._meta import fresh_copy
 from skmlx._runtime.display import listed
 from skmlx.benchmark._records import DataSummary
 from skmlx.datasets import Dataset
 from skmlx.model_selection import make_folds
-from skmlx.plot import shared_rows
 from skmlx.preprocessing import FeatureEncoder
 
 # What an entrant is shown: the preprocessor's output, the features as they came, or nothing.
@@ -27,45 +27,49 @@ View = Literal["prepared", "raw", "blind"]
 
 @dataclass(frozen=True, eq=False)
 class Fold:
-    X_train: Features
-    train: Labels
-    X_test: Features
-    test: Labels
+    train: TrainingSet
+    test: TrainingSet
+    # Whether there is no other fold, so that the error of a score must come from its test rows.
+    is_alone: bool
 
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """The second half of each split indexes `X_test` and `test`; they may be `X` and `labels`."""
+    """The halves of each split index `train` and `test`, which may be the same rows."""
 
-    X: Features
-    labels: Labels
-    X_test: Features
-    test: Labels
+    train: TrainingSet
+    test: TrainingSet
     splits: list[tuple[Any, Any]]
     summary: DataSummary
 
     def digest(self) -> str:
-        parts = [self.X, self.X_test, self.labels, self.test]
+        parts = [self.train.X, self.test.X, self.train.labels, self.test.labels, self.train.groups]
         return joblib.hash([self.splits, *map(_content, parts)], "sha1", coerce_mmap=True)
 
     def prepare(self, index: int, views: Collection[View], preprocessor: Any) -> dict[View, Fold]:
         """Return one fold in each of `views`; the preprocessor learns from its training rows."""
         train_rows, test_rows = self.splits[index]
-        train, test = self.labels[train_rows], self.test[test_rows]
-        raw = take_rows(self.X, train_rows), take_rows(self.X_test, test_rows)
-        features = {"raw": raw, "blind": (np.zeros((len(train), 1)), np.zeros((len(test), 1)))}
+        train, test = self.train.take(train_rows), self.test.take(test_rows)
+        features: dict[View, tuple[Features, Features]] = {
+            "raw": (train.X, test.X),
+            "blind": (np.zeros((len(train), 1)), np.zeros((len(test), 1))),
+        }
         if "prepared" in views:
             copy = fresh_copy(preprocessor)
-            target = None if isinstance(copy, FeatureEncoder) else train.plain()
-            features["prepared"] = copy.fit_transform(raw[0], target), copy.transform(raw[1])
-        return {view: Fold(features[view][0], train, features[view][1], test) for view in views}
+            target = None if isinstance(copy, FeatureEncoder) else train.labels.plain()
+            features["prepared"] = copy.fit_transform(train.X, target), copy.transform(test.X)
+        return {
+            view: Fold(train.with_features(X), test.with_features(X_test), len(self.splits) == 1)
+            for view, (X, X_test) in features.items()
+        }
 
 
-def make_problems(X: Any, Y: Any, test: Any, groups: Any, cv: Any, seed: int) -> list[Problem]:
+def make_problems(X: Any, Y: Any, test: Any, groups: Any, cv: Any, seed: int) -> dict[str, Problem]:
     """Read the arguments of `compare` that describe one data set or several."""
     if not isinstance(X, Mapping):
         data = X if Y is None and isinstance(X, Dataset) else (X, Y)
-        return [_problem(getattr(data, "name", "data"), data, test, groups, cv, seed)]
+        name = getattr(data, "name", "data")
+        return {name: _problem(name, data, test, groups, cv, seed)}
     if not X or Y is not None:
         raise ValueError("For several data sets, pass X={'name': (X, Y), ...} and no Y.")
     for name, value in {"test": test, "groups": groups}.items():
@@ -73,31 +77,33 @@ def make_problems(X: Any, Y: Any, test: Any, groups: Any, cv: Any, seed: int) ->
             raise ValueError(f"With several data sets, {name} must be a dict with keys {list(X)}.")
     # A list of splits serves every data set, but a generator would be spent on the first.
     cv = list(cv) if hasattr(cv, "__next__") else cv
-    return [
-        _problem(str(name), data, (test or {}).get(name), (groups or {}).get(name), cv, seed)
+    test, groups = test or {}, groups or {}
+    return {
+        str(name): _problem(str(name), data, test.get(name), groups.get(name), cv, seed)
         for name, data in X.items()
-    ]
+    }
 
 
 def _problem(name: str, data: Any, held_out: Any, groups: Any, cv: Any, seed: int) -> Problem:
     X, labels = _read(data, name)
     notes: list[str] = []
     if held_out is None:
-        splits: list[tuple[Any, Any]] = make_folds(
-            cv, TrainingSet(X, labels, groups=groups), seed, strict=True
-        )
-        X_test, test, counted = X, labels, labels.on
-        splitting = f"{len(splits)} {'stratified ' * isinstance(cv, Integral)}fold"
-        splitting += "s" * (len(splits) > 1) + ", by group" * (groups is not None)
-        ratio = float(np.mean([len(rows) / max(len(train), 1) for train, rows in splits]))
+        train = test = TrainingSet(X, labels, groups=number_groups(groups, len(labels)))
+        splits: list[tuple[Any, Any]] = make_folds(cv, X, labels, train.groups, seed, strict=True)
+        kind = "stratified fold" if isinstance(cv, Integral) else "fold"
+        splitting = f"1 {kind}" if len(splits) == 1 else f"{len(splits)} {kind}s"
+        if groups is not None:
+            splitting += ", by group"
+        ratio = float(np.mean([len(tested) / max(len(learnt), 1) for learnt, tested in splits]))
+        counted = labels.on
     else:
         if groups is not None:
             raise ValueError("groups shape the folds, and with test there are none. Pass one.")
-        X_test, test = _read(held_out, f"The test set of {name}")
-        labels, test, notes = _in_one_space(labels, test)
-        splits, counted = [(slice(None), slice(None))], sparse.vstack([labels.on, test.on], "csr")
-        splitting, ratio = f"tested on {len(test):,} of them", len(test) / len(labels)
-    counts = np.bincount(counted.indices, minlength=labels.shape[1])
+        X_test, truth = _read(held_out, f"The test set of {name}")
+        labels, truth, notes = _in_one_space(labels, truth)
+        train, test = TrainingSet(X, labels), TrainingSet(X_test, truth)
+        splits, counted = [(slice(None), slice(None))], sparse.vstack([labels.on, truth.on], "csr")
+        splitting, ratio = f"tested on {len(test):,} of them", len(test) / len(train)
     common, shared = shared_rows(counted, 25)
     summary = DataSummary(
         name=name,
@@ -107,12 +113,12 @@ def _problem(name: str, data: Any, held_out: Any, groups: Any, cv: Any, seed: in
         test_ratio=ratio,
         splitting=splitting,
         label_names=list(map(str, labels.space.names.tolist())),
-        label_counts=counts.tolist(),
+        label_counts=np.bincount(counted.indices, minlength=labels.shape[1]).tolist(),
         common_labels=common.tolist(),
         shared_rows=shared.tolist(),
         notes=notes,
     )
-    return Problem(X, labels, X_test, test, splits, summary)
+    return Problem(train, test, splits, summary)
 
 
 def _read(data: Any, name: str) -> tuple[Features, Labels]:

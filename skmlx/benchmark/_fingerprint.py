@@ -1,6 +1,9 @@
-"""Digests that change whenever a model's settings or code do."""
+"""Digests that change whenever a model's settings or code do.
 
-import hashlib
+`joblib.hash` alone would refuse lambdas, and like Dask's `tokenize` it knows an imported class by
+name only, so a run would resume with the scores of code that has since been edited.
+"""
+
 import io
 import pickle
 import re
@@ -9,6 +12,7 @@ import uuid
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
+import joblib
 import numpy as np
 
 _FIXED = type | FunctionType | int | float | str | tuple | frozenset | re.Pattern
@@ -16,17 +20,13 @@ _COLLECTIONS = list | dict | set | np.ndarray
 
 
 def fingerprint(value: Any) -> str:
-    """Digest unfitted estimators and other settings, alike in every process.
-
-    A plain pickle would refuse lambdas, and would not notice that a class of the user's was
-    edited. What cannot be digested gets a random value, so that it never matches.
-    """
+    """Digest estimators alike in every process; what cannot be digested never matches."""
     content = io.BytesIO()
     try:
         _Describer(content).dump(value)
     except (pickle.PicklingError, TypeError, ValueError, RecursionError):
         return uuid.uuid4().hex
-    return hashlib.sha256(content.getbuffer()).hexdigest()[:32]
+    return joblib.hash(content.getvalue())
 
 
 class _Describer(pickle.Pickler):
@@ -62,7 +62,8 @@ class _Describer(pickle.Pickler):
         is_method = obj.__code__.co_varnames[:1] in (("self",), ("cls",))
         defaults = [obj.__defaults__, obj.__kwdefaults__]
         used = _only(_FIXED if is_method else _FIXED | _COLLECTIONS, used)
-        return [*name, obj.__code__, defaults, _captured(obj), used]
+        captured = [cell.cell_contents for cell in obj.__closure__ or ()]
+        return [*name, obj.__code__, defaults, captured, used]
 
 
 def _version(module: str) -> str | None:
@@ -71,10 +72,6 @@ def _version(module: str) -> str | None:
         return "standard library"
     version = getattr(sys.modules.get(package), "__version__", None)
     return str(version) if version and package != "__main__" else None
-
-
-def _captured(function: Any) -> list[Any]:
-    return [cell.cell_contents for cell in getattr(function, "__closure__", None) or ()]
 
 
 def _names(code: CodeType) -> list[str]:

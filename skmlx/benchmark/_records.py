@@ -26,6 +26,10 @@ class Cell:
     warnings: list[str] = field(default_factory=list)
 
     @property
+    def place(self) -> tuple[str, int, str]:
+        return self.dataset, self.fold, self.strategy
+
+    @property
     def seconds(self) -> float:
         return (self.fit_seconds or 0) + (self.predict_seconds or 0)
 

@@ -11,7 +11,7 @@ import pandas as pd
 
 from skmlx._runtime.display import spreadsheet_text
 from skmlx.benchmark._records import BASELINE, Cell, DataSummary, Settings
-from skmlx.benchmark._report import notebook_view, report_page
+from skmlx.benchmark._report import render
 from skmlx.benchmark._statistics import jackknife_error
 from skmlx.benchmark._store import check_free, write_text
 from skmlx.benchmark._table import terminal_text, terminal_view
@@ -119,7 +119,7 @@ class Results:
 
     def to_html(self) -> str:
         """Return the report: one page that needs no other file and runs no script."""
-        return report_page(self)
+        return render("report.html", self)
 
     def save(self, folder: str | PathLike[str], overwrite: bool = False) -> None:
         """Write ``results.json``, ``results.csv`` and ``report.html`` into `folder`."""
@@ -187,4 +187,4 @@ class Results:
         return terminal_view(self)
 
     def _repr_html_(self) -> str:
-        return notebook_view(self)
+        return render("notebook.html", self)

@@ -1,92 +1,94 @@
 """Run cells here, in worker processes or on a Dask cluster."""
 
-import math
 import uuid
+import warnings
 from collections.abc import Iterator
-from contextlib import closing
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import suppress
 from dataclasses import replace
-from typing import Any, Self
+from functools import cache
+from typing import Any
 
-from joblib import Parallel, delayed, effective_n_jobs
+from joblib import effective_n_jobs
 from joblib.parallel import get_active_backend
-from threadpoolctl import threadpool_limits
 
 from skmlx._runtime.parallel import send_once
+from skmlx._runtime.workers import WorkerError, Workers
 from skmlx.benchmark._cell import Job, run_cell
-from skmlx.benchmark._clock import Clock
 from skmlx.benchmark._data import Fold
 from skmlx.benchmark._records import Cell
-from skmlx.benchmark._worker import WorkerError, end_workers, run_in_worker
 
 
 class Scheduler:
-    """A context in which cells run under the user's joblib backend.
+    """Runs cells on joblib's Dask cluster, if one is set, and otherwise on this machine.
 
-    One job with no timeout runs in this process. Otherwise each task hands its cell to a
-    worker process, so that cells share no interpreter lock and a crash costs only that cell.
+    One job with no timeout runs in this process. Otherwise each cell goes to a worker process,
+    so that cells share no interpreter lock and a crash costs only that cell.
     """
 
     def __init__(self, n_jobs: int | None) -> None:
-        self._n_jobs = n_jobs
-        self._client = getattr(get_active_backend()[0], "client", None)
+        self.n_workers = max(1, effective_n_jobs(n_jobs))
+        self._client: Any = getattr(get_active_backend()[0], "client", None)
+        self._threads = ThreadPoolExecutor(self.n_workers)
         self._run = uuid.uuid4().hex
-        self.n_workers = effective_n_jobs(n_jobs)
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: Any) -> None:
-        end_workers(self._run)
-
-    def folds_at_once(self, n_entrants: int) -> int:
-        """How many prepared folds must be in memory to keep every worker busy."""
-        return 1 if self.n_workers <= 1 else math.ceil(4 * self.n_workers / n_entrants)
 
     def run(self, tasks: list[tuple[Job, Fold]]) -> Iterator[Cell]:
         """Yield each task's cell as soon as it is finished."""
         if self._client:
-            yield from self._on_cluster(self._client, tasks)
-        elif self.n_workers > 1:
-            parallel = Parallel(
-                self._n_jobs, prefer="threads", batch_size=1, return_as="generator_unordered"
-            )
-            calls = (delayed(_run_apart)(job, fold, self._run) for job, fold in tasks)
-            with closing(parallel(calls)) as cells:
-                yield from cells
+            yield from self._on_cluster(tasks)
+        elif self.n_workers == 1 and tasks[0][0].settings.timeout is None:
+            yield from (run_cell(job, fold) for job, fold in tasks)
         else:
-            for job, fold in tasks:
-                if job.settings.timeout is None:
-                    yield run_cell(job, fold, Clock())
-                else:
-                    yield _run_apart(job, fold, self._run, run_cell)
+            with warnings.catch_warnings():
+                # loky renews a worker whose memory has grown, as it does by loading TensorFlow.
+                warnings.filterwarnings("ignore", "A worker (stopped|was restarted)")
+                where = self._run, self.n_workers > 1
+                futures = [self._threads.submit(_run_apart, *task, *where) for task in tasks]
+                yield from (future.result() for future in as_completed(futures))
 
-    def _on_cluster(self, client: Any, tasks: list[tuple[Job, Fold]]) -> Iterator[Cell]:
+    def close(self) -> None:
+        self._threads.shutdown(wait=False, cancel_futures=True)
+        _end_workers(self._run)
+        if self._client and self._client.status == "running":
+            with suppress(OSError):
+                self._client.run(_end_workers, self._run, on_error="ignore")
+
+    def _on_cluster(self, tasks: list[tuple[Job, Fold]]) -> Iterator[Cell]:
         """Use the backend's client: with one worker left, joblib would run the tasks here."""
-        from distributed import KilledWorker, as_completed
+        import distributed
 
         sent = {fold: send_once(fold) for fold in {fold for _, fold in tasks}}
         jobs = {
-            client.submit(_run_apart, job, sent[fold], self._run, pure=False): job
+            self._client.submit(_run_apart, job, sent[fold], self._run, True, pure=False): job
             for job, fold in tasks
         }
         try:
-            for future in as_completed(list(jobs)):
+            for future in distributed.as_completed(list(jobs)):
                 try:
                     yield future.result()
-                except KilledWorker:
+                except distributed.KilledWorker:
                     yield replace(jobs[future].cell, error="crashed: it took its Dask workers down")
         finally:
-            client.cancel(list(jobs))
+            self._client.cancel(list(jobs))
 
 
-def _run_on_one_core(job: Job, fold: Fold, clock: Clock) -> Cell:
-    # Boosters start an OpenMP thread per core, and crawl when several processes do so at once.
-    with threadpool_limits(1, "openmp"):
-        return run_cell(job, fold, clock)
+@cache
+def _workers(run: str) -> Workers:
+    return Workers()
 
 
-def _run_apart(job: Job, fold: Fold, run: str, task: Any = _run_on_one_core) -> Cell:
+def _end_workers(run: str) -> None:
+    _workers(run).close()
+
+
+def _run_apart(job: Job, fold: Fold, run: str, one_core: bool) -> Cell:
+    timeout = job.settings.timeout
     try:
-        return run_in_worker(run, job.settings.timeout, task, job, fold)
+        cell = _workers(run).call(run_cell, job, fold, one_core)
+        if timeout is None or cell.seconds <= timeout:
+            return cell
     except WorkerError as error:
         return replace(job.cell, error=str(error))
+    except TimeoutError:
+        pass
+    return replace(job.cell, error=f"timed out: one fold took more than {timeout:g} s")

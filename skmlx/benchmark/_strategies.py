@@ -1,42 +1,42 @@
 """The strategies that can be asked for by name, and their settings."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 from sklearn import ensemble, multiclass, multioutput
 from sklearn.linear_model import LogisticRegression
 from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 
 import skmlx
-from skmlx._data.features import Features
+from skmlx._data.features import Features, is_sparse
 from skmlx._data.labels import Labels, read_labels
 from skmlx._data.training import TrainingSet
 from skmlx._runtime.checks import check_option
 
 DEFAULT = ("relevance", "chain", "powerset", "output-code", "neural")
 _ON_A_BASE = {
-    "relevance": "BinaryRelevance",
-    "chain": "ClassifierChain",
-    "powerset": "LabelPowerset",
-    "output-code": "OutputCodeClassifier",
-    "chain-ensemble": "ChainEnsemble",
-    "rakel": "RAkEL",
-    "partition": "LabelPartitionClassifier",
-    "stacking": "StackingClassifier",
+    "relevance": skmlx.BinaryRelevance,
+    "chain": skmlx.ClassifierChain,
+    "powerset": skmlx.LabelPowerset,
+    "output-code": skmlx.OutputCodeClassifier,
+    "chain-ensemble": skmlx.ChainEnsemble,
+    "rakel": skmlx.RAkEL,
+    "partition": skmlx.LabelPartitionClassifier,
+    "stacking": skmlx.StackingClassifier,
 }
-_OTHERS = {
-    "neural": "NeuralClassifier",
-    "voting": "VotingClassifier",
-    "embedding": "LabelEmbeddingClassifier",
-    "mlknn": "MLkNN",
-    "brknn": "BRkNN",
-    "label-tree": "LabelTreeClassifier",
-    "auto": "AutoClassifier",
+_OURS: dict[str, Any] = _ON_A_BASE | {
+    "neural": skmlx.NeuralClassifier,
+    "voting": skmlx.VotingClassifier,
+    "embedding": skmlx.LabelEmbeddingClassifier,
+    "mlknn": skmlx.MLkNN,
+    "brknn": skmlx.BRkNN,
+    "label-tree": skmlx.LabelTreeClassifier,
+    "auto": skmlx.AutoClassifier,
 }
 _PEERS = (
     "sklearn-relevance",
@@ -67,6 +67,11 @@ class Strategy:
     base: str
     n_jobs: int | None
 
+    @property
+    def estimator_class(self) -> Any:
+        """The skmlx class that the name stands for, or None for a peer."""
+        return _OURS.get(self.name)
+
     def missing_extra(self) -> str | None:
         """Say how to install what the strategy needs, if that is not installed."""
         if self.name == "neural" and not (find_spec("tensorflow") and find_spec("keras")):
@@ -78,19 +83,17 @@ class Strategy:
     def build(self, X: Features, Y: Any, scoring: str = "f1_micro") -> Any:
         """Return the unfitted estimator for training data `X` and `Y`."""
         labels = read_labels(Y)
-        model = self._peer(X, labels) if self.name in _PEERS else self._ours()
-        if self.name == "auto":
-            model.set_params(scoring=scoring)
+        if self.name in _PEERS:
+            model = self._peer(X, labels)
+        elif self.name in _ON_A_BASE:
+            model = _OURS[self.name](self._base())
+        else:
+            model = _OURS[self.name]()
+        wanted: dict[str, Any] = {"scoring": scoring, "n_jobs": self.n_jobs}
         if self.name == "powerset":
-            model.set_params(max_sets=self._max_sets(X, labels))
-        if "n_jobs" in model.get_params(deep=False):
-            model.set_params(n_jobs=self.n_jobs)
-        return model
-
-    def _ours(self) -> Any:
-        if self.name in _ON_A_BASE:
-            return getattr(skmlx, _ON_A_BASE[self.name])(self._base())
-        return getattr(skmlx, _OTHERS[self.name])()
+            wanted["max_sets"] = self._max_sets(X, labels)
+        taken = wanted.keys() & model.get_params(deep=False)
+        return model.set_params(**{name: wanted[name] for name in taken})
 
     def _base(self) -> Any:
         if self.base in _TREES:
@@ -98,7 +101,7 @@ class Strategy:
         return skmlx.LinearClassifier(loss="squared_hinge") if self.base == "svm" else None
 
     def _max_sets(self, X: Features, labels: Labels) -> int | None:
-        affordable = _SET_WORK / max(1, X.nnz if sparse.issparse(X) else np.size(X))
+        affordable = _SET_WORK / max(1, X.nnz if is_sparse(X) else math.prod(np.shape(X)))
         if self.base in _TREES and self.base != "tree":
             affordable = _FOREST_CELLS / len(labels)
         limit = max(_LEAST_SETS, int(affordable))
@@ -114,8 +117,9 @@ class Strategy:
         from skmultilearn import problem_transform
 
         # Its default makes sparse features dense, which only boosting needs.
-        dense = self.base == "boosting" or not sparse.issparse(X)
-        return getattr(problem_transform, _ON_A_BASE[strategy])(base, require_dense=[dense, True])
+        dense = self.base == "boosting" or not is_sparse(X)
+        namesake = getattr(problem_transform, _OURS[strategy].__name__)
+        return namesake(base, require_dense=[dense, True])
 
     def _peer_linear_model(self, X: Features, labels: Labels) -> Any:
         """Give a peer the C that skmlx's own models derive from the same rows."""
@@ -153,10 +157,12 @@ def strategies(
     ['relevance', 'chain']
     """
     check_option("base", base, BASES)
-    ours = list(dict.fromkeys([*DEFAULT, *_ON_A_BASE, *_OTHERS]))
+    ours = list(dict.fromkeys([*DEFAULT, *_OURS]))
     if isinstance(names, str):
         names = ours if names == "all" else [n.strip() for n in names.split(",") if n.strip()]
-    chosen = [*(DEFAULT if names is None else names), *_PEERS * bool(peers)]
+    chosen = list(DEFAULT if names is None else names)
+    if peers:
+        chosen += _PEERS
     for name in chosen:
         check_option("A strategy's name", name, [*ours, *_PEERS])
     return {name: Strategy(name, base, n_jobs) for name in chosen}

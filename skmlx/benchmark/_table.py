@@ -34,7 +34,7 @@ class Entry(NamedTuple):
 
 
 class Row(NamedTuple):
-    strategy: str
+    name: str
     entries: list[Entry]
     error: str | None
 
@@ -60,19 +60,18 @@ def score_table(results: "Results", dataset: str) -> tuple[list[str], list[Row]]
 
 def caption(data: DataSummary) -> str:
     spread = "standard deviation over folds" if data.n_folds > 1 else "standard error"
-    return (
-        f"{data.n_rows:,} rows, {data.n_features:,} feature{'s' * (data.n_features != 1)}, "
-        f"{len(data.label_names):,} labels; {data.splitting}; ± is the {spread}"
-    )
+    features = "1 feature" if data.n_features == 1 else f"{data.n_features:,} features"
+    size = f"{data.n_rows:,} rows, {features}, {len(data.label_names):,} labels"
+    return f"{size}; {data.splitting}; ± is the {spread}"
 
 
 def terminal_view(results: "Results") -> Group:
     parts: list[Any] = []
     for name, data in results.datasets.items():
         titles, rows = score_table(results, name)
-        parts += [Text.assemble((printable(name), "bold"), f": {caption(data)}")]
-        parts += [_Scores(titles, rows)]
-        parts += [Text(f"{row.strategy}: {row.error}", "red") for row in rows if row.error]
+        parts.append(Text.assemble((printable(name), "bold"), f": {caption(data)}"))
+        parts.append(_Scores(titles, rows))
+        parts += [Text(f"{row.name}: {row.error}", "red") for row in rows if row.error]
         if len(results.datasets) > 1:
             parts += [Text(printable(results.verdict(name))), Text()]
     verdict = results.verdict()
@@ -105,12 +104,12 @@ class _Scores(NamedTuple):
             table.add_column(Text(title.replace(" ", "\n", 1)), justify="right", overflow="fold")
         for row in self.rows:
             entries = [
-                Text.assemble((text, "bold" * best), (spread and gap + spread, "dim"))
+                Text.assemble((text, "bold" if best else ""), ((gap + spread).rstrip(), "dim"))
                 for text, spread, best in row.entries
             ]
             if row.error:
                 entries = [Text(row.error.partition(":")[0], "red")]
-            table.add_row(Text(row.strategy), *entries)
+            table.add_row(Text(row.name), *entries)
         return table
 
 
@@ -125,7 +124,7 @@ def _score(mean: float, spread: float, best: float) -> Entry:
 
 def _seconds(seconds: float) -> str:
     if seconds >= 0.9995:
-        return f"{seconds:.{int(seconds < 100)}f} s"
+        return f"{seconds:.1f} s" if seconds < 100 else f"{seconds:.0f} s"
     return f"{seconds * 1000:.0f} ms" if seconds >= 0.001 else "<1 ms"
 
 

@@ -111,7 +111,8 @@ def _verdict(
     standing, adjusted = standing[names], adjusted.loc[names, names]
     differs = (adjusted < ALPHA) & any_differ
     leaders = [name for name in names if not differs.loc[names[0], name]]
-    winner = names[0] if len(names) > len(leaders) == 1 and names[0] != BASELINE else None
+    stands_alone = len(leaders) == 1 and len(names) > 1
+    winner = names[0] if stands_alone and names[0] != BASELINE else None
     headline, detail = _words(standing, adjusted, leaders, winner)
     method += f"; Holm's correction for all pairs; {ALPHA:.0%} level."
     return Verdict(winner, leaders, standing, differs, adjusted, headline, detail + remark, method)

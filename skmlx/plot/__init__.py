@@ -3,7 +3,7 @@
 from skmlx.plot._comparison import critical_difference, label_f1, quality_against_time, scores
 from skmlx.plot._diagnosis import calibration, confusion, precision_recall, threshold
 from skmlx.plot._history import training_history
-from skmlx.plot._labels import cooccurrence, label_frequencies, shared_rows
+from skmlx.plot._labels import cooccurrence, label_frequencies
 
 __all__ = [
     "calibration",

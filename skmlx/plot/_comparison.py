@@ -1,29 +1,26 @@
 """Figures of a comparison."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 
 from skmlx._runtime.display import printable
+from skmlx.plot._results import Results
 from skmlx.plot._style import COLOURS, GREY, LITERAL, axes, legend, log_scale, name_ticks
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
-    from skmlx.benchmark import Results
 
 _MARKERS = "os^Dv"
 _FEW_LABELS = 40
 
 
 def scores(
-    results: "Results",
+    results: Results,
     *,
     metric: str | None = None,
     dataset: str | None = None,
-    ax: "Axes | None" = None,
-) -> "Axes":
+    ax: Axes | None = None,
+) -> Axes:
     """Plot each strategy's score on each fold, and their mean.
 
     Parameters
@@ -52,12 +49,12 @@ def scores(
 
 
 def quality_against_time(
-    results: "Results",
+    results: Results,
     *,
     metric: str | None = None,
     dataset: str | None = None,
-    ax: "Axes | None" = None,
-) -> "Axes":
+    ax: Axes | None = None,
+) -> Axes:
     """Plot score against fit and predict time. The parameters are those of `scores`.
 
     A line joins the strategies that no faster one beats. The baseline is a dotted level.
@@ -83,8 +80,8 @@ def quality_against_time(
 
 
 def critical_difference(
-    results: "Results", *, dataset: str | None = None, ax: "Axes | None" = None
-) -> "Axes":
+    results: Results, *, dataset: str | None = None, ax: Axes | None = None
+) -> Axes:
     """Place the strategies on one scale, and join those that the verdict cannot tell apart.
 
     The scale is the mean rank over all data sets, or the score if there is only one or
@@ -114,7 +111,7 @@ def critical_difference(
     return ax
 
 
-def label_f1(results: "Results", *, dataset: str | None = None, ax: "Axes | None" = None) -> "Axes":
+def label_f1(results: Results, *, dataset: str | None = None, ax: Axes | None = None) -> Axes:
     """Plot each label's F1 against the number of rows that have it.
 
     With many labels, lines give each strategy's mean over labels of like frequency, and only
@@ -138,9 +135,7 @@ def label_f1(results: "Results", *, dataset: str | None = None, ax: "Axes | None
     return ax
 
 
-def _summary(
-    results: "Results", dataset: str | None, metric: str | None
-) -> tuple[pd.DataFrame, str]:
+def _summary(results: Results, dataset: str | None, metric: str | None) -> tuple[pd.DataFrame, str]:
     """The rows of the strategies that have a score, best first, and the metric's name."""
     metric = metric or results.settings.scoring
     if metric not in results.settings.metrics:
@@ -150,7 +145,7 @@ def _summary(
     return frame.dropna(subset=metric).set_index("strategy"), metric
 
 
-def _styles(results: "Results") -> dict[Any, dict[str, Any]]:
+def _styles(results: Results) -> dict[Any, dict[str, Any]]:
     """A strategy looks the same in every figure."""
     names = dict.fromkeys(cell.strategy for cell in results.cells if cell.strategy != "baseline")
     styles = {

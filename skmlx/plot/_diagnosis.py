@@ -1,21 +1,19 @@
 """Figures of one model's scores and mistakes."""
 
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
 from sklearn.calibration import calibration_curve
 from sklearn.metrics import precision_recall_curve
 
 from skmlx._data.labels import Labels
+from skmlx._kernels.cooccurrence import commonest
 from skmlx._runtime.checks import check_integer
 from skmlx._runtime.display import listed
 from skmlx.metrics import compare, label_confusion_matrix
-from skmlx.plot._labels import commonest
 from skmlx.plot._style import COLOURS, GREY, axes, heat_map, legend
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _MAX_POINTS = 2000
 
@@ -26,8 +24,8 @@ def precision_recall(
     *,
     show: Iterable[Any] = (),
     labels: Any = None,
-    ax: "Axes | None" = None,
-) -> "Axes":
+    ax: Axes | None = None,
+) -> Axes:
     """Plot precision against recall over all labels, and for those in `show`.
 
     Parameters
@@ -54,8 +52,8 @@ def precision_recall(
 
 
 def threshold(
-    Y_true: Any, Y_score: Any, *, label: Any = None, labels: Any = None, ax: "Axes | None" = None
-) -> "Axes":
+    Y_true: Any, Y_score: Any, *, label: Any = None, labels: Any = None, ax: Axes | None = None
+) -> Axes:
     """Plot precision, recall and F1 against the threshold, over all labels or for `label`.
 
     The other parameters are those of `precision_recall`.
@@ -79,8 +77,8 @@ def calibration(
     n_bins: int = 10,
     show: Iterable[Any] = (),
     labels: Any = None,
-    ax: "Axes | None" = None,
-) -> "Axes":
+    ax: Axes | None = None,
+) -> Axes:
     """Plot how often a label is on against its probability, in `n_bins` bins of equal width.
 
     The other parameters are those of `precision_recall`.
@@ -104,8 +102,8 @@ def calibration(
 
 
 def confusion(
-    Y_true: Any, Y_pred: Any, *, max_labels: int = 20, labels: Any = None, ax: "Axes | None" = None
-) -> "Axes":
+    Y_true: Any, Y_pred: Any, *, max_labels: int = 20, labels: Any = None, ax: Axes | None = None
+) -> Axes:
     """Plot which false alarm goes with which miss, for the labels with most mistakes.
 
     The hits, on the diagonal of ``label_confusion_matrix``, are left blank, as they would drown

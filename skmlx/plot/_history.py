@@ -1,18 +1,17 @@
 """The curves of a network's training."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
 
 from skmlx._estimator import layers
 from skmlx._runtime.checks import check_option
 from skmlx.plot._style import COLOURS, GREY, LITERAL, axes
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
-
-def training_history(model: Any, ax: "Axes | None" = None, *, metric: str = "loss") -> "Axes":
+def training_history(model: Any, ax: Axes | None = None, *, metric: str = "loss") -> Axes:
     """Plot a network's loss or a metric by epoch, on the training and the validation rows.
 
     A dashed line marks the epoch whose weights were kept, unless that is the last.
@@ -26,8 +25,6 @@ def training_history(model: Any, ax: "Axes | None" = None, *, metric: str = "los
     metric : str, default="loss"
         "loss", or one of the model's `metrics`. A figure for each label is averaged.
     """
-    from matplotlib.ticker import MaxNLocator
-
     network = layers(model)[-1]
     if not hasattr(network, "history_"):
         raise ValueError(

@@ -1,22 +1,21 @@
 """Figures of the labels of a data set."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
 
 from skmlx._data.labels import Labels, read_labels
-from skmlx._kernels.ranking import top_k
+from skmlx._kernels.cooccurrence import shared_rows
 from skmlx._runtime.checks import check_integer
 from skmlx.datasets import Dataset
+from skmlx.plot._results import Results
 from skmlx.plot._style import COLOURS, axes, heat_map, log_scale, name_ticks
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _NAMED_BARS = 25
 
 
-def label_frequencies(data: Any, *, dataset: str | None = None, ax: "Axes | None" = None) -> "Axes":
+def label_frequencies(data: Any, *, dataset: str | None = None, ax: Axes | None = None) -> Axes:
     """Plot how many rows have each label: named bars, or for many labels a curve by rank.
 
     Parameters
@@ -28,7 +27,7 @@ def label_frequencies(data: Any, *, dataset: str | None = None, ax: "Axes | None
     ax : Axes, default=None
         Where to draw; by default, on a new figure.
     """
-    if hasattr(data, "datasets"):
+    if isinstance(data, Results):
         summary = data.dataset(dataset)
         names, counts = summary.label_names, np.array(summary.label_counts)
     else:
@@ -48,14 +47,14 @@ def label_frequencies(data: Any, *, dataset: str | None = None, ax: "Axes | None
 
 
 def cooccurrence(
-    data: Any, *, max_labels: int = 20, dataset: str | None = None, ax: "Axes | None" = None
-) -> "Axes":
+    data: Any, *, max_labels: int = 20, dataset: str | None = None, ax: Axes | None = None
+) -> Axes:
     """Plot, for the commonest labels, the share of one label's rows that have another too.
 
     The parameters are those of `label_frequencies`. Results keep 25 labels for this.
     """
     check_integer("max_labels", max_labels)
-    if hasattr(data, "datasets"):
+    if isinstance(data, Results):
         summary = data.dataset(dataset)
         names, common = summary.label_names, summary.common_labels[:max_labels]
         shared = np.array(summary.shared_rows)[:max_labels, :max_labels]
@@ -67,17 +66,6 @@ def cooccurrence(
     ax, shown = axes(ax), [names[label] for label in common]
     heat_map(ax, share, shown, shown, "P(column label | row label)")
     return ax
-
-
-def shared_rows(on: Any, max_labels: int) -> tuple[np.ndarray, np.ndarray]:
-    """Return the commonest columns of `on`, and the number of rows that each pair shares."""
-    common = commonest(np.bincount(on.indices, minlength=on.shape[1]), max_labels)
-    columns = on[:, common].astype(np.int64)
-    return common, (columns.T @ columns).toarray()
-
-
-def commonest(counts: np.ndarray, max_labels: int) -> np.ndarray:
-    return top_k(counts[None], min(max_labels, len(counts)))[0][0]
 
 
 def _labels_of(data: Any) -> Labels:

@@ -4,20 +4,26 @@ import numba
 import numpy as np
 import pandas as pd
 import pytest
+from joblib import parallel_config
 from scipy import sparse
-from sklearn import metrics
+from sklearn import config_context, metrics
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.feature_selection import SelectKBest
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import GridSearchCV, KFold, cross_validate
+from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, cross_validate
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
-from skmlx import BinaryRelevance
-from skmlx.benchmark import BaselineClassifier, _cell, _strategies, compare, strategies
-from skmlx.benchmark._clock import Clock
+from skmlx import (
+    AutoClassifier,
+    BinaryRelevance,
+    NeuralClassifier,
+    StackingClassifier,
+    TunedThresholdClassifier,
+)
+from skmlx.benchmark import BaselineClassifier, _cell, _clock, _strategies, compare, strategies
 from skmlx.datasets import make_multilabel
 from tests.benchmark.models import Recorder, Scripted, logged
 
@@ -90,6 +96,90 @@ def test_features_are_prepared_once_per_fold_and_groups_stay_whole(data, tmp_pat
     assert len(seen) == 3
     assert (np.bincount(np.concatenate(seen)) == 2).all()
     assert all(set(np.bincount(groups[rows])) == {0, 8} for rows in seen)
+
+
+@pytest.mark.parametrize("routing", [False, True])
+@pytest.mark.parametrize("kind", ["tuned", "wrapper", "stack", "pipeline", "search"])
+def test_inner_splits_keep_groups_whole(data, tmp_path, kind, routing):
+    groups, path = np.arange(240) // 8, tmp_path / "log"
+    X = np.column_stack([np.arange(240), data.X])
+    spy = make_pipeline(Recorder(path), BinaryRelevance())
+    grid = {"binaryrelevance__estimator__C": [1]}
+    entrant = {
+        "tuned": spy,
+        "wrapper": TunedThresholdClassifier(spy),
+        "stack": StackingClassifier(spy),
+        "pipeline": make_pipeline(FunctionTransformer(), TunedThresholdClassifier(spy)),
+        "search": GridSearchCV(spy, grid, cv=GroupKFold(2)),
+    }[kind]
+    with config_context(enable_metadata_routing=routing):
+        tune = kind == "tuned"
+        results = compare({kind: entrant}, X, data.Y, cv=2, groups=groups, tune_thresholds=tune)
+    assert errors(results) == {}
+    seen = [np.array(line.split()[1].split(","), dtype=int) for line in logged(path)]
+    assert min(map(len, seen)) < 100
+    assert all(set(np.bincount(groups[rows])) == {0, 8} for rows in seen)
+
+
+@pytest.mark.parametrize("routing", [False, True])
+@pytest.mark.parametrize("model", [AutoClassifier(effort="fast"), NeuralClassifier(epochs=1)])
+def test_auto_and_networks_are_given_the_groups_of_their_rows(data, monkeypatch, model, routing):
+    if isinstance(model, NeuralClassifier):
+        pytest.importorskip("tensorflow")
+    given, fit = [], type(model)._fit
+
+    def recording_fit(self, rows):
+        if len(rows) > 4:  # not the network that starts TensorFlow
+            given.append(set(np.bincount(rows.groups)) - {0})
+        fit(self, rows)
+
+    monkeypatch.setattr(type(model), "_fit", recording_fit)
+    with config_context(enable_metadata_routing=routing):
+        results = compare({"a": model}, data, cv=2, groups=np.arange(240) // 8)
+    assert errors(results) == {}
+    assert given == [{8}, {8}]
+
+
+@pytest.mark.parametrize("library", ["xgboost", "lightgbm", "catboost"])
+def test_boosters_enter_and_their_code_rebuilds_them(data, library):
+    module, (X, Y) = pytest.importorskip(library), data
+    if library == "xgboost":
+        model = module.XGBClassifier(max_depth=2, n_estimators=20, n_jobs=1)
+    elif library == "lightgbm":
+        base = module.LGBMClassifier(max_depth=2, n_estimators=20, n_jobs=1, verbose=-1)
+        model = BinaryRelevance(base)
+    else:
+        quiet = {"verbose": 0, "allow_writing_files": False, "thread_count": 1}
+        model = module.CatBoostClassifier(20, max_depth=2, loss_function="MultiLogloss", **quiet)
+    results = compare({"a": model}, X[:150], Y[:150], test=(X[150:], Y[150:]))
+    assert results.verdict().standing.index[0] == "a"
+    assert "max_depth=2" in results.code()
+    assert "None" not in results.code()
+    namespace = {}
+    exec(results.code(), namespace)
+    predicted = namespace["model"].fit(X[:150], Y[:150]).predict(X[150:])
+    f1 = metrics.f1_score(Y[150:], predicted, average="micro")
+    assert f1 == pytest.approx(table(results).loc["a", "f1_micro"])
+    grouped = compare({"a": model}, X, Y, cv=2, groups=np.arange(240) // 8, tune_thresholds=True)
+    assert errors(grouped) == {}
+
+
+def test_text_scores_the_same_under_pandas_output():
+    texts = ["red apple pie", "blue sky above", "red sky tonight", "green grass grows"] * 10
+    frame = pd.DataFrame({"text": [f"{text} word{i}" for i, text in enumerate(texts)]})
+    tags = [["red"], ["sky"], ["red", "sky"], []] * 10
+    entrants = strategies("relevance") | {"auto": AutoClassifier(effort="fast")}
+    with config_context(transform_output="pandas"):
+        results = compare(entrants, frame, tags, cv=2)
+    assert table(results).loc[list(entrants), "f1_micro"].tolist() == [1, 1]
+
+
+@pytest.mark.parametrize("backend", ["multiprocessing", "threading"])
+def test_any_local_joblib_backend_gives_the_same_scores(data, backend):
+    with parallel_config(backend=backend, n_jobs=2):
+        spread = compare(["relevance"], data, cv=2)
+    alone = compare(["relevance"], data, cv=2)
+    assert [cell.scores for cell in spread.cells] == [cell.scores for cell in alone.cells]
 
 
 def test_searches_forests_and_scikit_multilearn_enter_despite_a_constant_label(data):
@@ -206,15 +296,16 @@ def test_the_code_rebuilds_the_model_that_was_scored(data):
         assert f1 == pytest.approx(table(results).loc[name, "f1_micro"])
 
 
-def test_the_clock_stands_still_while_numba_compiles():
-    switches = []
-    clock, square = Clock(switches.append), numba.njit(lambda x: x * x)
+def test_the_clock_and_the_deadline_stand_still_while_numba_compiles(monkeypatch):
+    deadlines, square = [], numba.njit(lambda x: x * x)
+    monkeypatch.setattr(_clock, "set_deadline", deadlines.append)
     start = time.perf_counter()
-    result, seconds = clock.time(lambda: square(3))
+    result, seconds = _clock.Clock(100).time(lambda: square(3))
     assert result == 9
     assert seconds < time.perf_counter() - start
-    assert switches[:3] == [True, False, True]
-    assert switches[-1] is False
+    assert deadlines[:2] == [100, None]
+    assert 100 - seconds <= deadlines[-2] < 100
+    assert deadlines[-1] is None
 
 
 @pytest.mark.parametrize("scoring", ["f1_micro", "subset_accuracy"])

@@ -1,7 +1,9 @@
 import json
 import os
+import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -11,6 +13,8 @@ from skmlx import BinaryRelevance, LinearClassifier
 from skmlx.benchmark import Results, compare
 from skmlx.benchmark._fingerprint import fingerprint
 from tests.benchmark.models import Scripted, logged
+
+RELEASED = Path(__file__).parents[1] / "persistence/stored/format1/results"
 
 
 @pytest.fixture(autouse=True)
@@ -74,6 +78,26 @@ def test_a_changed_run_reuses_nothing_stale_and_overwrites_only_if_asked(data, t
     assert (tmp_path / "results.json").read_bytes() == before
     baseline_cells = 2 * (change == "estimators")
     assert compare(**second, out=tmp_path, overwrite=True).n_reused == baseline_cells
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def test_a_run_into_a_folder_of_the_first_release_loses_nothing(data, tmp_path):
+    out = shutil.copytree(RELEASED, tmp_path / "out")
+    before, cells = contents(out), contents(out / "cells")
+    with pytest.raises(FileExistsError, match="library versions"):
+        compare(["relevance"], data, cv=2, out=out)
+    assert contents(out) == before
+    assert compare(["relevance"], data, cv=2, out=out, overwrite=True).n_reused == 0
+    assert cells.items() < contents(out / "cells").items()
+
+
+def test_an_edit_of_an_imported_class_is_not_resumed(data, tmp_path, monkeypatch):
+    compare({"a": Scripted()}, data, cv=2, out=tmp_path)
+    monkeypatch.setattr(Scripted, "predict", lambda self, X: 1 - self.model_.predict(X))
+    assert compare({"a": Scripted()}, data, cv=2, out=tmp_path, overwrite=True).n_reused == 2
 
 
 def test_a_file_of_the_users_is_not_overwritten(data, tmp_path):

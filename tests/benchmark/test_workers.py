@@ -1,5 +1,8 @@
+import os
+import signal
 import subprocess
 import sys
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -7,6 +10,7 @@ import numpy as np
 import psutil
 import pytest
 from joblib import parallel_config
+from sklearn import config_context, get_config
 from sklearn.ensemble import ExtraTreesClassifier
 
 from skmlx import BinaryRelevance
@@ -81,6 +85,46 @@ compare({"a": Scripted("wait", sys.argv[1], at=3)}, data, timeout=600, out=sys.a
     (tmp_path / "log.go").touch()
     compare({"a": Scripted("wait", log, at=3)}, data, out=out)
     assert len(logged(log)) == 6  # five folds, and the fit that was killed
+
+
+@pytest.mark.skipif(os.name != "posix", reason="signals a process group")
+def test_ctrl_c_ends_busy_workers_quietly(tmp_path):
+    program = """
+import sys
+from skmlx.benchmark import compare
+from skmlx.datasets import make_multilabel
+from tests.benchmark.models import Scripted
+try:
+    compare({"a": Scripted("hang", sys.argv[1])}, make_multilabel(100, random_state=0), n_jobs=2)
+except KeyboardInterrupt:
+    sys.exit(130)
+"""
+    log = tmp_path / "log"
+    command = [sys.executable, "-c", program, log]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, start_new_session=True) as process:
+        try:
+            wait_for(lambda: len(logged(log)) == 2)
+            os.killpg(process.pid, signal.SIGINT)
+            assert process.communicate(timeout=120)[1] == b""
+        finally:
+            process.kill()
+    assert process.returncode == 130
+    assert all(map(is_gone, pids(log)))
+
+
+def test_workers_know_the_configuration_and_a_model_that_cannot_be_sent_is_a_row(data):
+    class Configured(Scripted):
+        def fit(self, X, y):
+            assert get_config()["working_memory"] == 7
+            return super().fit(X, y)
+
+    class Locked(Scripted):
+        lock = threading.Lock()
+
+    with config_context(working_memory=7):
+        results = compare({"a": Configured(), "b": Locked()}, data, cv=2, timeout=600)
+    (error,) = results.to_frame()["error"].dropna()
+    assert error.startswith("failed: it cannot run in a worker process (TypeError: cannot pickle")
 
 
 @pytest.fixture(scope="module")
