@@ -6,10 +6,9 @@ import numpy as np
 from scipy import sparse
 
 from skmlx._data.features import Features, count_rows
-from skmlx._data.labels import Labels
 from skmlx._data.training import TrainingSet
 from skmlx.base import MultilabelClassifier
-from skmlx.metrics import compare, find_metric
+from skmlx.metrics import parse_scoring
 
 _MAX_ROWS = 2000
 _MAX_CELLS = 2**19
@@ -49,7 +48,7 @@ class BaselineClassifier(MultilabelClassifier):
         labels = data.labels
         self.prior_ = labels.prior(data.weight)
         self.set_ = self.prior_ > 0.5
-        metric = find_metric(self.scoring)
+        metric = parse_scoring(self.scoring)
         if metric.needs != "sets" or labels.space.is_classes:
             return
         n_labels = labels.shape[1]
@@ -58,12 +57,10 @@ class BaselineClassifier(MultilabelClassifier):
         ranks = np.argsort(np.argsort(-self.prior_, kind="stable"))
         candidates = [self.set_, sets[[np.bincount(set_of_row).argmax()]].toarray()[0]]
         candidates += [ranks < k for k in np.unique(np.geomspace(1, n_labels, 16).round())]
-
-        def merit(chosen: np.ndarray) -> float:
-            predicted = Labels(sample.space, _repeated(chosen, len(sample)))
-            return metric.merit(metric.compute(compare(sample, predicted)))
-
-        self.set_ = max(candidates, key=merit)
+        self.set_ = max(
+            candidates,
+            key=lambda chosen: metric.score(sample, _repeated(chosen, len(sample)), None, None),
+        )
 
     def _check_features(self, X: Features) -> Features:
         return X

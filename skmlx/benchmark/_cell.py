@@ -5,7 +5,6 @@ import warnings
 from contextlib import nullcontext
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
-from functools import cache
 from types import SimpleNamespace
 from typing import Any
 
@@ -17,7 +16,7 @@ from threadpoolctl import threadpool_limits
 
 import skmlx
 from skmlx._data.labels import Labels
-from skmlx._estimator import NativeModel, score_method
+from skmlx._estimator import FittedModel, NativeModel, score_method
 from skmlx._meta import fresh_copy
 from skmlx._runtime.display import printable
 from skmlx._runtime.parallel import run_tasks
@@ -30,7 +29,7 @@ from skmlx.metrics import Comparison, compare, find_metric, measure, top_scores
 
 _BLOCKS = 10
 _MAX_DENSE_CELLS = 2**27
-_TOP_LABELS = 100
+_TOP = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +47,7 @@ class Job:
 
 def takes_raw_features(entrant: Any) -> bool:
     """Whether `entrant` prepares features itself, as a pipeline does."""
-    parts = [entrant.estimator_class] if isinstance(entrant, Strategy) else _parts(entrant)
+    parts = [entrant] if isinstance(entrant, Strategy) else _parts(entrant)
     return any(isinstance(p, Pipeline) or getattr(p, "takes_raw_features", False) for p in parts)
 
 
@@ -76,9 +75,9 @@ def _measure(job: Job, fold: Fold) -> Cell:
     if not isinstance(model, NativeModel):
         # The fold is shared, and another library's model may write into its input.
         train, X_test = train.with_features(deepcopy(train.X)), deepcopy(X_test)
-    networks = skmlx.NeuralClassifier | skmlx.NeuralTextClassifier
-    if any(isinstance(part, networks) for part in _parts(model)):
-        _start_tensorflow()
+    for part in _parts(model):
+        if isinstance(part, NativeModel):
+            part.warm_up()
     wide = isinstance(model, NativeModel) and len(truth) * truth.shape[1] > _MAX_DENSE_CELLS
     if wide:
         model.set_params(sparse_output=True)
@@ -86,9 +85,9 @@ def _measure(job: Job, fold: Fold) -> Cell:
     ranks = set(needs.values()) != {"sets"}
 
     clock = Clock(settings.timeout)
-    fitted, fit_seconds = clock.time(lambda: FittedModel.fit(model, train.X, train.labels, {}))
-    (sets, scores), predict_seconds = clock.time(
-        lambda: (fitted.sets(X_test), _scores(fitted, X_test, wide) if ranks else None)
+    fitted, fit_seconds = clock.time(lambda: FittedModel.fit(model, train))
+    (predicted, scores), predict_seconds = clock.time(
+        lambda: (fitted.predicted(X_test), _scores(fitted, X_test, wide) if ranks else None)
     )
 
     offered = {
@@ -98,7 +97,6 @@ def _measure(job: Job, fold: Fold) -> Cell:
     }
     if not offered[needs[settings.scoring]]:
         raise ValueError(f"{settings.scoring} needs {needs[settings.scoring]}, and it gives none.")
-    predicted = Labels(truth.space, sets)
     whole = compare(truth, predicted, scores)
     hits, n_true, n_predicted = whole.per_label
     return replace(
@@ -117,7 +115,7 @@ def _measure(job: Job, fold: Fold) -> Cell:
 def _build(job: Job, fold: Fold) -> Any:
     model, settings = job.entrant, job.settings
     if isinstance(model, Strategy):
-        model = model.build(fold.train.X, fold.train.labels, settings.scoring)
+        model = model.build(fold.train.X, fold.train.labels.named_columns(), settings.scoring)
     if settings.tune_thresholds and job.cell.strategy != BASELINE:
         model = skmlx.TunedThresholdClassifier(model, scoring=settings.scoring)
     model = fresh_copy(model)
@@ -130,25 +128,17 @@ def _parts(model: Any) -> list[Any]:
     return [model, *model.get_params().values()]
 
 
-@cache
-def _start_tensorflow() -> None:
-    """Pay for the import and for TensorFlow's first graph before the clock runs."""
-    skmlx.NeuralClassifier(epochs=1).fit(np.eye(4), np.eye(4)).predict(np.eye(4))
-
-
 def _scores(fitted: FittedModel, X: Any, wide: bool) -> Any:
-    model = fitted.model
-    if score_method(model) == "predict":
+    if score_method(fitted.model) == "predict":
         return None
-    if not wide:
-        try:
-            return fitted.scores(X)
-        except AttributeError:
-            # scikit-multilearn has a predict_proba even if its base model has none.
-            return None
-    k = min(_TOP_LABELS, model.n_labels_)
-    warnings.warn(f"Ranking metrics saw only each row's best {k} labels.", stacklevel=1)
-    return top_scores(model, X, k)
+    if wide:
+        warnings.warn(f"Ranking metrics saw only each row's best {_TOP} labels.", stacklevel=1)
+        return top_scores(fitted, X, _TOP)
+    try:
+        return fitted.named_scores(X)
+    except AttributeError:
+        # scikit-multilearn has a predict_proba even if its base model has none.
+        return None
 
 
 def _jackknife(settings: Settings, truth: Labels, sets: Labels, scores: Any) -> list[float | None]:

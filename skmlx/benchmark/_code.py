@@ -44,7 +44,7 @@ def _call(model: Any, imports: set[str]) -> str:
         settings = model.get_params(deep=False)
     else:
         settings = {name: getattr(model, name) for name in parameters if hasattr(model, name)}
-    defaults = {}
+    defaults: dict[str, str] = {}
     # A constructor may hand **kwargs on to its base class, as XGBoost's do.
     for kind in reversed(type(model).mro()):
         inherited = inspect.signature(kind.__init__).parameters  # type: ignore[misc]

@@ -18,7 +18,7 @@ from skmlx.benchmark._records import BASELINE, Cell, Settings
 from skmlx.benchmark._results import Results
 from skmlx.benchmark._run import Run
 from skmlx.benchmark._strategies import Strategy, strategies
-from skmlx.metrics import SET_METRICS, find_metric
+from skmlx.metrics import SET_METRICS, parse_scoring
 from skmlx.preprocessing import FeatureEncoder
 
 METRICS = (*SET_METRICS, "ranking_average_precision")
@@ -104,7 +104,14 @@ def compare(
     check_integer("random_state", random_state, 0)
     if timeout is not None:
         check_real("timeout", timeout)
-    metrics = _check_metrics(scoring, metrics, tune_thresholds)
+    metrics = [metrics] if isinstance(metrics, str) else metrics
+    parsed = {metric.name: metric for metric in map(parse_scoring, [scoring, *metrics])}
+    scoring = next(iter(parsed))
+    if tune_thresholds and parsed[scoring].needs != "sets":
+        raise ValueError(
+            f"Thresholds cannot be tuned for {scoring}, which reads scores and not label sets. "
+            "Decide by a metric such as f1_micro, or tune no thresholds."
+        )
     entrants = _check_entrants(estimators) | {BASELINE: BaselineClassifier(scoring)}
     automatic = isinstance(preprocessor, str) and preprocessor == "auto"
     if not (automatic or preprocessor is None or hasattr(preprocessor, "fit_transform")):
@@ -112,8 +119,8 @@ def compare(
     own = [name for name, model in entrants.items() if automatic and takes_raw_features(model)]
     settings = Settings(
         scoring=scoring,
-        metrics=metrics,
-        lower_is_better=[name for name in metrics if not find_metric(name).greater_is_better],
+        metrics=list(parsed),
+        lower_is_better=[name for name, metric in parsed.items() if not metric.greater_is_better],
         tune_thresholds=bool(tune_thresholds),
         timeout=timeout and float(timeout),
         random_state=int(random_state),
@@ -161,19 +168,6 @@ def _check_entrants(estimators: Any) -> dict[str, Any]:
         if isinstance(model, type) or not (usable or isinstance(model, Strategy)):
             raise TypeError(f"{name!r} must be an instance of an estimator, not {model!r}.")
     return dict(estimators)
-
-
-def _check_metrics(scoring: str, metrics: Iterable[str], tune_thresholds: bool) -> list[str]:
-    names = [scoring, *([metrics] if isinstance(metrics, str) else metrics)]
-    for name in names:
-        if find_metric(name).needs_propensity:
-            raise ValueError(f"{name} needs label propensities. Use {name.removeprefix('ps_')}.")
-    if tune_thresholds and find_metric(scoring).needs != "sets":
-        raise ValueError(
-            f"Thresholds cannot be tuned for {scoring}, which reads scores and not label sets. "
-            "Decide by a metric such as f1_micro, or tune no thresholds."
-        )
-    return list(dict.fromkeys(names))
 
 
 def _versions() -> dict[str, str]:

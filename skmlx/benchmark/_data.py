@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any, Literal
 
@@ -58,6 +58,7 @@ class Problem:
             copy = fresh_copy(preprocessor)
             target = None if isinstance(copy, FeatureEncoder) else train.labels.plain()
             features["prepared"] = copy.fit_transform(train.X, target), copy.transform(test.X)
+        train = replace(train, labels=train.labels.model_columns())
         return {
             view: Fold(train.with_features(X), test.with_features(X_test), len(self.splits) == 1)
             for view, (X, X_test) in features.items()
@@ -89,7 +90,8 @@ def _problem(name: str, data: Any, held_out: Any, groups: Any, cv: Any, seed: in
     notes: list[str] = []
     if held_out is None:
         train = test = TrainingSet(X, labels, groups=number_groups(groups, len(labels)))
-        splits: list[tuple[Any, Any]] = make_folds(cv, X, labels, train.groups, seed, strict=True)
+        # A splitter may read meaning into the ids, such as their order.
+        splits: list[Any] = make_folds(cv, replace(train, groups=groups), seed, strict=True)
         kind = "stratified fold" if isinstance(cv, Integral) else "fold"
         splitting = f"1 {kind}" if len(splits) == 1 else f"{len(splits)} {kind}s"
         if groups is not None:

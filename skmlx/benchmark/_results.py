@@ -112,9 +112,8 @@ class Results:
             *self.settings.notes,
         ]
         notes += [f"{name}: {note}" for name, data in self.datasets.items() for note in data.notes]
-        notes += [
-            f"{cell.strategy} warned: {text}" for cell in self.cells for text in cell.warnings
-        ]
+        for cell in self.cells:
+            notes += [f"{cell.strategy} warned: {text}" for text in cell.warnings]
         return list(dict.fromkeys(notes))
 
     def to_html(self) -> str:

@@ -68,9 +68,8 @@ class Strategy:
     n_jobs: int | None
 
     @property
-    def estimator_class(self) -> Any:
-        """The skmlx class that the name stands for, or None for a peer."""
-        return _OURS.get(self.name)
+    def takes_raw_features(self) -> bool:
+        return self.name in _OURS and self._ours().takes_raw_features
 
     def missing_extra(self) -> str | None:
         """Say how to install what the strategy needs, if that is not installed."""
@@ -83,17 +82,15 @@ class Strategy:
     def build(self, X: Features, Y: Any, scoring: str = "f1_micro") -> Any:
         """Return the unfitted estimator for training data `X` and `Y`."""
         labels = read_labels(Y)
-        if self.name in _PEERS:
-            model = self._peer(X, labels)
-        elif self.name in _ON_A_BASE:
-            model = _OURS[self.name](self._base())
-        else:
-            model = _OURS[self.name]()
+        model = self._peer(X, labels) if self.name in _PEERS else self._ours()
         wanted: dict[str, Any] = {"scoring": scoring, "n_jobs": self.n_jobs}
         if self.name == "powerset":
             wanted["max_sets"] = self._max_sets(X, labels)
         taken = wanted.keys() & model.get_params(deep=False)
         return model.set_params(**{name: wanted[name] for name in taken})
+
+    def _ours(self) -> Any:
+        return _OURS[self.name](self._base()) if self.name in _ON_A_BASE else _OURS[self.name]()
 
     def _base(self) -> Any:
         if self.base in _TREES:
@@ -101,7 +98,7 @@ class Strategy:
         return skmlx.LinearClassifier(loss="squared_hinge") if self.base == "svm" else None
 
     def _max_sets(self, X: Features, labels: Labels) -> int | None:
-        affordable = _SET_WORK / max(1, X.nnz if is_sparse(X) else math.prod(np.shape(X)))
+        affordable = _SET_WORK / max(1, len(X.data) if is_sparse(X) else math.prod(np.shape(X)))
         if self.base in _TREES and self.base != "tree":
             affordable = _FOREST_CELLS / len(labels)
         limit = max(_LEAST_SETS, int(affordable))

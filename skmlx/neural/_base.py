@@ -3,6 +3,7 @@
 import copy
 import warnings
 from dataclasses import replace
+from functools import cache
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -60,6 +61,9 @@ class NeuralBase(IncrementalClassifier):
         """A ``keras.Model`` from inputs to probabilities. It is a copy, made on first use."""
         check_is_fitted(self)
         return self.network_.model()
+
+    def warm_up(self) -> None:
+        _start_tensorflow()
 
     def _design(self, data: TrainingSet[Any]) -> Architecture:
         """Check the subclass's parameters, and learn what the first rows must fix."""
@@ -200,3 +204,11 @@ def _warn_if_stuck(losses: list[float]) -> None:
             ConvergenceWarning,
             stacklevel=5,
         )
+
+
+@cache
+def _start_tensorflow() -> None:
+    """Pay for the import and for TensorFlow's first graph."""
+    from skmlx.neural._classifier import NeuralClassifier
+
+    NeuralClassifier(epochs=1).fit(np.eye(4), np.eye(4)).predict(np.eye(4))

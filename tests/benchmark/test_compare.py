@@ -25,6 +25,7 @@ from skmlx import (
 )
 from skmlx.benchmark import BaselineClassifier, _cell, _clock, _strategies, compare, strategies
 from skmlx.datasets import make_multilabel
+from skmlx.metrics import get_scorer
 from tests.benchmark.models import Recorder, Scripted, logged
 
 LINEAR = ["relevance", "chain", "powerset", "output-code"]
@@ -180,6 +181,13 @@ def test_any_local_joblib_backend_gives_the_same_scores(data, backend):
         spread = compare(["relevance"], data, cv=2)
     alone = compare(["relevance"], data, cv=2)
     assert [cell.scores for cell in spread.cells] == [cell.scores for cell in alone.cells]
+
+
+@pytest.mark.parametrize("scoring", ["neg_hamming_loss", get_scorer("hamming_loss")])
+def test_scoring_means_what_it_means_elsewhere(data, scoring):
+    results = compare(["relevance"], data, scoring=scoring)
+    assert results.verdict().standing.name == "hamming_loss"
+    assert results.verdict().winner == "relevance"
 
 
 def test_searches_forests_and_scikit_multilearn_enter_despite_a_constant_label(data):
