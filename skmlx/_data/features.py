@@ -110,7 +110,8 @@ def append_columns(X: Features, extra: Any, names: Sequence[Any] = ()) -> Featur
     if not hasattr(X, "columns"):
         X = np.asarray(X)
         return np.hstack([X, extra], dtype=np.result_type(X.dtype, np.float32))
-    taken = set(X.columns)
+    frame: Any = X  # of pandas or polars
+    taken = set(frame.columns)
     if not any(isinstance(name, str) for name in taken):
         # scikit-learn refuses a mixture of numbered and named columns.
         names = range(max(taken) + 1, max(taken) + 1 + len(names))
@@ -119,8 +120,7 @@ def append_columns(X: Features, extra: Any, names: Sequence[Any] = ()) -> Featur
     columns = dict(zip(names, extra.T.astype(np.float64), strict=True))
     if isinstance(X, pd.DataFrame):
         return pd.concat([X, pd.DataFrame(columns, index=X.index)], axis=1)
-    polars_frame: Any = X
-    return polars_frame.hstack(type(polars_frame)(columns))
+    return frame.hstack(type(frame)(columns))
 
 
 def _new_column_name(label: Any, taken: set[Any]) -> str:

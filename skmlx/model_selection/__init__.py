@@ -1,12 +1,13 @@
 """Splits that keep every label's share, and out-of-fold predictions."""
 
-from skmlx.model_selection._folds import make_folds, splittable
+from skmlx.model_selection._folds import make_folds, splittable, time_ordered_folds
 from skmlx.model_selection._out_of_fold import (
     check_each_row_is_tested_once,
     cross_val_predict,
     held_out_scores,
     out_of_fold,
 )
+from skmlx.model_selection._repeats import copy_groups, fold_groups, join_groups
 from skmlx.model_selection._splitters import (
     MultilabelStratifiedGroupKFold,
     MultilabelStratifiedKFold,
@@ -22,5 +23,6 @@ __all__ = [
     "MultilabelStratifiedShuffleSplit",
     "RepeatedMultilabelStratifiedKFold",
     "cross_val_predict",
+    "time_ordered_folds",
     "train_test_split",
 ]

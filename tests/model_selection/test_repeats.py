@@ -1,0 +1,108 @@
+"""Copies of a row stay in one fold, rows that recur by nature do not, and time runs forwards."""
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_array_equal
+from scipy import sparse
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.preprocessing import OneHotEncoder
+
+from skmlx.model_selection import copy_groups, cross_val_predict, join_groups, time_ordered_folds
+
+
+def rich(n_rows, form):
+    rng = np.random.default_rng(0)
+    numbers, words = rng.normal(size=(n_rows, 3)), rng.integers(300, size=(n_rows, 6))
+    texts = [" ".join(f"w{word}" for word in row) for row in words]
+    return {
+        "array": numbers,
+        "one measurement": numbers[:, :1],
+        "integers": words % 10,
+        "images": words.reshape(-1, 2, 3).astype(np.uint16),
+        "sparse": OneHotEncoder().fit_transform(words),
+        "texts": np.array(texts),
+        "frame": pd.DataFrame({"text": texts, "kind": words[:, 0] % 2}),
+        "polars": pl.DataFrame({"text": texts, "size": numbers[:, 0]}),
+        "vectors": pd.Series(list(numbers)),
+    }[form]
+
+
+@pytest.mark.parametrize("copies", ["twice", "ten times", "some", "resampled"])
+@pytest.mark.parametrize(
+    "form",
+    ["array", "one measurement", "integers", "images", "sparse", "texts", "frame", "polars",
+     "vectors"],
+)  # fmt: skip
+def test_copies_are_found_in_every_form(form, copies):
+    rows = {
+        "twice": np.tile(np.arange(100), 2),
+        "ten times": np.repeat(np.arange(100), 10),
+        "some": np.append(np.arange(100), [3, 3, 50]),
+        "resampled": np.random.default_rng(0).integers(100, size=300),
+    }[copies]
+    X = rich(100, form)
+    assert copy_groups(X) is None
+    assert_array_equal(copy_groups(getattr(X, "iloc", X)[rows]), pd.factorize(rows)[0])
+
+
+def test_case_and_spacing_do_not_hide_a_copy_and_empty_texts_are_no_copies():
+    texts = rich(50, "texts").tolist()
+    groups = copy_groups([*texts, f" {texts[0].upper()}", *[""] * 20])
+    assert groups[50] == groups[0]
+    assert len(set(groups)) == 70
+
+
+@pytest.mark.parametrize("levels", [(2, 2), (3, 4), (100,), (5, 5, 5), (10, 20)])
+@pytest.mark.parametrize("form", [np.asarray, pd.DataFrame, "strings", "one-hot"])
+def test_a_table_of_few_distinct_rows_is_learnt_and_scored_as_new_rows_would_be(levels, form):
+    rng = np.random.default_rng(0)
+    cells = np.column_stack([rng.integers(k, size=1000) for k in levels])
+    if form == "strings":
+        X = pd.DataFrame(cells).map("kind {}".format)
+    else:
+        X = OneHotEncoder().fit_transform(cells) if form == "one-hot" else form(cells)
+    assert copy_groups(X) is None
+    Y = rng.integers(2, size=(*levels, 2))[tuple(cells.T)]
+    assert (cross_val_predict(KNeighborsClassifier(1), cells, Y) == Y).mean() > 0.97
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+def test_noise_with_every_row_twice_scores_at_chance(form):
+    X, Y = rich(300, "array"), np.random.default_rng(1).integers(2, size=(300, 3))
+    X, Y = np.vstack([X, X]), np.vstack([Y, Y])
+    X = form(np.hstack([X, np.zeros((600, 1))]))
+    assert (cross_val_predict(KNeighborsClassifier(1), X, Y) == Y).mean() < 0.56
+
+
+@given(st.lists(st.tuples(st.integers(0, 9), st.integers(0, 9)), min_size=1, max_size=15))
+def test_joined_groups_are_the_transitive_closure(pairs):
+    first, second = np.array(pairs).T
+    linked = (first[:, None] == first) | (second[:, None] == second)
+    joined = join_groups(first, second)
+    assert_array_equal(joined[:, None] == joined, np.linalg.matrix_power(linked, 16))
+
+
+@given(st.lists(st.integers(0, 20), min_size=2, max_size=60).filter(lambda t: len(set(t)) > 1))
+def test_time_ordered_folds_never_look_ahead(days):
+    times = pd.Timestamp("2026-01-01", tz="UTC") + pd.to_timedelta(days, unit="D")
+    folds, days = time_ordered_folds(times), np.array(days)
+    assert days[folds[0][1]].max() == days.max()
+    for train, test in folds:
+        assert_array_equal(train, np.flatnonzero(days < days[test].min()))
+
+
+def test_time_ordered_folds_leave_out_the_past_of_a_tested_group():
+    [(train, test)] = time_ordered_folds([1, 2, 3, 4], 1, groups=["a", "b", "a", "c"])
+    assert (train.tolist(), test.tolist()) == ([1], [2, 3])
+
+
+@pytest.mark.parametrize(
+    ("times", "cause"), [([1, 1], "same time"), ([1, np.nan], "no time"), (["1/2/26"], "datetimes")]
+)
+def test_times_that_give_no_order_are_refused(times, cause):
+    with pytest.raises(ValueError, match=cause):
+        time_ordered_folds(times)
