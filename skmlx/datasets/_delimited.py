@@ -116,8 +116,14 @@ class _Body:
 
     def _check_quotes(self, text: str, lines: np.ndarray, heights: np.ndarray) -> None:
         """Two stray quotes make one cell of the rows between them. Each line then fits alone."""
-        physical = _LINE_END.split(text)
-        for at in np.flatnonzero(heights > 1):
+        physical, mark = _LINE_END.split(text), re.escape(self.dialect.delimiter)
+        is_tabbed = self.dialect.delimiter == "\t"
+        # A file that quotes other cells means its quotes. Between tabs, one may be a quotation.
+        quoted_cell = re.compile(rf'(^|{mark})"[^"]*"({mark}|$)')
+        if any(map(quoted_cell.search, physical[:1] if is_tabbed else physical)):
+            self.may_have_stray_quotes = False
+            return
+        for at in np.flatnonzero(heights > 1).tolist():
             start = lines[at] - lines[0]
             spanned = filter(None, physical[start : start + heights[at]])
             if any(line.count(self.dialect.delimiter) < self.width - 1 for line in spanned):
@@ -157,7 +163,8 @@ class _Body:
     def _ends_in_labels(self) -> bool:
         names, like = self.header.names, self.request.like
         wanted = self.request.labels or (like and like.label_columns) or []
-        return str(wanted) == "-1" or key(names[-1]) in map(key, map(str, np.ravel(wanted)))
+        items = wanted if isinstance(wanted, list) else [wanted]
+        return [key(str(item)) for item in items] in (["-1"], [key(names[-1])])
 
     def _is_ragged(self, rows: list[list[str]]) -> bool:
         """Whether the cells beyond the last column are more of its tags."""

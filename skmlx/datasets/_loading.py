@@ -266,8 +266,9 @@ def _not_empty(datasets: Iterator[Dataset], source: Source) -> Iterator[Dataset]
 def _read_line_format(request: Request, format: str) -> Dataset:
     if format not in _LINE_READERS:
         raise request.source.error("a table cannot be read as one with files of another kind.")
-    if request.labels_file is not None:
-        raise request.source.error(f"{option('labels_file')} is for tables, but this is {format}.")
+    for name in "labels_file", "id", "untagged":
+        if getattr(request, name) not in (None, "none", "off"):
+            raise request.source.error(f"{option(name)} is for tables, but this is {format}.")
     [dataset] = _not_empty(_LINE_READERS[format](request), request.source)
     return dataset
 

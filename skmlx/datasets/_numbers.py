@@ -11,11 +11,11 @@ from skmlx._runtime.display import shown
 from skmlx._runtime.options import option
 from skmlx.datasets._flags import GAPS, TRUTH
 from skmlx.datasets._request import Request
-from skmlx.datasets._table import Cells, Table, factorize, strings, tidy
+from skmlx.datasets._table import TEXT, Cells, Table, factorize, strings, tidy
 from skmlx.datasets._tokens import blank_out, cast, mask
 
 _HEAD_ROWS = 200
-_CURRENCY = r"^[$€£¥] ?| ?[$€£¥]$"
+_CURRENCY = r"^([-+]?)[$€£¥] ?|[ \x{a0}]?[$€£¥]$"
 _WITH_UNIT = re.compile(r"[-+]?\d[\d., ]*?(?: |(?<=[.,]\d)|(?<=[.,]\d\d))([a-z°µ][a-z°/²³]{0,5})")
 # Above this, float64 rounds whole numbers, so that different ids would become equal.
 _EXACT_UP_TO = 2.0**53
@@ -68,7 +68,7 @@ class NumberReader:
             return cells.to_numpy().astype(np.float64)
         has_point = name in table.typed or (self.decimal == "." and name not in self._assumed)
         # A cast that fails is slow, so try a few cells first.
-        if name in self.units or cast(cells[:8], pa.float64()) is None:
+        if cells.type != TEXT or name in self.units or cast(cells[:8], pa.float64()) is None:
             return None
         numbers = cast(cells, pa.float64())
         if numbers is None or (not has_point and pc.any(pc.match_substring(cells, ".")).as_py()):
@@ -88,7 +88,8 @@ class NumberReader:
 
         def error(cause: str, at: int) -> Exception:
             cause = cause.replace("{}", shown(distinct[at].as_py()), 1)
-            return table.error(f"the column {shown(name)} {cause}", np.argmax(rows == at), name)
+            row = int(np.argmax(rows == at))
+            return table.error(f"the column {shown(name)} {cause}", row, name)
 
         bare = _bare(distinct)
         truth = pc.index_in(bare, pa.array(list(TRUTH), bare.type))
@@ -160,7 +161,7 @@ def _is_prose(cells: Cells) -> bool:
 def _bare(cells: Cells) -> Cells:
     """Lower-case cells without currency, and null for every way of writing a gap."""
     cells = pc.replace_substring(pc.utf8_lower(cells), "\u2212", "-")
-    cells = pc.replace_substring_regex(cells, _CURRENCY, "")
+    cells = pc.replace_substring_regex(cells, _CURRENCY, r"\1")
     return blank_out(cells, pc.is_in(cells, pa.array(GAPS[1:], cells.type)))
 
 

@@ -103,9 +103,11 @@ def _written_numbers(table: Table, request: Request) -> list[str]:
 
 
 def _without_empty(table: Table) -> Table:
-    """Drop the columns with no name and no value, which trailing delimiters make."""
-    unnamed = filter(_UNNAMED.fullmatch, table.data.column_names)
-    empty = [name for name in unnamed if strings(table.data[name]).null_count == len(table)]
+    """Drop the empty columns that trailing delimiters make, and null in place of an object."""
+    names = table.data.column_names
+    objects = {name.rpartition(".")[0] for name in names if table.decisions["format"] == "jsonl"}
+    suspects = (name for name in names if name in objects or _UNNAMED.fullmatch(name))
+    empty = [name for name in suspects if strings(table.data[name]).null_count == len(table)]
     return replace(table, data=table.data.drop_columns(empty)) if empty else table
 
 

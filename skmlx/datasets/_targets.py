@@ -17,6 +17,7 @@ from skmlx._data.labels import (
     marks,
     read_cells,
 )
+from skmlx._data.labels import Cells as LabelCells
 from skmlx._runtime.display import shown
 from skmlx._runtime.options import option
 from skmlx.datasets._dataset import Layout
@@ -90,6 +91,8 @@ def _repeat_values(columns: list[Column]) -> bool:
         ]
         codes.append(np.array(own)[column.rows])
     repeats = (np.diff(np.sort(codes, axis=0), axis=0) == 0).any(axis=0)
+    if len(numbers) <= len(columns) and np.min(codes) >= 0:  # every row would have every tag
+        return True
     if all(map(_NUMBER.fullmatch, numbers)):  # ratings and scores, or else numbered tags
         return bool(repeats.mean() > 0.01) or not all(map(str.isdecimal, numbers))
     return bool(repeats.mean() > 0.1 or len(numbers) == 1)
@@ -113,8 +116,9 @@ def _read_tags(
     like = request.like
     try:
         counts = np.bincount(codes, minlength=len(cells))
-        cell_format = _cell_format(cells, counts, columns[0].name, request, is_spread)
-        labels = read_cells(cells, cell_format, like.label_names if like else ())
+        decoded = LabelCells.of(cells)
+        cell_format = _cell_format(decoded, counts, columns[0].name, request, is_spread)
+        labels = read_cells(decoded, cell_format, like.label_names if like else ())
     except CellError as problem:
         column, row = divmod(int(np.argmax(codes == problem.row)), n_rows)
         raise error(f"in the column {shown(columns[column].name)}, {problem}", row) from None
@@ -128,14 +132,15 @@ def _read_tags(
 
 
 def _cell_format(
-    cells: list[str | None], counts: np.ndarray, name: str, request: Request, is_spread: bool
+    cells: LabelCells, counts: np.ndarray, name: str, request: Request, is_spread: bool
 ) -> CellFormat:
     """The training data's format, unless the caller's options differ from it."""
     like, sep = request.like, request.sep
     stored = _stored_format(like) if like else None
     if stored and sep in (None, stored.sep):
         return replace(stored, key=request.label_key or stored.key)
-    if sep is None and is_spread and not any(map(_JOINED_OR_LISTED.search, filter(None, cells))):
+    texts = (cell for cell in cells.written if isinstance(cell, str))
+    if sep is None and is_spread and not any(map(_JOINED_OR_LISTED.search, texts)):
         match_case = request.match_case
         return CellFormat(fold_case=None if match_case is None else not match_case)
     found = infer_format(

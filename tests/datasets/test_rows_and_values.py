@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+from decimal import Decimal
 from zipfile import ZipFile
 
 import pandas as pd
@@ -169,3 +170,21 @@ def test_two_sheets_with_the_labels_are_asked_about(tmp_path):
         load_file(tmp_path / "a.xlsx", "y")
     train = load_file(tmp_path / "a.xlsx", "y", sheet="more")
     assert features(tmp_path / "a.xlsx", train) == [["more"], ["b"]]
+
+
+def test_a_cell_of_several_lines_raises_no_question_in_a_file_that_uses_quotes(write):
+    data = load_file(write("a.csv", 'text,y\n"one, two\nthree",a\nfour,"a,b"\n'), "y")
+    assert cells(data.X) == [["one, two\nthree"], ["four"]]
+
+
+def test_the_types_of_parquet_keep_their_values(tmp_path):
+    columns = {
+        "price": [Decimal("1.234"), None],
+        "vector": [[1.0, None], None],
+        "ragged": [[1.5], [2.0, 3.0]],
+        "y": [{"a": True, "b": False}, {"a": False, "b": True}],
+    }
+    pd.DataFrame(columns).to_parquet(tmp_path / "a.parquet")
+    data = load_file(tmp_path / "a.parquet", "y")
+    assert cells(data.X) == [[1.234, 1, None, "[1.5]"], [None, None, None, "[2.0, 3.0]"]]
+    assert (data.label_names, data.Y.tolist()) == (["a", "b"], [[1, 0], [0, 1]])
