@@ -90,8 +90,12 @@ def test_dicts_give_labels_by_key(cells, expected):
 
 @given(st.lists(st.text("ab ,;", min_size=1, max_size=5).map("x{}y".format), min_size=1))
 def test_fit_refuses_the_strings_that_are_split_and_no_others(cells):
-    if set(encode_labels(cells)) == set(cells) and (encode_labels(cells).sum(axis=1) == 1).all():
-        assert read_labels(cells).plain().tolist() == cells
-    else:
+    try:
+        is_split = set(encode_labels(cells)) != set(cells)
+    except ValueError:  # two readings, of which a vector's is classes
+        return
+    if is_split:
         with pytest.raises(ValueError, match="encode_labels"):
             read_labels(cells)
+    else:
+        assert read_labels(cells).plain().tolist() == cells

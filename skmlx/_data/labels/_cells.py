@@ -1,99 +1,202 @@
-"""The one parser of label cells: find how a column is written, then read each cell that way."""
+"""The one parser of label cells: `infer_format` decides once, and `read_cells` never guesses."""
 
-import ast
-import json
 import re
-from collections.abc import Collection, Mapping
-from contextlib import suppress
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
-COLLECTIONS = (list, tuple, np.ndarray, set, frozenset, Mapping)
+from skmlx._data.labels import _objects as objects
+from skmlx._data.labels._canonical import Labels, marks
+from skmlx._data.labels._format import CellError, CellFormat
+from skmlx._data.labels._joined import split
+from skmlx._data.labels._literals import COLLECTIONS, SEQUENCES, Unquoted, decode
+from skmlx._data.labels._names import clean_names
+from skmlx._data.labels._objects import NOT_ANNOTATED, Annotation
+from skmlx._data.labels._space import LabelSpace
+from skmlx._data.labels._tags import read_tags
+from skmlx._runtime.display import shown
+from skmlx._runtime.memory import check_memory
 
-_LITERAL = re.compile(r"\[.*\]|\{.*\}|\((\s*['\"].*)?\)|set\(\)|<.*>", re.DOTALL)
-_ITEM = re.compile(r"""('(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*")|([^,\s][^,]*)""")
-_MULTI_HOT = re.compile(r"[\[(]?\s*[01](\.0*)?([,\s]+[01](\.0*)?)+\s*[\])]?")
-_PLURAL_HEADERS = ("tags", "labels", "topics", "keywords")
-
-
-@dataclass(frozen=True)
-class CellFormat:
-    """The `form` of a column ("classes", "tags", "positions" or "keys"), and what joins tags."""
-
-    form: str = "tags"
-    sep: str | None = None
-
-
-def infer_format(cells: Collection[Any], *, sep: str | None = None, header: str = "") -> CellFormat:
-    """Decide how to read a column, whose `header` is a hint."""
-    if sep == "":
-        raise ValueError("sep must not be empty. Pass what joins the tags, such as ','.")
-    if any(isinstance(cell, Mapping) for cell in cells):
-        return CellFormat("keys")
-    strings = {cell.strip() for cell in cells if isinstance(cell, str)}
-    lists = [cell for cell in cells if isinstance(cell, COLLECTIONS)]
-    if (strings or lists) and all(_MULTI_HOT.fullmatch(string) for string in strings):
-        vectors = [flags_of(string) for string in strings] + lists
-        if len(set(map(len, vectors))) == 1 and all(map(_is_multi_hot, vectors)):
-            return CellFormat("positions")
-    plain = {string for string in strings if not _LITERAL.fullmatch(string)}
-    sep = sep or _find_separator(plain, header)
-    return CellFormat("tags" if sep or lists or plain != strings else "classes", sep)
+_WHOLE = re.compile(r"[-+]?\d{1,18}(\.0*)?")
+_COMMAS = CellFormat(sep=",", nested=True)
 
 
-def flags_of(cell: Any) -> Any:
-    """Return the entries of a multi-hot vector."""
-    return list(map(float, re.findall(r"[\d.]+", cell))) if isinstance(cell, str) else cell
+@dataclass(frozen=True, eq=False)
+class Cells:
+    """A column in which each distinct string is decoded once. Blank cells are None.
+
+    `rows` gives each row's position in `values`, and `answers` Prodigy's answer to each value.
+    """
+
+    written: list[Any]
+    values: list[Any]
+    answers: list[str | None]
+    rows: np.ndarray
+
+    @classmethod
+    def of(cls, cells: "Collection[Any] | Cells") -> "Cells":
+        if isinstance(cells, Cells):
+            return cells
+        rows, written = _distinct(cells)
+        values, answers = [], []
+        for value in written:
+            answer = None
+            if isinstance(value, str):
+                value = decode(value)
+            if isinstance(value, dict):
+                value, answer = objects.split_answer(value)
+            if isinstance(value, str):
+                value = value or None
+            elif not isinstance(value, COLLECTIONS) and pd.isna(value):
+                value = None
+            values.append(value)
+            answers.append(answer)
+        return cls(written, values, answers, rows)
+
+    def error(self, at: int, cause: object) -> CellError:
+        """The error for a value, given the rest of a sentence about its cell."""
+        row = int(np.argmax(self.rows == at))
+        return CellError(f"the cell {shown(self.written[at])} {cause}", row)
 
 
-def tags_of(cell: Any, sep: str | None) -> Collection[Any]:
-    """Return the tags of a collection, of one that is written as text, or of a joined string."""
-    if not isinstance(cell, str):
-        return cell if isinstance(cell, COLLECTIONS) else [] if pd.isna(cell) else [cell]
-    cell = cell.strip()
-    if cell[-1:] in ")]}>" and _LITERAL.fullmatch(cell):
-        inside = cell.removeprefix("set")[1:-1]
-        parts = inside.split("><") if cell[0] == "<" else _listed_tags(inside)
+def _distinct(cells: Collection[Any]) -> tuple[np.ndarray, list[Any]]:
+    """Return each cell's position among the distinct ones, and those."""
+    keys = (tuple(cell) if isinstance(cell, list) else cell for cell in cells)
+    try:
+        rows, written = pd.factorize(np.fromiter(keys, object, len(cells)), use_na_sentinel=False)
+    except TypeError:  # dicts, sets and arrays cannot be hashed
+        return np.arange(len(cells)), list(cells)
+    return rows, written.tolist()
+
+
+def vector_of(value: Any) -> Any:
+    """Return the entries of what may be a multi-hot vector."""
+    if isinstance(value, str):
+        return re.split(r"\s*[,;|]\s*|\s+", value)
+    return value if isinstance(value, SEQUENCES) else [value]
+
+
+def read_cells(
+    cells: Collection[Any] | Cells, cell_format: CellFormat, known: Collection[Any] = ()
+) -> Labels:
+    """Read a column, or any part of it. `known` are the labels of the training data."""
+    cells = Cells.of(cells)
+    read = _READERS[cell_format.form]
+    annotations = []
+    for at, (value, answer) in enumerate(zip(cells.values, cells.answers, strict=True)):
+        try:
+            if cell_format.is_classes and isinstance(value, COLLECTIONS):
+                value = cells.written[at]
+            annotation = NOT_ANNOTATED if answer == "ignore" else read(value, cell_format)
+        except CellError as error:
+            raise cells.error(at, error) from None
+        if answer == "reject":
+            annotation = Annotation(off=annotation.on, is_complete=False)
+        elif answer and cell_format.absent == "unknown":
+            annotation = annotation._replace(is_complete=False)
+        annotations.append(annotation)
+    return _as_labels(annotations, cells, cell_format, known)[cells.rows]
+
+
+def _read_tags(value: Any, cell_format: CellFormat) -> Annotation:
+    if isinstance(value, Unquoted) and "," in value:
+        return Annotation(split(value, _COMMAS))
+    if isinstance(value, str):
+        return Annotation(split(value, cell_format))
+    if isinstance(value, COLLECTIONS):
+        return Annotation(objects.names_in(value, cell_format.key))
+    return Annotation(() if value is None else [value])
+
+
+def _read_class(value: Any, cell_format: CellFormat) -> Annotation:
+    if value is None:
+        raise CellError("is empty, but the column holds one class in every row.")
+    if cell_format.form == "classes":
+        return Annotation([str(value)])
+    if not _WHOLE.fullmatch(str(value)):
+        raise CellError("is no whole number, as the classes of the training data are.")
+    return Annotation([int(str(value).partition(".")[0])])
+
+
+def _read_positions(value: Any, cell_format: CellFormat) -> Annotation:
+    if value is None:
+        return NOT_ANNOTATED
+    entries = vector_of(value)
+    if len(entries) != cell_format.width:
+        raise CellError(
+            f"has {len(entries)} entries, but the other vectors of 0 and 1 have "
+            f"{cell_format.width}. Give every row one entry for each label."
+        )
+    return objects.read_flags(range(len(entries)), entries, True)._replace(off=())
+
+
+def _read_keys(value: Any, cell_format: CellFormat) -> Annotation:
+    if cell_format.key is not None and isinstance(value, Mapping):
+        value = value.get(cell_format.key)
+    if value is None:
+        return NOT_ANNOTATED
+    if not isinstance(value, Mapping):
+        return _read_tags(value, cell_format)
+    if cell_format.absent == "off":
+        # Parquet gives every row every key, with null for those that it lacked.
+        value = {name: flag for name, flag in value.items() if flag is not None}
+    return objects.read_flags(value, value.values(), cell_format.absent == "off")
+
+
+def _read_annotations(value: Any, cell_format: CellFormat) -> Annotation:
+    if isinstance(value, str):
+        raise CellError("is no list of annotations, as the others are. It may be cut short.")
+    return objects.read_annotations(value, cell_format.key)
+
+
+_READERS: dict[str, Callable[[Any, CellFormat], Annotation]] = {
+    "tags": _read_tags,
+    "classes": _read_class,
+    "integers": _read_class,
+    "positions": _read_positions,
+    "keys": _read_keys,
+    "annotations": _read_annotations,
+}
+
+
+def _as_labels(
+    annotations: list[Annotation], cells: Cells, cell_format: CellFormat, known: Collection[Any]
+) -> Labels:
+    """Stack what is on, off and unknown, so that all three get the same clean names."""
+    n = len(annotations)
+    parts = [each.on for each in annotations]
+    incomplete = np.flatnonzero([not each.is_complete for each in annotations])
+    is_partial = len(incomplete) > 0 or any(each.off or each.unknown for each in annotations)
+    if is_partial:
+        parts += [each.off for each in annotations] + [each.unknown for each in annotations]
+    pieces = read_tags(parts)
+    if cell_format.width is not None:
+        space = LabelSpace(np.arange(cell_format.width), "matrix")
+        stacked = pieces.align(replace(space, form="tags"))[0].on
     else:
-        parts = [cell] if sep is None else cell.split(None if sep == " " else sep)
-    return [tag for tag in map(str.strip, parts) if tag]
-
-
-def _is_multi_hot(row: Any) -> bool:
-    return not isinstance(row, set | frozenset) and len(row) > 1 and set(row) <= {0, 1}
-
-
-def _find_separator(strings: set[str], header: str) -> str | None:
-    rows_with = {mark: sum(mark in string for string in strings) for mark in ",;|"}
-    mark = max(rows_with, key=rows_with.__getitem__)
-    phrases = [words for words in map(str.split, strings) if len(words) > 1]
-    # A stray comma in one of many space-joined rows is part of a tag.
-    if rows_with[mark] and rows_with[mark] * 20 >= len(phrases):
-        heads, _, tails = map(set, zip(*(s.partition(f"{mark} ") for s in strings), strict=True))
-        # "Lyon, France" and "Paris, France" qualify a name: no part is alone or changes place.
-        is_qualified = "" not in tails and len(tails) < len(heads) and heads.isdisjoint(tails)
-        return None if is_qualified and not any(mark in tail for tail in tails) else mark
-    # Names of classes share words too, but a tag that comes first also stands alone or comes later.
-    moving = {words[0] for words in phrases} & {word for words in phrases for word in words[1:]}
-    n_loose = sum(words[0] in strings or not moving.isdisjoint(words) for words in phrases)
-    is_hinted = header.lower() in _PLURAL_HEADERS and all(" ".join(w).islower() for w in phrases)
-    if phrases and (is_hinted or 3 * n_loose >= len(phrases)):
-        return " "
-    return mark if rows_with[mark] else None
-
-
-def _listed_tags(inside: str) -> list[str]:
-    # Not literal_eval on the whole: NumPy prints ['a' 'b'], which Python reads as ['ab'].
-    if re.fullmatch(r"[\d\s]+", inside):
-        return inside.split()
-    return [_unquote(quoted) if quoted else bare for quoted, bare in _ITEM.findall(inside)]
-
-
-def _unquote(quoted: str) -> str:
-    if "\\" in quoted:
-        with suppress(ValueError, SyntaxError):
-            return json.loads(quoted) if quoted[0] == '"' else ast.literal_eval(quoted)
-    return quoted[1:-1]
+        try:
+            names = clean_names(pieces.space.names.tolist(), pieces.counts()[0], cell_format, known)
+        except CellError as error:
+            raise cells.error(pieces.on[:, [error.row]].nonzero()[0][0] % n, error) from None
+        renamed = read_tags(names)
+        space, stacked = renamed.space, marks(pieces.on @ renamed.on)
+    if cell_format.is_classes:
+        space = replace(space, form="classes")
+    elif cell_format.form == "keys":
+        space = replace(space, form="frame")
+    if not is_partial:
+        return Labels(space, stacked)
+    on, off, unknown = stacked[:n], stacked[n : 2 * n], stacked[2 * n :]
+    n_labels = len(space.names)
+    check_memory(
+        10 * len(incomplete) * n_labels,
+        f"Marking {n_labels:,} labels as not annotated in {len(incomplete):,} rows",
+        "Leave out the rows that are not annotated.",
+    )
+    rows = sparse.eye_array(n, dtype=bool, format="csc")[:, incomplete]
+    unmentioned = rows @ sparse.csr_array(np.ones((len(incomplete), n_labels), bool))
+    return Labels(space, on, marks((unknown + unmentioned) > (on + off)))

@@ -1,9 +1,9 @@
 """Recognise the form of a target and check its values."""
 
 import warnings
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
-from itertools import chain
 from numbers import Number
 from typing import Any, NoReturn
 
@@ -14,8 +14,13 @@ from sklearn.exceptions import DataConversionWarning
 
 from skmlx._data.features import as_csr
 from skmlx._data.labels._canonical import Labels, marks
-from skmlx._data.labels._cells import COLLECTIONS, CellFormat, flags_of, infer_format, tags_of
+from skmlx._data.labels._cells import Cells, read_cells
+from skmlx._data.labels._format import CellError
+from skmlx._data.labels._inference import holds_tags, infer_format
+from skmlx._data.labels._literals import COLLECTIONS
 from skmlx._data.labels._space import LabelSpace, distinct_names
+from skmlx._data.labels._tags import read_tags, sorted_names
+from skmlx._runtime.display import shown
 
 
 def read_labels(Y: Any) -> Labels:
@@ -39,27 +44,6 @@ def read_labels(Y: Any) -> Labels:
         f"Y must be a matrix, a list of tag collections or a vector of classes, but it is a "
         f"{type(Y).__name__} with {values.ndim} dimensions."
     )
-
-
-def read_tags(rows: Iterable[Collection[Any]]) -> Labels:
-    """Read one collection of tags per row; the labels are the distinct tags, sorted."""
-    rows = list(rows)
-    tags = np.fromiter(chain.from_iterable(rows), dtype=object)
-    starts = np.cumsum([0, *map(len, rows)])
-    names, columns = _sorted_names(tags, lambda at: np.searchsorted(starts, at, "right") - 1)
-    on = sparse.csr_array((np.ones(len(tags), bool), columns, starts), (len(rows), len(names)))
-    return Labels(LabelSpace(names, "tags"), marks(on))
-
-
-def read_cells(cells: Collection[Any], cell_format: CellFormat) -> Labels:
-    """Read a column that `infer_format` has judged. Classes come as one tag a row."""
-    if cell_format.form == "positions":
-        return _read_matrix(np.array([flags_of(cell) for cell in cells]))
-    if cell_format.form == "keys":
-        frame = pd.DataFrame(list(cells)).sort_index(axis=1)
-        # Dicts that never say "off" do so by leaving a key out.
-        return _read_frame(frame if (frame == 0).any(axis=None) else frame.mask(frame.isna(), 0))
-    return read_tags(tags_of(cell, cell_format.sep) for cell in cells)
 
 
 def _read_frame(frame: Any) -> Labels:
@@ -142,7 +126,7 @@ def _read_column(column: Any, categorical: bool) -> Labels:
 def _read_vector(values: np.ndarray, categorical: bool = False) -> Labels:
     if values.dtype == object and any(isinstance(value, COLLECTIONS) for value in values):
         return _read_collections(values)
-    names, columns = _sorted_names(values, int)
+    names, columns = sorted_names(values, int)
     if names.dtype.kind in "fc":
         fractions = names[~np.isfinite(names) | (names != np.round(names))]
         if len(fractions):
@@ -151,17 +135,34 @@ def _read_vector(values: np.ndarray, categorical: bool = False) -> Labels:
                 "whole numbers or strings. Bin the values, or use a regressor."
             )
     if not categorical and names.dtype.kind in "OU":
-        found = infer_format(names)
-        if found.form == "positions":
-            return read_cells(names, found)[columns]
-        if found.form != "classes":
-            cell = max(names.tolist(), key=lambda name: len(tags_of(name, found.sep)))
-            raise ValueError(
-                f"Y holds tags written as text, such as {cell!r}. Pass encode_labels(Y) from "
-                "skmlx.preprocessing, or, if each string is one class, give Y a categorical dtype."
-            )
+        cells = Cells.of(names.tolist())
+        if holds_tags(cells, np.bincount(columns)):
+            return _read_text(replace(cells, rows=columns))
     on = sparse.eye_array(len(names), dtype=bool, format="csr")[columns]
     return Labels(LabelSpace(names, "classes"), on)
+
+
+def _read_text(cells: Cells) -> Labels:
+    """Read vectors and dicts that are written as text. Refuse tags: classes may be meant."""
+    with suppress(CellError):
+        found = infer_format(cells, match_case=True)
+        if found.form in ("positions", "keys"):
+            return read_cells(cells, found)
+    raise ValueError(
+        f"Y holds tags written as text, such as {shown(max(cells.written, key=len))}. Pass "
+        "skmlx.preprocessing.encode_labels(Y), or, if each string is one class, give Y a "
+        "categorical dtype."
+    )
+
+
+def _read_objects(rows: np.ndarray) -> Labels:
+    cells = Cells.of(rows)
+    try:
+        return read_cells(cells, infer_format(cells, match_case=True))
+    except CellError as error:
+        raise ValueError(
+            f"In row {error.row} of Y, {error} skmlx.preprocessing.encode_labels takes the options."
+        ) from None
 
 
 def _read_collections(rows: np.ndarray) -> Labels:
@@ -171,9 +172,9 @@ def _read_collections(rows: np.ndarray) -> Labels:
                 f"The rows of Y are collections, but row {index} is {row!r}. "
                 "Write one tag as ['tag'] and no tag as []."
             )
-    if all(isinstance(row, Mapping) for row in rows):
-        return read_cells(rows, CellFormat("keys"))
     first = next((cell for row in rows for cell in row if cell is not None), "")
+    if isinstance(first, Mapping) or any(isinstance(row, Mapping) for row in rows):
+        return _read_objects(rows)
     if not isinstance(first, Number | np.bool_) or any(
         isinstance(row, set | frozenset) for row in rows
     ):
@@ -186,27 +187,6 @@ def _read_collections(rows: np.ndarray) -> Labels:
                 "tags, pass sets: [set(row) for row in Y]."
             )
     return _read_matrix(np.array(rows.tolist()))
-
-
-def _sorted_names(values: np.ndarray, row_of: Any) -> tuple[np.ndarray, np.ndarray]:
-    """Return the distinct tags or classes, sorted, and the position of each value among them."""
-    codes, names = pd.factorize(values)
-    if (codes < 0).any():
-        raise ValueError(
-            f"Y holds NaN or None in place of a tag or class (row {row_of(codes.argmin())}). "
-            "Drop it; only a 0/1 matrix can mark cells as not annotated."
-        )
-    if names.dtype == object:
-        is_text = np.array([isinstance(name, str) for name in names], dtype=bool)
-        if is_text.any() and not is_text.all():
-            raise ValueError(
-                f"Y mixes strings, such as {names[is_text][0]!r}, with other values, such as "
-                f"{names[~is_text][0]!r}. Convert them all to one type."
-            )
-        if len(names) and all(isinstance(name, Number | np.bool_) for name in names):
-            names = np.array(names.tolist())
-    order = np.argsort(names)
-    return names[order], np.argsort(order)[codes]
 
 
 def _is_categorical(dtype: Any) -> bool:

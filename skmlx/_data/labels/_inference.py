@@ -1,0 +1,172 @@
+"""Decide how a column of label cells is written. Where there are two readings, ask."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from skmlx._data.labels import _objects as objects
+from skmlx._data.labels._cells import Cells, vector_of
+from skmlx._data.labels._format import NO_SEPARATOR, CellError, CellFormat
+from skmlx._data.labels._joined import Joining, find_joining, split
+from skmlx._data.labels._literals import COLLECTIONS, Unquoted
+from skmlx._runtime.display import shown
+from skmlx._runtime.options import option
+
+# A padded number, such as 0042, is a code.
+_INTEGER = re.compile(r"[-+]?(0|[1-9]\d{0,17})(\.0*)?")
+
+
+def infer_format(
+    cells: Collection[Any] | Cells,
+    *,
+    sep: str | None = None,
+    label_key: str | None = None,
+    match_case: bool | None = None,
+    header: str = "",
+    counts: np.ndarray | None = None,
+    known: Collection[Any] = (),
+) -> CellFormat:
+    """Decide how to read a column, or raise `CellError` with the option that settles it.
+
+    `sep`, `label_key` and `match_case` are the user's options. The column's `header` and the
+    `known` labels are hints. `counts` says in how many rows each of the cells stands.
+    """
+    if sep == "":
+        raise ValueError(f"sep must not be empty. Pass what joins the tags, or {NO_SEPARATOR!r}.")
+    cells = Cells.of(cells)
+    found = _vector_format(cells) if sep != NO_SEPARATOR else None
+    if found is None:
+        if sep is None:
+            joining = _joining(cells, header, counts, known)
+            if joining.doubt is not None:
+                raise _question(cells, joining)
+            found = joining.format
+        elif sep == NO_SEPARATOR:
+            found = CellFormat(verbatim=True)
+        else:
+            found = CellFormat(sep=sep, nested=True)
+        found = _with_form(found, cells, label_key)
+    return replace(found, fold_case=None if match_case is None else not match_case)
+
+
+def holds_tags(cells: Collection[Any] | Cells, counts: np.ndarray | None = None) -> bool:
+    """Whether a column holds collections or joined tags, and not just names with several words."""
+    cells = Cells.of(cells)
+    if any(isinstance(value, (*COLLECTIONS, Unquoted)) for value in cells.values):
+        return True
+    if _vector_format(cells):
+        return True
+    found, doubt = _joining(cells, "", counts, ())
+    return found.sep is not None and doubt is None
+
+
+def _joining(
+    cells: Cells, header: str, counts: np.ndarray | None, known: Collection[Any]
+) -> Joining:
+    lists_have_commas = any(isinstance(value, Unquoted) and "," in value for value in cells.values)
+    known = {name for name in known if isinstance(name, str)}
+    is_plain = np.array(
+        [
+            isinstance(value, str) and not (lists_have_commas and isinstance(value, Unquoted))
+            for value in cells.values
+        ],
+        dtype=bool,
+    )
+    strings = dict.fromkeys(cells.values[at] for at in np.flatnonzero(is_plain))
+    n_rows = int(np.sum(is_plain[cells.rows] * (1 if counts is None else counts)))
+    found, doubt = find_joining(strings, n_rows, header)
+    if not known or found.sep is None:
+        return Joining(found, doubt)
+    # The known labels settle it: a separator is none if it cuts one of them.
+    if any(split(name, found) != [name] for name in known.intersection(strings)):
+        return Joining(CellFormat(nested=True))
+    return Joining(found)
+
+
+def _question(cells: Cells, joining: Joining) -> CellError:
+    sep, doubt = joining.format.sep, str(joining.doubt)
+    parts = split(doubt, joining.format)
+    at = next(
+        at
+        for at, value in enumerate(cells.values)
+        if isinstance(value, str) and all(word in value for word in re.findall(r"\w+", doubt))
+    )
+    if len(parts) == 1:
+        return cells.error(
+            at,
+            f"holds {shown(doubt)}, which may be several tags, but other cells join tags with "
+            f"{sep!r}. Use one separator only, or pass {option('sep', sep)} if it is one tag.",
+        )
+    return cells.error(
+        at,
+        f"has two readings: {shown(doubt)} may be one name or {len(parts)} tags. Pass "
+        f"{option('sep', sep)} to split it, or {option('sep', NO_SEPARATOR)} if each cell is one "
+        "class. If only some of these marks join tags, join the tags with another, such as ';'.",
+    )
+
+
+def _vector_format(cells: Cells) -> CellFormat | None:
+    """Recognise multi-hot vectors: [0, 1, 0] is one, but [3, 17] is a pair of tags."""
+    widths: Counter[int] = Counter()
+    numbers: set[float] = set()
+    cannot_be_tags = False
+    for value in cells.values:
+        if value is None:
+            continue
+        entries = vector_of(value)
+        if any(isinstance(entry, COLLECTIONS) for entry in entries[:1]):
+            return None
+        row = list(map(objects.number_of, entries))
+        if None in row:
+            return None
+        given = [number for number in row if number is not None and number == number]
+        if any(abs(number) > 1 for number in given):
+            return None
+        widths[len(row)] += 1
+        numbers.update(given)
+        has_truth = not isinstance(value, str) and any(isinstance(e, bool) for e in entries)
+        cannot_be_tags |= has_truth or len(set(given)) < len(given)
+    if not numbers:
+        return None
+    width = max(widths, key=lambda width: (width > 0, widths[width], width))
+    is_list = any(isinstance(value, COLLECTIONS) for value in cells.values)
+    if (cannot_be_tags and (is_list or width > 1)) or (len(widths) == 1 and width > 1):
+        return CellFormat("positions", width=width)
+    return None
+
+
+def _with_form(found: CellFormat, cells: Cells, key: str | None) -> CellFormat:
+    """Add what the cells are, and for objects the field that holds the labels."""
+    if "reject" in cells.answers:
+        found = replace(found, absent="unknown")
+    collections = [at for at, value in enumerate(cells.values) if isinstance(value, COLLECTIONS)]
+    if holders := [at for at in collections if objects.holds_object(cells.values[at])]:
+        try:
+            return _with_objects(found, [cells.values[at] for at in holders], key)
+        except CellError as error:
+            raise cells.error(holders[0], error) from None
+    has_one_name = (value is not None and not isinstance(value, Unquoted) for value in cells.values)
+    if found.sep or collections or any(cells.answers) or not all(has_one_name):
+        return found
+    is_numbered = all(_INTEGER.fullmatch(str(value)) for value in cells.values)
+    return replace(found, form="integers" if is_numbered else "classes")
+
+
+def _with_objects(found: CellFormat, values: list[Any], key: str | None) -> CellFormat:
+    every = [each for value in values for each in objects.objects_in(value)]
+    if any(map(objects.is_annotation, every)):
+        return replace(found, form="annotations", key=objects.find_question(every, key))
+    are_dicts = all(isinstance(value, Mapping) for value in values)
+    if key is not None or not (are_dicts and all(map(objects.is_flag_dict, every))):
+        key = key or objects.find_key(every)
+        every = [each[key] for each in every if each.get(key) is not None]
+        are_dicts = are_dicts and bool(every) and all(isinstance(each, Mapping) for each in every)
+        if not (are_dicts and all(map(objects.is_flag_dict, every))):
+            return replace(found, key=key)
+    # Dicts that never say "off" do so by leaving a key out.
+    says_off = any(objects.number_of(flag) == 0 for each in every for flag in each.values())
+    return replace(found, form="keys", key=key, absent="unknown" if says_off else "off")
