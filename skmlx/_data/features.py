@@ -1,11 +1,12 @@
 """Check, select and extend features of any kind: arrays, sparse matrices, frames and texts."""
 
 import re
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, TypeVar
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_list_like
 from scipy import sparse
 from sklearn.utils import check_array
 
@@ -44,16 +45,20 @@ Features: TypeAlias = Table | Sequence[Any]
 # Finite floats that have passed `check_numeric`.
 Matrix: TypeAlias = np.ndarray | CSR
 
+F = TypeVar("F", bound=Features)
+
 
 def is_sparse(X: object) -> "TypeIs[CSR]":
     """``sparse.issparse`` for features that have passed `as_rows`, in a form that narrows types."""
     return bool(sparse.issparse(X))
 
 
-def as_rows(X: Features) -> Features:
+def as_rows(X: Any) -> Features:
     """Return `X` as it came, except that whatever cannot be indexed by row is converted."""
     if sparse.issparse(X):
         return as_csr(X)
+    if isinstance(X, Mapping) and not all(map(is_list_like, X.values())):
+        return pd.DataFrame([X]).infer_objects()  # one row, by column name
     if hasattr(X, "__getitem__") and not isinstance(X, str | bytes):
         return X
     if (array := np.asarray(X)).ndim == 0:
@@ -68,13 +73,12 @@ def count_rows(X: Features) -> int:
     return int(X.shape[0]) if hasattr(X, "shape") else len(X)
 
 
-def take_rows(X: Features, rows: np.ndarray | slice) -> Features:
+def take_rows(X: F, rows: np.ndarray | slice) -> F:
     """Select rows by position, keeping the type of `X`."""
-    if hasattr(X, "iloc"):
-        return X.iloc[rows]
     if isinstance(X, list | tuple) and not isinstance(rows, slice):
         return type(X)(X[row] for row in rows)
-    return X[rows]
+    by_position: Any = getattr(X, "iloc", X)
+    return by_position[rows]
 
 
 def rows_of(cells: sparse.csr_array) -> np.ndarray:
@@ -98,7 +102,7 @@ def append_columns(X: Features, extra: Any, names: Sequence[Any] = ()) -> Featur
     """
     if extra.shape[1] == 0:
         return X
-    if sparse.issparse(X):
+    if is_sparse(X):
         # In the index width of X, because some models refuse 64-bit indices.
         extra = sparse.csr_matrix(extra, dtype=np.result_type(X.dtype, np.float32))
         return sparse.hstack([X, extra], format="csr")
@@ -106,7 +110,8 @@ def append_columns(X: Features, extra: Any, names: Sequence[Any] = ()) -> Featur
     if not hasattr(X, "columns"):
         X = np.asarray(X)
         return np.hstack([X, extra], dtype=np.result_type(X.dtype, np.float32))
-    taken = set(X.columns)
+    frame: Any = X  # of pandas or polars
+    taken = set(frame.columns)
     if not any(isinstance(name, str) for name in taken):
         # scikit-learn refuses a mixture of numbered and named columns.
         names = range(max(taken) + 1, max(taken) + 1 + len(names))
@@ -115,7 +120,7 @@ def append_columns(X: Features, extra: Any, names: Sequence[Any] = ()) -> Featur
     columns = dict(zip(names, extra.T.astype(np.float64), strict=True))
     if isinstance(X, pd.DataFrame):
         return pd.concat([X, pd.DataFrame(columns, index=X.index)], axis=1)
-    return X.hstack(type(X)(columns))
+    return frame.hstack(type(frame)(columns))
 
 
 def _new_column_name(label: Any, taken: set[Any]) -> str:
@@ -169,16 +174,11 @@ def _is_well_formed(matrix: Any) -> bool:
 def check_numeric(X: Features, *, allow_nd: bool = False) -> Matrix:
     """Return `X` as a finite float32 or float64 array or CSR matrix, which may share its data."""
     X = as_rows(X)
-    values = X.data if sparse.issparse(X) else X
-    if (
-        type(values) is np.ndarray
-        and values.dtype in (np.float32, np.float64)
-        and X.ndim == 2
-        and 0 not in X.shape
-        and np.isfinite(values).all()
-    ):
-        # check_array takes longer than predicting one row does.
-        return X
+    if isinstance(X, np.ndarray) or is_sparse(X):
+        values = X if isinstance(X, np.ndarray) else X.data
+        is_plain = type(values) is np.ndarray and values.dtype in (np.float32, np.float64)
+        if is_plain and X.ndim == 2 and 0 not in X.shape and np.isfinite(values).all():
+            return X  # check_array takes longer than predicting one row does
     remedy = "Put skmlx.preprocessing.FeatureEncoder() before the model in a pipeline."
     if is_text(X):
         raise ValueError(f"X is raw text, but this model needs numbers. {remedy}")

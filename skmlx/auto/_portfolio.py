@@ -16,8 +16,9 @@ from sklearn.kernel_approximation import Nystroem
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import Binarizer
 
-from skmlx._data.features import Matrix
+from skmlx._data.features import Matrix, is_sparse
 from skmlx._data.labels import Labels
+from skmlx._estimator import NativeModel
 from skmlx.ensemble import ChainEnsemble
 from skmlx.linear import Design, LinearClassifier, automatic_C
 from skmlx.neighbors import BRkNN
@@ -57,6 +58,10 @@ class Candidate:
     def is_joint(self) -> bool:
         return hasattr(self.model, "predict_set_proba")
 
+    @property
+    def takes_missing_labels(self) -> bool:
+        return isinstance(self.model, NativeModel) and self.model.takes_missing_labels
+
 
 def needs_tree(X: Matrix, labels: Labels) -> bool:
     too_many = labels.shape[1] > 5000 or X.shape[1] * labels.shape[1] > 2 * _MAX_MODEL_SIZE
@@ -73,7 +78,7 @@ def choose_candidates(
     first, *others = _all_candidates(X, labels, effort, seed)
     chosen, left = [first], effort.seconds - n_fits * first.seconds
     for candidate in others:
-        possible = labels.missing is None or getattr(candidate.model, "takes_missing_labels", False)
+        possible = labels.missing is None or candidate.takes_missing_labels
         # One dear candidate must not crowd out all that follow.
         affordable = n_fits * candidate.seconds <= min(left, effort.seconds / 2)
         if possible and affordable and candidate.size <= _MAX_MODEL_SIZE:
@@ -136,7 +141,7 @@ def _all_candidates(X: Matrix, labels: Labels, effort: Effort, seed: int) -> Ite
     if not effort.n_trees:
         return
 
-    if sparse.issparse(X):
+    if is_sparse(X):
         yield plain.candidate("linear, balanced", plain.solver(1, "balanced"), 2 * n_labels)
         if n_features >= 500 and X.data.min(initial=0) >= 0:
             selection = SelectKBest(chi2, k=n_features // 10)
@@ -161,7 +166,7 @@ def _all_candidates(X: Matrix, labels: Labels, effort: Effort, seed: int) -> Ite
     yield from powerset(plain, 2)
 
 
-def _trees(shape: tuple[int, int], n_labels: int, effort: Effort, seed: int) -> Candidate:
+def _trees(shape: tuple[int, ...], n_labels: int, effort: Effort, seed: int) -> Candidate:
     n_rows, n_features = shape
     seconds = 2e-9 * n_rows * np.log2(n_rows + 1) * n_features**0.5 * (n_labels + 5)
     # Trees are by far the dearest candidate, and half of them give most of the gain.

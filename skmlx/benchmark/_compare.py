@@ -18,7 +18,7 @@ from skmlx.benchmark._records import BASELINE, Cell, Settings
 from skmlx.benchmark._results import Results
 from skmlx.benchmark._run import Run
 from skmlx.benchmark._strategies import Strategy, strategies
-from skmlx.metrics import SET_METRICS, find_metric
+from skmlx.metrics import SET_METRICS, parse_scoring
 from skmlx.preprocessing import FeatureEncoder
 
 METRICS = (*SET_METRICS, "ranking_average_precision")
@@ -64,7 +64,8 @@ def compare(
     test : Dataset or (X, Y), default=None
         A test set to use in place of folds. With several data sets, a dict by name.
     groups : array of shape (n_rows,), default=None
-        Rows of one group stay in one fold. With several data sets, a dict by name.
+        Rows of one group stay in one fold, also of an estimator's own inner folds. With several
+        data sets, a dict by name.
     scoring : str, default="f1_micro"
         The metric that decides the verdict; see `skmlx.metrics.get_scorer_names`.
     metrics : list of str
@@ -103,7 +104,14 @@ def compare(
     check_integer("random_state", random_state, 0)
     if timeout is not None:
         check_real("timeout", timeout)
-    metrics = _check_metrics(scoring, metrics, tune_thresholds)
+    metrics = [metrics] if isinstance(metrics, str) else metrics
+    parsed = {metric.name: metric for metric in map(parse_scoring, [scoring, *metrics])}
+    scoring = next(iter(parsed))
+    if tune_thresholds and parsed[scoring].needs != "sets":
+        raise ValueError(
+            f"Thresholds cannot be tuned for {scoring}, which reads scores and not label sets. "
+            "Decide by a metric such as f1_micro, or tune no thresholds."
+        )
     entrants = _check_entrants(estimators) | {BASELINE: BaselineClassifier(scoring)}
     automatic = isinstance(preprocessor, str) and preprocessor == "auto"
     if not (automatic or preprocessor is None or hasattr(preprocessor, "fit_transform")):
@@ -111,15 +119,17 @@ def compare(
     own = [name for name, model in entrants.items() if automatic and takes_raw_features(model)]
     settings = Settings(
         scoring=scoring,
-        metrics=metrics,
-        lower_is_better=[name for name in metrics if not find_metric(name).greater_is_better],
+        metrics=list(parsed),
+        lower_is_better=[name for name, metric in parsed.items() if not metric.greater_is_better],
         tune_thresholds=bool(tune_thresholds),
         timeout=timeout and float(timeout),
         random_state=int(random_state),
         notes=[f"{name} prepares its own features, which its times include." for name in own],
     )
     problems = make_problems(X, Y, test, groups, cv, random_state)
-    preprocessor = FeatureEncoder() if automatic else preprocessor
+    if automatic:
+        # Text becomes a sparse matrix, which scikit-learn's transform_output="pandas" refuses.
+        preprocessor = FeatureEncoder().set_output(transform="default")
 
     def view(name: str) -> View:
         if name == BASELINE:
@@ -127,11 +137,9 @@ def compare(
         return "raw" if name in own or preprocessor is None else "prepared"
 
     jobs = [
-        Job(
-            Cell(data.name, name, fold), model, view(name), preprocessor, settings, data.n_folds < 2
-        )
-        for data in (problem.summary for problem in problems)
-        for fold in range(data.n_folds)
+        Job(Cell(dataset, name, fold), model, view(name), preprocessor, settings)
+        for dataset, problem in problems.items()
+        for fold in range(len(problem.splits))
         for name, model in entrants.items()
     ]
     versions = _versions()
@@ -139,7 +147,7 @@ def compare(
     if out is not None:
         settings = replace(settings, fingerprint=run.store_in(Path(out), versions, overwrite))
     cells = run.finish(n_jobs, verbose)
-    datasets = {problem.summary.name: problem.summary for problem in problems}
+    datasets = {name: problem.summary for name, problem in problems.items()}
     results = Results(cells, datasets, settings, versions, run.n_reused)
     if out is not None:
         results.save(out, overwrite)
@@ -160,19 +168,6 @@ def _check_entrants(estimators: Any) -> dict[str, Any]:
         if isinstance(model, type) or not (usable or isinstance(model, Strategy)):
             raise TypeError(f"{name!r} must be an instance of an estimator, not {model!r}.")
     return dict(estimators)
-
-
-def _check_metrics(scoring: str, metrics: Iterable[str], tune_thresholds: bool) -> list[str]:
-    names = [scoring, *([metrics] if isinstance(metrics, str) else metrics)]
-    for name in names:
-        if find_metric(name).needs_propensity:
-            raise ValueError(f"{name} needs label propensities. Use {name.removeprefix('ps_')}.")
-    if tune_thresholds and find_metric(scoring).needs != "sets":
-        raise ValueError(
-            f"Thresholds cannot be tuned for {scoring}, which reads scores and not label sets. "
-            "Decide by a metric such as f1_micro, or tune no thresholds."
-        )
-    return list(dict.fromkeys(names))
 
 
 def _versions() -> dict[str, str]:

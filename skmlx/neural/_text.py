@@ -1,20 +1,25 @@
 """A Keras network on raw text."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 from sklearn.utils import Tags
 
-from skmlx._data.features import Features, Matrix
+from skmlx._data.features import Features, Matrix, is_sparse
+from skmlx._data.training import TrainingSet
 from skmlx._runtime.checks import Seed, check_integer, check_option
 from skmlx.neural._architecture import Architecture
 from skmlx.neural._base import NeuralBase
-from skmlx.neural._scaling import Scaling
-from skmlx.neural._tokens import FIRST_TOKEN, as_bags, as_sequences, learn_vocabulary, tokenize
+from skmlx.neural._tokens import as_bags, as_sequences, learn_vocabulary
+from skmlx.preprocessing import Scaling, Tokenizer, default_tokenizer
 
 _LONGEST_AUTOMATIC = 256
+# In a sequence 0 pads, 1 stands for every unknown token, and the vocabulary follows.
+_FIRST_TOKEN = 2
+# A network has no character n-grams with which to find "node" in "node.js", so that is cut in two.
+_BEFORE_DOT = r"[a-z]+(?=\.[a-z])"
 
 
 class NeuralTextClassifier(NeuralBase):
@@ -34,7 +39,7 @@ class NeuralTextClassifier(NeuralBase):
         Size of the vocabulary, which takes the tokens that occur in most rows.
     tokenizer : callable, default=None
         An importable function from a string to a list of tokens. By default HTML markup is
-        dropped, case is folded, and words (``c++`` and ``c#`` too) and emoji are tokens, as is
+        dropped, case is folded, and words (``c++`` and ``c#`` too) and symbols are tokens, as is
         each character of Chinese, Japanese, Thai and other scripts without spaces.
     sequence_length : int or "auto", default="auto"
         "cnn" and "gru" read this many tokens from the start; "auto" covers 95% of the training
@@ -60,6 +65,11 @@ class NeuralTextClassifier(NeuralBase):
     >>> NeuralTextClassifier(random_state=0).fit(titles, tags).predict(["An SQL join"])
     array([[0, 1]])
     """
+
+    tokenizer_: Tokenizer
+    vocabulary_: dict[str, int]
+
+    takes_raw_features = True
 
     def __init__(
         self,
@@ -129,9 +139,16 @@ class NeuralTextClassifier(NeuralBase):
         """
         return self._encode(self._check_prediction_data(X), self.network_.architecture)
 
+    def check_state(self) -> None:
+        """Raise a `ValueError` unless the vocabulary fits the network, as after any fit."""
+        design, size = self.network_.architecture, len(self.vocabulary_)
+        fits = design.input_shape == (size,) if design.kind == "dense" else design.n_tokens > size
+        if not fits or sorted(self.vocabulary_.values()) != list(range(size)):
+            raise ValueError("vocabulary_ does not number the inputs of the network.")
+
     def _check_features(self, X: Features) -> Features:
-        texts = X if sparse.issparse(X) else np.asarray(X, dtype=object)
-        if sparse.issparse(X) or texts.shape[1:] not in [(), (1,)]:
+        texts = X if is_sparse(X) else np.asarray(X, dtype=object)
+        if is_sparse(texts) or texts.shape[1:] not in [(), (1,)]:
             raise ValueError(
                 f"X must be one column of text, but it has shape {texts.shape}. Join text columns "
                 "into one, or use NeuralClassifier for numbers."
@@ -145,10 +162,13 @@ class NeuralTextClassifier(NeuralBase):
                 )
         return texts
 
-    def _design(self, X: np.ndarray) -> Architecture:
+    def _design(self, data: TrainingSet[Any]) -> Architecture:
+        X = data.counted().X
         check_option("encoder", self.encoder, ["bag", "cnn", "gru"])
         if self.max_tokens is not None:
             check_integer("max_tokens", self.max_tokens)
+        shared = default_tokenizer()
+        self.tokenizer_ = replace(shared, pattern=f"{_BEFORE_DOT}|{shared.pattern}")
         self.vocabulary_ = learn_vocabulary(self._tokens(X), self.max_tokens)
         if not self.vocabulary_:
             raise ValueError("No text in X has a token, so there is nothing to learn from.")
@@ -164,22 +184,22 @@ class NeuralTextClassifier(NeuralBase):
         return self._architecture(
             self.encoder,
             (int(length),),
-            n_tokens=FIRST_TOKEN + len(self.vocabulary_),
+            n_tokens=_FIRST_TOKEN + len(self.vocabulary_),
             embedding_dim=int(self.embedding_dim),
             kernel_size=int(self.kernel_size),
         )
 
-    def _encode(self, X: np.ndarray, architecture: Architecture) -> Matrix:
+    def _encode(self, X: Any, architecture: Architecture) -> Matrix:
         if architecture.kind == "dense":
             return as_bags(self._tokens(X), self.vocabulary_)
-        return as_sequences(self._tokens(X), len(X), self.vocabulary_, *architecture.input_shape)
+        return as_sequences(self._tokens(X), len(X), self.vocabulary_, architecture)
 
-    def _learn_scaling(self, X: Matrix) -> Scaling | None:
-        return Scaling.to_unit_rows(X) if self.encoder == "bag" else None
+    def _learn_scaling(self, data: TrainingSet[Matrix]) -> Scaling | None:
+        return Scaling.to_unit_rows(data.X) if self.encoder == "bag" else None
 
     def _tokens(self, texts: np.ndarray) -> Iterator[Sequence[str]]:
         for text in texts:
-            tokens = (self.tokenizer or tokenize)(text)
+            tokens = (self.tokenizer or self.tokenizer_.tokenize)(text)
             if isinstance(tokens, str):
                 raise TypeError(f"tokenizer must return a list of tokens, not the text {tokens!r}.")
             yield list(tokens)

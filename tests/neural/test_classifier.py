@@ -1,17 +1,15 @@
 """Features, outputs and bad input."""
 
 import random
+import tracemalloc
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from scipy import sparse
-from sklearn.preprocessing import StandardScaler
+from sklearn.metrics import roc_auc_score
 
 from skmlx import NeuralClassifier
-from skmlx.neural._scaling import Scaling
-from tests.neural.networks import convolution, one_layer, small
+from tests.neural.networks import convolution, one_layer, pooling, small
 
 
 @pytest.mark.parametrize("activation", ["relu", "tanh", "sigmoid", "linear", "gelu"])
@@ -39,7 +37,7 @@ def test_defaults_learn_from_a_few_rows_of_any_scale():
     assert np.mean(model.predict(X[60:]) == Y[60:]) > 0.88
 
 
-@pytest.mark.parametrize("density", [0.03, 0.6])
+@pytest.mark.parametrize("density", [0.03, 0.6, 1])
 def test_sparse_and_dense_features_give_one_model(data, density):
     X = sparse.random_array((120, 40), density=density, rng=0).toarray()
     X[:, 0] = data[0][:, 0] * 100
@@ -50,20 +48,32 @@ def test_sparse_and_dense_features_give_one_model(data, density):
     np.testing.assert_allclose(found, expected, atol=1e-4)
 
 
-@given(st.integers(0, 1000), st.floats(0, 1))
-def test_scaling_ignores_the_storage_format(seed, density):
-    rng = np.random.default_rng(seed)
-    X = rng.normal(size=(20, 8)) * 10.0 ** rng.integers(-3, 4, 8) * (rng.random((20, 8)) < density)
-    compressed = sparse.csr_array(X)
-    found = Scaling.learn(compressed).apply(compressed).toarray()
-    np.testing.assert_allclose(found, Scaling.learn(X).apply(X), atol=1e-9)
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+def test_one_wild_cell_does_not_spoil_its_column(form):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(4000, 5))
+    y = X @ [2, 0.5, 0.5, 0, 0] + rng.logistic(size=len(X)) > 0
+
+    def auc(cell):
+        train = X[:2000].copy()
+        train[y.argmax(), 0] = cell
+        model = NeuralClassifier(random_state=0).fit(form(train), y[:2000])
+        return roc_auc_score(y[2000:], model.decision_function(form(X[2000:])))
+
+    clean = auc(X[y.argmax(), 0])
+    assert clean > 0.8
+    assert [auc(999_999), auc(1e9)] == pytest.approx([clean, clean], abs=0.01)
 
 
-def test_measurements_are_standardised_and_tf_idf_is_left_alone():
-    X = np.random.default_rng(0).normal(5, [1e-3, 1, 1e3], size=(50, 3))
-    np.testing.assert_allclose(Scaling.learn(X).apply(X), StandardScaler().fit_transform(X))
-    X = np.hstack([np.eye(50) * 0.8, np.full((50, 1), 0.6)])
-    np.testing.assert_allclose(Scaling.learn(X).apply(X), X)
+def test_the_keras_model_clips_wild_cells_too_and_can_be_saved(data, tmp_path):
+    import keras
+
+    X, Y = data
+    X[0, 0], X[1, 1] = 1e9, -1e6
+    model = small().fit(X, Y)
+    model.model_.save(tmp_path / "model.keras")
+    saved = keras.models.load_model(tmp_path / "model.keras")
+    np.testing.assert_allclose(saved(X), model.predict_proba(X), atol=1e-5)
 
 
 def test_constant_labels_are_constant_for_any_row(data):
@@ -154,3 +164,28 @@ def test_bad_data_is_named(data):
         small().fit(X, Y, validation_data=(X[:5], Y))
     with pytest.raises(ValueError, match="overflows"):
         small(activation="gelu").fit(X, Y).predict(X * 1e200)
+
+
+@pytest.mark.parametrize("shape", [(32, 32, 3), (3072,)])
+def test_a_memory_map_of_pixels_is_read_in_chunks(tmp_path, shape):
+    rng = np.random.default_rng(0)
+    X = np.memmap(tmp_path / "pixels", np.uint8, "w+", shape=(30_000, *shape))
+    X[:] = rng.integers(256, size=X.shape, dtype=np.uint8)
+    Y = rng.random((len(X), 2)) < 0.5
+    model = small(network=pooling if len(shape) > 1 else None, epochs=1, learning_rate=1e-5)
+    model.fit(X[:9], Y[:9]).predict(X[:9])
+    tracemalloc.start()
+    model.fit(X, Y, validation_data=(X, Y))
+    found = model.predict_proba(X)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < X.nbytes
+    np.testing.assert_allclose(found[:50], model.predict_proba(X[:50].astype(float)), atol=1e-5)
+
+
+def test_weights_that_do_not_fit_the_layers_fail_the_check_of_the_state(data):
+    network = small(dropout=0.5).fit(*data).network_
+    network.check_state()
+    network.variables[0] = network.variables[0][:-1]
+    with pytest.raises(ValueError, match=r"shapes \[\(5, 8\)"):
+        network.check_state()

@@ -10,10 +10,12 @@ import numpy as np
 import pytest
 from scipy import sparse
 from scipy.special import expit, softmax
+from sklearn import config_context
 from sklearn.base import clone
 from sklearn.datasets import load_iris
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.metrics import log_loss, recall_score
+from sklearn.pipeline import make_pipeline
 from sklearn.utils.class_weight import compute_sample_weight
 
 from skmlx import NeuralClassifier
@@ -158,6 +160,19 @@ def test_rows_are_set_aside_only_when_they_can_be_spared(data):
     assert list(small(early_stopping=False).fit(X, Y).history_) == ["loss"]
 
 
+@pytest.mark.parametrize("routing", [False, True])
+def test_the_validation_split_keeps_groups_whole(routing):
+    # The rows of a group are copies, and the labels are noise: only a leak can beat guessing.
+    rng, groups = np.random.default_rng(0), np.repeat(np.arange(60), 5)
+    X, Y = rng.normal(size=(60, 30))[groups], (rng.random((60, 4)) < 0.5)[groups]
+    model = small(hidden_layer_sizes=(64,), epochs=10, learning_rate=0.02)
+    assert min(model.fit(X, Y).history_["val_loss"]) < 0.2
+    name = "groups" if routing else "neuralclassifier__groups"
+    with config_context(enable_metadata_routing=routing):
+        make_pipeline(model).fit(X, Y, **{name: groups})
+    assert min(model.history_["val_loss"]) > 0.6
+
+
 def test_the_automatic_schedule_also_learns_from_the_rows_set_aside():
     # Each row has a feature of its own, so a row that was never trained on is a guess.
     X, Y = sparse.eye_array(300), np.random.default_rng(0).random((300, 4)) < 0.5
@@ -249,7 +264,7 @@ def test_keras_callbacks_can_steer_and_stop_training(data, tmp_path):
     checkpoint = keras.callbacks.ModelCheckpoint(tmp_path / "model.keras")
     model = small(epochs=50, callbacks=[rates, stop, checkpoint]).fit(X, Y)
     assert model.history_["learning_rate"] == pytest.approx([0.01, 0.01, 0, 0, 0])
-    assert stop.stopped_epoch == 4
+    assert model.callbacks_[1].stopped_epoch == 4
     saved = keras.models.load_model(tmp_path / "model.keras")
     np.testing.assert_allclose(saved(X), model.predict_proba(X), atol=1e-5)
 
@@ -292,10 +307,10 @@ def test_an_interrupt_ends_a_fit(data, request):
 
 
 def test_models_of_past_fits_are_freed(data):
-    from skmlx.neural._steps import SPARES
+    from skmlx.neural._steps import STEPS_CACHE
 
     small().fit(sparse.eye_array(120), data[1])
-    models = [weakref.ref(SPARES._steps[-1].model), weakref.ref(small().fit(*data).model_)]
+    models = [weakref.ref(STEPS_CACHE._steps[-1].model), weakref.ref(small().fit(*data).model_)]
     for decay in range(1, 9):
         small(hidden_layer_sizes=(), epochs=1, weight_decay=decay / 1000).fit(*data)
     gc.collect()
