@@ -1,29 +1,32 @@
-"""A model file is a skops archive with one more member, which holds versions and metadata."""
+"""A model file is a zip of JSON and arrays, and of what skops writes for foreign objects."""
 
 import io
 import json
 import platform
+import warnings
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from importlib.metadata import version
+from itertools import filterfalse
 from os import PathLike
 from pathlib import Path
 from typing import Any
 from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile
 
-import skops.io
-
 from skmlx import __version__
 from skmlx._runtime.atomic import atomic_write
 from skmlx._runtime.memory import TooLargeError, check_memory
 from skmlx.persistence._bounds import check_bounds
-from skmlx.persistence._packing import storable
-from skmlx.persistence._trust import is_trusted, type_name
+from skmlx.persistence._names import name_of
+from skmlx.persistence._reader import Reader
+from skmlx.persistence._trust import is_trusted
+from skmlx.persistence._writer import Writer
 
-FORMAT = 1
+FORMAT = 2
 
-_HEADER = "skmlx.json"
+_HEADER, _MODEL, _SKOPS_SCHEMA = "skmlx.json", "model.json", "schema.json"
 _LIBRARIES = ["numpy", "scikit-learn", "scipy", "skops"]
 
 
@@ -47,6 +50,11 @@ def save(model: Any, path: str | PathLike, *, metadata: dict[str, Any] | None = 
     ------
     TypeError
         If the model holds something that could not be loaded again, such as a lambda.
+
+    Warns
+    -----
+    UserWarning
+        If `load` will need `trusted`. The warning gives the names.
     """
     if isinstance(model, str | PathLike):
         raise TypeError("save takes the model first and then the path.")
@@ -54,11 +62,17 @@ def save(model: Any, path: str | PathLike, *, metadata: dict[str, Any] | None = 
     versions |= {name: version(name) for name in _LIBRARIES}
     header = json.dumps({"format": FORMAT, "versions": versions, "metadata": metadata or {}})
     with atomic_write(path) as file, ZipFile(file, "w") as archive:
-        archive.writestr(_HEADER, header, ZIP_DEFLATED)
-        with ZipFile(io.BytesIO(skops.io.dumps(storable(model)))) as stored:
-            for name in stored.namelist():
-                content = stored.read(name)
-                archive.writestr(name, content, _compression(content), compresslevel=1)
+        _add_member(archive, _HEADER, header.encode())
+        writer = Writer(partial(_add_member, archive))
+        document = {"model": writer.encode(model, "model"), "nodes": writer.nodes}
+        _add_member(archive, _MODEL, json.dumps(document, separators=(",", ":")).encode())
+        foreign = _add_foreign(archive, writer.foreign) if writer.foreign else []
+    if names := sorted(filterfalse(is_trusted, _names_in(writer.nodes) + foreign)):
+        warnings.warn(
+            f"{path} holds types that skmlx does not know to be safe. To open it, load will "
+            f"need trusted={names}.",
+            stacklevel=2,
+        )
 
 
 def load(path: str | PathLike, *, trusted: Iterable[Any] | None = None) -> Any:
@@ -84,16 +98,24 @@ def load(path: str | PathLike, *, trusted: Iterable[Any] | None = None) -> Any:
     """
     if isinstance(trusted, bool):
         raise TypeError("trusted lists types or their names. The error for a file gives them.")
-    allowed = set(map(type_name, [trusted] if isinstance(trusted, str | type) else trusted or []))
-    with _opened(path) as (file, _):
-        names = skops.io.get_untrusted_types(file=file)
-        if refused := [name for name in names if name not in allowed and not is_trusted(name)]:
+    listed = [trusted] if isinstance(trusted, str | type) else trusted or []
+    allowed = {code if isinstance(code, str) else name_of(code) for code in listed}
+
+    def check_trust(names: list[str]) -> None:
+        if refused := sorted(filterfalse(is_trusted, set(names) - allowed)):
             raise ModelFileError(
                 f"{path} holds types that are not trusted: {', '.join(refused)}. Loading imports "
                 f"them and may call them. If you know them to be safe, pass trusted={refused}."
             )
-        model = skops.io.load(file, trusted=names)
-        check_bounds(model)
+
+    with _opened(path) as (archive, header):
+        if header["format"] == 1:
+            from skmlx.persistence._format1 import read_format1
+
+            model = read_format1(archive, check_trust)
+        else:
+            model = _read(archive, check_trust)
+        check_bounds(model, set())
     return model
 
 
@@ -104,7 +126,7 @@ def read_metadata(path: str | PathLike) -> dict[str, Any]:
 
 
 @contextmanager
-def _opened(path: str | PathLike) -> Iterator[tuple[Any, dict[str, Any]]]:
+def _opened(path: str | PathLike) -> Iterator[tuple[ZipFile, dict[str, Any]]]:
     """Check the header, and report whatever goes wrong in the block as a fault of the file."""
     with Path(path).expanduser().open("rb") as file:
         foreign = ModelFileError(
@@ -128,7 +150,7 @@ def _opened(path: str | PathLike) -> Iterator[tuple[Any, dict[str, Any]]]:
                 )
             versions = ", ".join(f"{name} {number}" for name, number in header["versions"].items())
             written_by = f" It was written with {versions}."
-            yield file, header
+            yield archive, header
         except (ModelFileError, TooLargeError):
             raise
         except ImportError as error:
@@ -142,7 +164,44 @@ def _opened(path: str | PathLike) -> Iterator[tuple[Any, dict[str, Any]]]:
             ) from error
 
 
-def _compression(content: bytes) -> int:
-    """Trees and names shrink severalfold; weights hardly do, and would take seconds."""
+def _read(archive: ZipFile, check_trust: Callable[[list[str]], None]) -> Any:
+    document, foreign = json.loads(archive.read(_MODEL)), []
+    names = _names_in(document["nodes"])
+    if _SKOPS_SCHEMA in archive.namelist():
+        import skops.io
+
+        names += skops.io.get_untrusted_types(file=archive.fp)
+        check_trust(names)
+        foreign = skops.io.load(archive.fp, trusted=names)
+    else:
+        check_trust(names)
+    return Reader(archive, document["nodes"], foreign).decode(document["model"])
+
+
+def _names_in(nodes: list[dict[str, Any]]) -> list[str]:
+    return list({node[key] for node in nodes for key in ("type", "code") if key in node})
+
+
+def _add_foreign(archive: ZipFile, objects: list[Any]) -> list[str]:
+    """Add the members that skops writes, and return the names that it does not trust."""
+    import skops.io
+
+    content = skops.io.dumps(objects)
+    names = skops.io.get_untrusted_types(data=content)
+    if ours := [name for name in names if name.startswith("skmlx.")]:
+        raise TypeError(
+            f"Cannot save {ours[0].rpartition('.')[2]} where it lies: in a bound method, or in an "
+            "object that hides its attributes. Use a function or an estimator that holds it."
+        )
+    with ZipFile(io.BytesIO(content)) as stored:
+        for name in stored.namelist():
+            _add_member(archive, name, stored.read(name))
+    return names
+
+
+def _add_member(archive: ZipFile, name: str, content: bytes) -> None:
+    # Trees and names shrink severalfold; weights hardly do, and would take seconds.
     sample = memoryview(content)[max(0, len(content) // 2 - 2**15) :][: 2**16]
-    return ZIP_DEFLATED if len(zlib.compress(sample, 1)) < 0.7 * len(sample) else ZIP_STORED
+    is_small = len(content) <= 2**16
+    shrinks = is_small or len(zlib.compress(sample, 1)) < 0.7 * len(sample)
+    archive.writestr(name, content, ZIP_DEFLATED if shrinks else ZIP_STORED, compresslevel=1)

@@ -1,5 +1,6 @@
 """Check the indices of a loaded model, which compiled code follows without looking."""
 
+from dataclasses import is_dataclass
 from typing import Any
 
 import numpy as np
@@ -9,25 +10,17 @@ from sklearn.neighbors import BallTree, KDTree
 from sklearn.tree import BaseDecisionTree
 
 from skmlx._data.features import as_csr
-from skmlx.base import MultilabelClassifier
+from skmlx.persistence._state import SCALARS
+from skmlx.persistence._walk import children
 
 
-def check_bounds(model: Any) -> None:
-    """Raise ValueError if a sparse matrix, tree or chain in `model` points outside itself."""
-    pending, seen = [model], set()
-    while pending:
-        value = pending.pop()
-        if isinstance(value, str | int | float | type) or id(value) in seen:
-            continue
-        seen.add(id(value))
-        _check(value)
-        if isinstance(value, dict):
-            pending += value.values()
-        elif isinstance(value, list | tuple | set):
-            pending += value
-        elif isinstance(value, np.ndarray) and value.dtype == object:
-            pending += np.asarray(value).flat
-        pending += getattr(value, "__dict__", {}).values()
+def check_bounds(value: Any, seen: set[int]) -> None:
+    """Raise ValueError if anything in `value` points outside itself. Parts go before owners."""
+    seen.add(id(value))
+    for child in children(value).values():
+        if type(child) not in SCALARS and id(child) not in seen:
+            check_bounds(child, seen)
+    _check(value)
 
 
 def _check(value: Any) -> None:
@@ -49,14 +42,13 @@ def _check(value: Any) -> None:
         _require(not trees.size or trees.shape[1] == value.n_trees_per_iteration_)
     elif isinstance(value, KDTree | BallTree):
         rows, order, nodes, _ = value.get_arrays()
-        children = 2 * np.flatnonzero(nodes["is_leaf"] == 0) + 2
-        _require(_within(order, len(rows)) and _within(children, len(nodes)) and len(nodes) > 0)
+        right = 2 * np.flatnonzero(nodes["is_leaf"] == 0) + 2
+        _require(_within(order, len(rows)) and _within(right, len(nodes)) and len(nodes) > 0)
         _require(_within(nodes["idx_start"], len(order) + 1))
         _require(_within(nodes["idx_end"], len(order) + 1))
-    elif isinstance(value, MultilabelClassifier):
-        for name in {"order_", "orders_"} & set(vars(value)):
-            orders, n_labels = np.asarray(vars(value)[name]), value.n_labels_
-            _require(_within(orders, n_labels) and orders.shape[-1] <= n_labels)
+    elif hasattr(type(value), "check_state"):
+        if is_dataclass(value) or any(name.endswith("_") for name in vars(value)):
+            value.check_state()
     elif type(value).__name__.startswith("HistGradientBoosting"):
         for stage in vars(value).get("_predictors", []):
             for tree in stage:
@@ -76,9 +68,9 @@ def _check_splits(
 ) -> None:
     parents = np.flatnonzero(inner)
     _require(len(inner) > 0 and _within(feature[inner], n_features))
-    for children in left[inner], right[inner]:
+    for side in left[inner], right[inner]:
         # A child comes after its parent, so no path is endless.
-        _require(_within(children, len(inner)) and bool((children > parents).all()))
+        _require(_within(side, len(inner)) and bool((side > parents).all()))
 
 
 def _within(indices: np.ndarray, size: int) -> bool:

@@ -5,16 +5,16 @@ else is listed here by name, never by package: ``numpy.load`` would run a pickle
 does no harm whatever arguments or attributes a file gives it.
 """
 
-from importlib import import_module
-from typing import Any
+from sklearn.base import BaseEstimator
+from sklearn.model_selection import BaseCrossValidator
 
-import skmlx
+from skmlx.persistence._names import SKLEARN_PARTS, find
 
 _LISTED = {
     "builtins": ["dict", "frozenset", "object", "range"],
     "collections": ["OrderedDict"],
     "functools": ["partial"],
-    "numpy": ["dtype"],
+    "numpy": ["dtype", "number"],
     "scipy.sparse._coo": ["coo_array", "coo_matrix"],
     "scipy.sparse._csc": ["csc_array", "csc_matrix"],
     "scipy.sparse._csr": ["csr_array", "csr_matrix"],
@@ -47,38 +47,15 @@ _LISTED = {
     "sklearn.tree._tree": ["Tree"],
     "sklearn.utils._bunch": ["Bunch"],
     "sklearn.utils._metadata_requests": ["MetadataRequest", "MethodMetadataRequest"],
-    "skmlx._meta._columns": ["Columns", "ConstantClassifier"],
-    "skmlx._data.labels._canonical": ["Labels"],
-    "skmlx._data.labels._space": ["LabelSpace"],
-    "skmlx.decision._calibration": ["Isotonic", "Sigmoid"],
-    "skmlx.metrics._scorers": ["Scorer"],
-    "skmlx.model_selection._fitted": ["FittedModel"],
-    "skmlx.model_selection._splitters": [
-        *["MultilabelStratifiedGroupKFold", "MultilabelStratifiedKFold"],
-        *["MultilabelStratifiedShuffleSplit", "RepeatedMultilabelStratifiedKFold"],
-    ],
-    "skmlx.neighbors._search": ["NeighborSearch"],
-    "skmlx.neural._architecture": ["Architecture"],
-    "skmlx.neural._network": ["Network"],
-    "skmlx.neural._scaling": ["Scaling"],
-    "skmlx.persistence._packing": ["Packed"],
-    "skmlx.preprocessing._encoder": ["FeatureEncoder"],
-    "skmlx.preprocessing._selection": ["chi2"],
-    "skmlx.preprocessing._text": ["TextEncoder"],
-    "skmlx.tree._tree": ["Tree"],
+    "sklearn.utils.validation": ["check_array"],
 }
 
 
-def is_trusted(full_name: str) -> bool:
-    """Whether a name is listed above, or is that of a public estimator or metric of skmlx."""
-    module, _, name = full_name.rpartition(".")
-    if name in _LISTED.get(module, []):
-        return True
-    is_metric = module == "skmlx.metrics._functions"
-    home = import_module("skmlx.metrics") if is_metric else skmlx
-    is_public = name in home.__all__ and (is_metric or name[0].isupper())
-    return is_public and type_name(getattr(home, name)) == full_name
-
-
-def type_name(code: Any) -> str:
-    return code if isinstance(code, str) else f"{code.__module__}.{code.__name__}"
+def is_trusted(name: str) -> bool:
+    """Whether `name` is listed, or is an estimator, splitter or computation of skmlx."""
+    if not name.startswith("skmlx."):
+        module, _, member = name.rpartition(".")
+        return name in SKLEARN_PARTS or member in _LISTED.get(module, [])
+    if isinstance(code := find(name), type):
+        return issubclass(code, BaseEstimator | BaseCrossValidator)
+    return name.startswith(("skmlx.metrics.", "skmlx.preprocessing."))

@@ -1,86 +1,63 @@
-import io
+"""Models made of skmlx's own parts."""
+
 import json
-import pickle
+import re
 import subprocess
 import sys
-import zipfile
 
 import numpy as np
 import pandas as pd
 import pytest
-import skops.io
+from hypothesis import given
+from hypothesis import strategies as st
 from scipy import sparse
-from sklearn import config_context, ensemble
-from sklearn.base import BaseEstimator, TransformerMixin, clone
-from sklearn.calibration import CalibratedClassifierCV
-from sklearn.compose import make_column_selector, make_column_transformer
-from sklearn.decomposition import TruncatedSVD
-from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn import config_context
+from sklearn.base import clone
 from sklearn.feature_selection import SelectKBest
 from sklearn.frozen import FrozenEstimator
 from sklearn.kernel_approximation import Nystroem
-from sklearn.linear_model import LogisticRegression, SGDClassifier
-from sklearn.model_selection import GridSearchCV, KFold
-from sklearn.naive_bayes import GaussianNB
-from sklearn.neighbors import KNeighborsClassifier
-from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
-from sklearn.svm import SVC, LinearSVC
-from sklearn.tree import DecisionTreeClassifier
+from sklearn.preprocessing import Binarizer
 
 import skmlx
-from skmlx import BinaryRelevance
-from skmlx._estimator import label_scores
+from skmlx import BinaryRelevance, LinearClassifier
 from skmlx.metrics import get_scorer
 from skmlx.model_selection import MultilabelStratifiedKFold
 from skmlx.persistence import ModelFileError, read_metadata
-from skmlx.preprocessing import FeatureEncoder
+from skmlx.preprocessing import FeatureEncoder, chi2
 from tests.estimators import estimator_classes, learnable, takes_text
+from tests.persistence.archives import assert_survives, members, rewrite_model_node
+from tests.persistence.samples import sample, smooth_network
 from tests.persistence.store_models import small
 
 X, Y = learnable(None, n_labels=3, n_rows=40)
-TEXTS = [" ".join(f"word{7 * at + step}" for step in range(9)) for at in range(len(Y))]
-with config_context(enable_metadata_routing=True):
-    WEIGHTED = LogisticRegression().set_fit_request(sample_weight=True)
 
 
-class Doubler(TransformerMixin, BaseEstimator):
-    def fit(self, X, y=None):
-        return self
-
-    def transform(self, X):
-        return 2 * X
-
-
-@pytest.fixture
-def path(tmp_path):
-    return tmp_path / "model.skmlx"
-
-
-def assert_survives(model, X, path, **options):
-    before = pickle.dumps(model)
-    skmlx.save(model, path)
-    assert len(pickle.dumps(model)) == len(before)
-    loaded = skmlx.load(path, **options)
-    np.testing.assert_allclose(
-        label_scores(loaded, X), label_scores(model, X), rtol=1e-6, atol=1e-9
-    )
-    np.testing.assert_array_equal(loaded.predict(X), model.predict(X))
-    return loaded
-
-
-def rewrite(path, ending, change):
-    with zipfile.ZipFile(path) as archive:
-        members = {name: archive.read(name) for name in archive.namelist()}
-    with zipfile.ZipFile(path, "w") as archive:
-        for name, content in members.items():
-            archive.writestr(name, change(content) if name.endswith(ending) else content)
+def assert_holds_only_public_names(path):
+    stored = members(path)
+    assert "schema.json" not in stored, "a part was left to skops"
+    for node in json.loads(stored["model.json"])["nodes"]:
+        if name := node.get("type") or node.get("code"):
+            home, _, member = name.rpartition(".")
+            assert "._" not in name
+            assert home.startswith("sklearn") or member in sys.modules[home].__all__
+        attributes = [*node.get("params", []), *node.get("state", []), *node.get("part", [])]
+        assert not [name for name in attributes if name.startswith("_")]
+    classes = {
+        name
+        for module in list(sys.modules)
+        if module.startswith("skmlx.")
+        for name, value in vars(sys.modules[module]).items()
+        if isinstance(value, type) and value.__module__ == module
+    }
+    words = set(re.findall(r"\w+", stored["model.json"].decode()))
+    public = {*skmlx.__all__, *skmlx.preprocessing.__all__, *skmlx.model_selection.__all__}
+    assert not words & (classes - public)
 
 
 @pytest.mark.parametrize("target", ["tags", "classes"])
 @pytest.mark.parametrize("cls", estimator_classes())
-def test_every_estimator_survives(cls, target, path):
+def test_every_estimator_declares_its_state_and_survives_under_public_names(cls, target, path):
     model = small(cls)
     X, Y = learnable(model, n_labels=3, n_rows=40)
     if target == "tags":
@@ -88,25 +65,48 @@ def test_every_estimator_survives(cls, target, path):
         X = X if takes_text(model) else sparse.csr_matrix(X)
     else:
         y = np.array(["x", "y", "z"])[Y[:, 0] + Y[:, 1]]
+        X = X if takes_text(model) else pd.DataFrame(X).add_prefix("x")
     loaded = assert_survives(model.fit(X, y), X, path)
+    assert vars(loaded).keys() == vars(model).keys()
     assert loaded.label_names_.tolist() == model.label_names_.tolist()
     assert repr(clone(loaded)) == repr(model)
+    assert_holds_only_public_names(path)
 
 
-def smooth_network(inputs):
-    import keras
+@pytest.mark.parametrize("cls", estimator_classes())
+def test_every_estimator_survives_unfitted(cls, path):
+    skmlx.save(small(cls), path)
+    assert vars(skmlx.load(path)) == vars(small(cls))
 
-    return keras.layers.Dense(3, activation="tanh")(inputs)
+
+@pytest.mark.parametrize("features", ["texts", "table", "mixed", "sparse frame", "wide"])
+def test_the_feature_encoder_survives_under_public_names(features, path):
+    X, tags, rows = sample(features, "tags")
+    model = make_pipeline(FeatureEncoder(), LinearClassifier()).fit(X, tags)
+    names = assert_survives(model, rows, path)[0].get_feature_names_out()
+    assert names.tolist() == model[0].get_feature_names_out().tolist()
+    assert_holds_only_public_names(path)
 
 
-def test_a_custom_network_needs_trust_but_keras_objects_and_callbacks_do_not(path):
-    keras = pytest.importorskip("keras")
-    callback = keras.callbacks.LambdaCallback(on_epoch_end=lambda *_: None)
-    options = {"optimizer": keras.optimizers.SGD(), "callbacks": [callback], "epochs": 1}
-    model = skmlx.NeuralClassifier(network=smooth_network, **options).fit(X, Y)
-    assert_survives(model, X, path, trusted=[smooth_network])
-    with pytest.raises(ModelFileError, match=rf"trusted=\['{__name__}.smooth_network'\]"):
-        skmlx.load(path)
+def test_the_parts_that_skmlx_takes_from_scikit_learn_survive_under_public_names(path):
+    steps = Binarizer(threshold=0.5), SelectKBest(chi2, k=4), Nystroem(n_components=5)
+    model = make_pipeline(*steps, skmlx.LabelEmbeddingClassifier()).set_output(transform="pandas")
+    loaded = assert_survives(FrozenEstimator(model.fit(X, Y)), X, path)
+    pd.testing.assert_frame_equal(loaded.estimator[:-1].transform(X), model[:-1].transform(X))
+    assert_holds_only_public_names(path)
+
+
+def test_an_attribute_that_is_not_declared_is_refused_by_name(path):
+    model = BinaryRelevance().fit(X, Y)
+    model.rows_ = X
+    with pytest.raises(TypeError, match=r"model\.rows_: BinaryRelevance does not declare it"):
+        skmlx.save(model, path)
+
+
+def test_a_parameter_that_a_file_lacks_takes_its_default(path):
+    skmlx.save(LinearClassifier(C=2.0, max_iter=77).fit(X, Y), path)
+    rewrite_model_node(path, lambda node: node["params"].pop("max_iter"))
+    assert skmlx.load(path).get_params() == LinearClassifier(C=2.0).get_params()
 
 
 @pytest.mark.parametrize(
@@ -114,183 +114,101 @@ def test_a_custom_network_needs_trust_but_keras_objects_and_callbacks_do_not(pat
     [
         skmlx.CalibratedClassifier(method="isotonic", cv=MultilabelStratifiedKFold(2)),
         skmlx.ClassifierChain(order="random", random_state=np.random.RandomState(0)),
-        skmlx.LinearClassifier(random_state=np.random.default_rng(0)),
-        skmlx.TunedThresholdClassifier(ensemble.RandomForestClassifier(2), cv=2),
+        skmlx.ClassifierChain(order=range(3)),
+        LinearClassifier(C=np.float32(2), random_state=np.random.default_rng(0)),
+        skmlx.LinearClassifierCV(cv=[(np.arange(30), np.arange(30, 40))]),
+        skmlx.ThresholdClassifier(threshold=pd.Series({"c": 0.9, "a": 0.1, "b": 0.5})),
+        skmlx.TunedThresholdClassifier(scoring=get_scorer("f1_macro")),
     ],
     ids=lambda model: type(model).__name__,
 )
-def test_other_settings_survive(model, path):
-    assert_survives(model.fit(X, Y), X, path)
+@pytest.mark.filterwarnings("error")
+def test_every_kind_of_parameter_survives_without_a_warning(model, path):
+    labels = pd.DataFrame(Y, columns=["a", "b", "c"])
+    loaded = assert_survives(model.fit(X, labels), X, path)
+    np.testing.assert_array_equal(clone(loaded).fit(X, labels).predict(X), model.predict(X))
 
 
-@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
-@pytest.mark.parametrize(
-    "base",
-    [
-        CalibratedClassifierCV(LinearSVC(), cv=2),
-        GaussianNB(),
-        WEIGHTED,
-        KNeighborsClassifier(leaf_size=4),
-        MLPClassifier((3,), max_iter=5),
-        SGDClassifier(class_weight={0: 1, 1: 2}),
-        SVC(),
-        ensemble.ExtraTreesClassifier(2),
-        ensemble.GradientBoostingClassifier(n_estimators=2),
-        ensemble.HistGradientBoostingClassifier(max_iter=2, min_samples_leaf=2),
-        make_pipeline(
-            SelectKBest(k=4), Nystroem(n_components=5), TruncatedSVD(), LogisticRegression()
-        ),
-    ],
-    ids=lambda base: type(base).__name__,
+scalars = st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | st.text()
+values = st.recursive(
+    scalars | st.sets(scalars),
+    lambda inner: st.lists(inner) | st.tuples(inner, inner) | st.dictionaries(scalars, inner),
+    max_leaves=8,
 )
-def test_scikit_learns_base_models_need_no_trust(base, path):
-    assert_survives(BinaryRelevance(base).fit(X, Y), X, path)
 
 
-@pytest.mark.parametrize(
-    ("scoring", "cv"),
-    [(None, 2), ("f1_micro", KFold(2)), (get_scorer("f1_micro"), MultilabelStratifiedKFold(2))],
-)
-def test_searches_and_frozen_estimators_survive(scoring, cv, path):
-    grid = {"estimator__C": [0.1, 1.0]}
-    search = GridSearchCV(BinaryRelevance(), grid, scoring=scoring, cv=cv).fit(X, Y)
-    assert assert_survives(search, X, path).score(X, Y) == search.score(X, Y)
-    assert_survives(FrozenEstimator(search), X, path)
+@given(values)
+def test_any_nesting_of_containers_comes_back_equal(tmp_path_factory, value):
+    path = tmp_path_factory.getbasetemp() / "nested.skmlx"
+    skmlx.save(LinearClassifier(class_weight=value), path)
+    assert skmlx.load(path).class_weight == value
 
 
-def test_pipelines_on_text_and_frames_survive(path):
-    frame = pd.DataFrame({"text": TEXTS, "plan": ["a", "b"] * 20, "size": X[:, 0]})
-    by_column = make_column_transformer(
-        (TfidfVectorizer(max_features=100, stop_words="english"), "text"),
-        (OneHotEncoder(), frame.columns[1:2]),
-        (StandardScaler(), make_column_selector(dtype_include="number")),
-    )
-    for encoder in by_column, FeatureEncoder():
-        assert_survives(make_pipeline(encoder, BinaryRelevance()).fit(frame, Y), frame, path)
+def test_arrays_keep_their_dtype_and_memory_order_and_a_memory_map_its_values(tmp_path, path):
+    np.save(tmp_path / "weights.npy", np.asfortranarray(X, np.float32))
+    skmlx.save(LinearClassifier(class_weight=np.load(tmp_path / "weights.npy", "r")), path)
+    weights = skmlx.load(path).class_weight
+    np.testing.assert_array_equal(weights, X.astype(np.float32), strict=True)
+    assert weights.flags.f_contiguous and weights.flags.writeable
 
 
-def test_many_names_take_one_record(path):
-    names = [f"tag {at} é" for at in range(300)]
-    labels = pd.DataFrame(np.tile(Y, 100), columns=names)
-    model = make_pipeline(TfidfVectorizer(max_features=250), BinaryRelevance()).fit(TEXTS, labels)
-    loaded = assert_survives(model, TEXTS, path)
-    assert loaded[-1].label_names_.tolist() == names
-    assert loaded[0].vocabulary_ == model[0].vocabulary_
-    assert zipfile.ZipFile(path).read("schema.json").count(b"__loader__") < 250
+def test_metadata_requests_survive(path):
+    with config_context(enable_metadata_routing=True):
+        base = LinearClassifier().set_fit_request(sample_weight="importance")
+        scorer = get_scorer("f1_micro").set_score_request(sample_weight=False)
+    skmlx.save(skmlx.TunedThresholdClassifier(base, scoring=scorer), path)
+    loaded = skmlx.load(path)
+    assert loaded.estimator.get_metadata_routing().fit.requests["sample_weight"] == "importance"
+    assert loaded.scoring.get_metadata_routing().score.requests == {"sample_weight": False}
+    assert_holds_only_public_names(path)
 
 
-def test_a_model_fitted_on_a_memory_map_survives(tmp_path, path):
-    np.save(tmp_path / "X.npy", X)
-    model = BinaryRelevance().fit(X, Y)
-    model.rows_ = np.load(tmp_path / "X.npy", mmap_mode="r")
-    skmlx.save(model, path)
-    np.testing.assert_array_equal(skmlx.load(path).rows_, X)
+def test_a_shared_model_is_stored_once(path):
+    neighbors = skmlx.BRkNN().fit(X, Y)
+    voters = [(f"copy{at}", FrozenEstimator(neighbors)) for at in range(3)]
+    loaded = assert_survives(skmlx.VotingClassifier(voters).fit(X, Y), X, path)
+    assert len({id(frozen.estimator) for _, frozen in loaded.estimators}) == 1
+    assert members(path)["model.json"].count(b"skmlx.BRkNN") == 1
 
 
-def test_a_new_process_loads_the_model_and_the_file_names_its_versions(path):
+class Damped(LinearClassifier):
+    def fit(self, X, y):
+        super().fit(X, y)
+        self.factor_ = 0.5
+        return self
+
+    def decision_function(self, X):
+        return self.factor_ * super().decision_function(X)
+
+
+def test_a_users_subclass_keeps_its_own_attributes_and_needs_trust(path):
+    with pytest.warns(UserWarning, match=rf"trusted=\['{__name__}.Damped'\]"):
+        assert_survives(Damped().fit(X, Y), X, path, trusted=[Damped])
+    with pytest.raises(ModelFileError, match=rf"not trusted: {__name__}\.Damped"):
+        skmlx.load(path)
+
+
+def test_a_custom_network_needs_trust_but_keras_objects_and_callbacks_do_not(path):
+    keras = pytest.importorskip("keras")
+    callback = keras.callbacks.LambdaCallback(on_epoch_end=lambda *_: None)
+    options = {"optimizer": keras.optimizers.SGD(), "callbacks": [callback], "epochs": 1}
+    model = skmlx.NeuralClassifier(network=smooth_network, **options).fit(X, Y)
+    needed = r"trusted=\['tests.persistence.samples.smooth_network'\]"
+    with pytest.warns(UserWarning, match=needed):
+        assert_survives(model, X, path, trusted=[smooth_network])
+    with pytest.raises(ModelFileError, match=needed):
+        skmlx.load(path)
+
+
+def test_a_new_process_loads_the_model_without_skops_and_the_file_names_its_versions(path):
     model = BinaryRelevance().fit(X, Y)
     skmlx.save(model, path, metadata={"owner": "search team"})
-    code = f"import skmlx; print(skmlx.load({str(path)!r}).predict({X[:5].tolist()}).tolist())"
+    code = (
+        f"import skmlx, sys; model = skmlx.load({str(path)!r}); assert 'skops' not in sys.modules;"
+        f"print(model.predict({X[:5].tolist()}).tolist())"
+    )
     printed = subprocess.run([sys.executable, "-c", code], capture_output=True, check=True).stdout
     assert json.loads(printed) == model.predict(X[:5]).tolist()
-    header = json.loads(zipfile.ZipFile(path).read("skmlx.json"))
-    assert (header["format"], header["versions"]["numpy"]) == (1, np.__version__)
+    header = json.loads(members(path)["skmlx.json"])
+    assert (header["format"], header["versions"]["numpy"]) == (2, np.__version__)
     assert read_metadata(path) == {"owner": "search team"}
-
-
-def test_a_booster_survives_once_it_is_trusted(path):
-    lightgbm = pytest.importorskip("lightgbm")
-    base = lightgbm.LGBMClassifier(n_estimators=2, min_child_samples=2, n_jobs=1, verbose=-1)
-    assert_survives(
-        BinaryRelevance(base).fit(X, Y), X, path, trusted=[type(base), lightgbm.Booster]
-    )
-
-
-def test_a_users_own_class_must_be_trusted(path):
-    model = make_pipeline(Doubler(), BinaryRelevance()).fit(X, Y)
-    for trusted in [Doubler], [f"{__name__}.Doubler"]:
-        assert_survives(model, X, path, trusted=trusted)
-    with pytest.raises(ModelFileError, match=rf"not trusted: {__name__}\.Doubler"):
-        skmlx.load(path)
-
-
-@pytest.mark.parametrize("function", [np.load, skmlx.load, sparse.load_npz, eval, np.memmap])
-def test_a_trusted_package_does_not_make_its_functions_trusted(function, path):
-    skmlx.save(FunctionTransformer(function), path)
-    with pytest.raises(ModelFileError, match=rf"not trusted: \S+\.{function.__name__}"):
-        skmlx.load(path)
-
-
-@pytest.mark.parametrize(
-    ("value", "message"), [(lambda X: X, "<lambda>"), (pd.Series([1]), "a Series")]
-)
-def test_what_could_not_be_loaded_is_not_saved_and_the_old_file_stays(value, message, path):
-    path.write_text("old")
-    with pytest.raises(TypeError, match=rf"model\.steps\[0\]\[1\]\.func.*{message}"):
-        skmlx.save(make_pipeline(FunctionTransformer(value), BinaryRelevance()), path)
-    assert [file.read_text() for file in path.parent.iterdir()] == ["old"]
-
-
-@pytest.mark.parametrize(
-    ("change", "message"),
-    [
-        (lambda content: content[: len(content) // 2], "truncated"),
-        (lambda content: content[:60] + bytes(8) + content[68:], "damaged"),
-        (lambda content: b"", "not a skmlx model"),
-        (lambda content: pickle.dumps(GaussianNB()), "not a skmlx model"),
-        (lambda content: skops.io.dumps(GaussianNB()), "not a skmlx model"),
-    ],
-)
-def test_a_broken_or_foreign_file_is_named_as_such(change, message, path):
-    skmlx.save(BinaryRelevance().fit(X, Y), path)
-    path.write_bytes(change(path.read_bytes()))
-    with pytest.raises(ModelFileError, match=f"model.skmlx is .*{message}"):
-        skmlx.load(path)
-
-
-def test_a_newer_file_asks_for_an_upgrade(path):
-    skmlx.save(BinaryRelevance(), path)
-    rewrite(path, "skmlx.json", lambda content: b'{"format": 99}')
-    with pytest.raises(ModelFileError, match=r"format 99.*Upgrade"):
-        skmlx.load(path)
-
-
-@pytest.mark.parametrize(
-    ("base", "field", "value"),
-    [
-        (DecisionTreeClassifier(), "left_child", 10**6),
-        (DecisionTreeClassifier(), "right_child", 0),
-        (DecisionTreeClassifier(), "feature", X.shape[1]),
-        (ensemble.GradientBoostingClassifier(n_estimators=2), "feature", -5),
-        (ensemble.HistGradientBoostingClassifier(max_iter=2, min_samples_leaf=2), "left", 10**6),
-        (KNeighborsClassifier(leaf_size=4), "idx_end", 10**6),
-    ],
-)
-def test_a_tree_that_points_outside_itself_is_refused(base, field, value, path):
-    def damage(content):
-        array, changed = np.load(io.BytesIO(content)), io.BytesIO()
-        if field in (array.dtype.names or ()):
-            array[field][0] = value
-        np.save(changed, array)
-        return changed.getvalue()
-
-    skmlx.save(BinaryRelevance(base).fit(X, Y), path)
-    rewrite(path, ".npy", damage)
-    with pytest.raises(ModelFileError, match="out of bounds"):
-        skmlx.load(path)
-
-
-def test_a_chain_that_points_outside_itself_is_refused(path):
-    model = skmlx.ClassifierChain().fit(X, Y)
-    model.order_[0] = 10**6
-    skmlx.save(model, path)
-    with pytest.raises(ModelFileError, match="out of bounds"):
-        skmlx.load(path)
-
-
-def test_a_sparse_matrix_that_points_outside_itself_is_refused(path):
-    model = LogisticRegression().fit(X, Y[:, 0]).sparsify()
-    model.coef_.indices[0] = 10**6
-    skmlx.save(make_pipeline(model), path)
-    with pytest.raises(ModelFileError, match="indices do not fit"):
-        skmlx.load(path)

@@ -7,6 +7,7 @@ from functools import cache
 import numpy as np
 import pandas as pd
 import pytest
+import sklearn
 from sklearn.base import clone
 
 import skmlx
@@ -14,6 +15,7 @@ from skmlx.benchmark import Results
 from skmlx.cli import main
 from skmlx.persistence import read_metadata
 from tests.estimators import HAS_TENSORFLOW
+from tests.persistence.archives import members
 from tests.persistence.samples import outputs, rows_from_json, sample
 from tests.persistence.store_models import FOLDER
 
@@ -26,14 +28,18 @@ ADDRESS = re.compile(r" at 0x\w+")
 SCORES = {"probabilities", "margins", "top scores"}
 
 
+def skips(path):
+    if path.name.startswith(("Neural", "network")):
+        return pytest.mark.skipif(not HAS_TENSORFLOW, reason="needs the neural extra")
+    if path.name.startswith(("foreign", "search")):
+        is_older = tuple(map(int, sklearn.__version__.split(".")[:2])) < (1, 9)
+        return pytest.mark.skipif(is_older, reason="holds estimators of scikit-learn 1.9")
+    return ()
+
+
 def files(pattern):
-    no_extra = pytest.mark.skipif(not HAS_TENSORFLOW, reason="needs the neural extra")
     return [
-        pytest.param(
-            path,
-            id=path.relative_to(FOLDER).as_posix().removesuffix(".skmlx"),
-            marks=[no_extra] if path.name.startswith(("Neural", "network")) else [],
-        )
+        pytest.param(path, id=f"{path.parent.name}/{path.stem}", marks=skips(path))
         for path in sorted(FOLDER.glob(pattern))
     ]
 
@@ -65,6 +71,8 @@ def test_a_model_of_format_1_is_the_same_after_it_is_saved_again(path, tmp_path)
     again = skmlx.load(tmp_path / "again.skmlx", trusted=record["trusted"])
     assert_gives_its_record(again, record)
     assert repr(again) == repr(model)
+    if not (record["foreign"] or record["trusted"]):
+        assert "schema.json" not in members(tmp_path / "again.skmlx")
 
 
 @pytest.mark.filterwarnings("ignore")
