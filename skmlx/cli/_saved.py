@@ -12,7 +12,6 @@ from sklearn.pipeline import Pipeline
 from skmlx import persistence
 from skmlx.cli._reading import ignored_column, reading_options, with_ignored
 from skmlx.datasets import Dataset, Layout, iter_file, load_file
-from skmlx.preprocessing import ColumnRole
 
 _ID = re.compile(r"(.*[ _-])?id", re.IGNORECASE)
 
@@ -80,7 +79,7 @@ class SavedModel:
         return next(filter(_ID.fullmatch, columns), None)
 
 
-def _layout(model: Any, args: Namespace, roles: list[ColumnRole]) -> Layout | None:
+def _layout(model: Any, args: Namespace, roles: list[Any]) -> Layout | None:
     if stored := persistence.read_metadata(args.model).get("layout"):
         layout = Layout(**stored)
     elif hasattr(model, "feature_names_in_"):
@@ -92,7 +91,7 @@ def _layout(model: Any, args: Namespace, roles: list[ColumnRole]) -> Layout | No
     return replace(layout, unused=[role.name for role in roles if not role.is_used])
 
 
-def _column_roles(model: Any) -> list[ColumnRole]:
+def _column_roles(model: Any) -> list[Any]:
     """What the model, or the encoder that its pipeline starts with, makes of each column."""
     while isinstance(model, Pipeline):
         model = model[0]

@@ -141,7 +141,7 @@ class NumberReader:
     def _not_a_number(self, name: str) -> str:
         cause = "holds numbers, but {} is not one. Correct or empty the cell"
         if self._is_required:
-            return f"{cause}; or, if the file has another decimal mark, pass {option('decimal')}."
+            return f"{cause}."
         return f"{cause}; or, if the column is words, pass {option('text', name)} or ignore it."
 
 

@@ -144,7 +144,7 @@ def test_blanks_among_many_zeros_are_gaps_also_in_a_chunk_without_zeros(write):
 
 def test_answers_in_words_are_not_taken_for_tag_columns(write):
     path = write("a.csv", "x,a,b\n1,present,absent\n2,absent,absent\n3,present,present\n")
-    with pytest.raises(FileFormatError, match="'present'.*`positive=`"):
+    with pytest.raises(FileFormatError, match=r"'present'.*`positive=`"):
         load_file(path, "a,b")
     assert load_file(path, "a,b", positive="present").Y.tolist() == [[1, 0], [0, 0], [1, 1]]
 
@@ -160,7 +160,7 @@ def test_tag_columns_may_hold_phrases_and_fillers(write):
 
 def test_unquoted_tags_after_a_comma_need_the_word_of_the_user(write):
     path = write("a.csv", "text,tags\nfirst,php,sql\nsecond,sql\n")
-    with pytest.raises(FileFormatError, match='line 2: .*`sep=","`'):
+    with pytest.raises(FileFormatError, match=r'line 2: .*`sep=","`'):
         load_file(path, "tags")
     assert tag_sets(load_file(path, "tags", sep=",")) == [{"php", "sql"}, {"sql"}]
 

@@ -1,4 +1,4 @@
-"""Every row keeps its place, and a value reads the same in training, in a new file and in a chunk."""
+"""Rows keep their places, and a value reads alike in training, in a new file and in a chunk."""
 
 import csv
 import io
@@ -51,7 +51,7 @@ def test_skipped_rows_keep_their_numbers_and_are_reported(write):
 
 def test_a_first_row_that_may_be_a_header_is_asked_about(write):
     path = write("a.tsv", "nice day\tweather\nslow join\tsql\nbad index\tsql\n")
-    with pytest.raises(FileFormatError, match="'nice day'.*`header=False`"):
+    with pytest.raises(FileFormatError, match=r"'nice day'.*`header=False`"):
         load_file(path, 1)
     train = load_file(path, 1, header=False)
     assert features(write("b.tsv", "title\nmore text\n"), train) == [["title"], ["more text"]]
@@ -113,7 +113,7 @@ def test_null_in_a_vector_is_a_gap_in_its_place(write):
     assert cells(train.X) == [[0.5, None, 0.25], [None, 0.1, 0.2]]
     path = write("a.jsonl", '{"e": null}\n{"e": [1, 2, 3]}\n')
     assert features(path, train) == [[None] * 3, [1, 2, 3]]
-    with pytest.raises(FileFormatError, match="line 2: .*lists of 3 numbers"):
+    with pytest.raises(FileFormatError, match=r"line 2: .*lists of 3 numbers"):
         features(write("b.jsonl", '{"e": [1, 2, 3]}\n{"e": [1, 2]}\n'), train)
 
 
@@ -144,7 +144,7 @@ def test_a_zipped_folder_with_one_file_is_read():
 
 def test_bytes_in_parquet_matter_only_in_a_column_that_is_used():
     assert cells(load_file(INPUTS / "pq_bytes.parquet", "tags", ignore="img").X) == [[1], [2]]
-    with pytest.raises(FileFormatError, match='bytes that are not text.*`ignore="img"`'):
+    with pytest.raises(FileFormatError, match=r'bytes that are not text.*`ignore="img"`'):
         load_file(INPUTS / "pq_bytes.parquet", "tags")
 
 
@@ -166,7 +166,7 @@ def test_two_sheets_with_the_labels_are_asked_about(tmp_path):
         for row in ["text", "y"], [sheet.title, 1], ["b", 0]:
             sheet.append(row)
     book.save(tmp_path / "a.xlsx")
-    with pytest.raises(FileFormatError, match="'Sheet', 'more'.*`sheet="):
+    with pytest.raises(FileFormatError, match=r"'Sheet', 'more'.*`sheet="):
         load_file(tmp_path / "a.xlsx", "y")
     train = load_file(tmp_path / "a.xlsx", "y", sheet="more")
     assert features(tmp_path / "a.xlsx", train) == [["more"], ["b"]]
