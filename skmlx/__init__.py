@@ -9,6 +9,7 @@ __version__ = "0.1.0"
 _NAMES = {
     "inspection": ["explain", "predict_labels"],
     "auto": ["AutoClassifier"],
+    "boosting": ["BoostedTreesClassifier", "RandomizedForestClassifier"],
     "decision": [
         "CalibratedClassifier",
         "SetDecodingClassifier",

@@ -19,4 +19,4 @@ from skmlx._estimator._nesting import (
     transformers,
     unwrap,
 )
-from skmlx._estimator._protocols import JointLearner, Links, NativeModel
+from skmlx._estimator._protocols import AdditiveModel, JointLearner, Links, NativeModel

@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 from scipy import sparse
 
+from skmlx._data.features import Features
 from skmlx._data.labels import LabelSpace
 from skmlx._data.training import TrainingSet
 
@@ -59,6 +60,13 @@ class JointLearner(NativeModel):
         Return the rows in the form to pass on. Parameters that are derived from the labels are
         set here, before a strategy recodes the labels or splits the rows.
         """
+        return self.share(data)
+
+    def share(self, data: TrainingSet) -> TrainingSet:
+        """The part of `prepare` that reads no label and leaves `X` as it is, so folds can share it.
+
+        The work comes back among the fit parameters, with an entry for each row.
+        """
         return data
 
     def fit_columns(self, data: TrainingSet, links: Links | None = None) -> None:
@@ -67,4 +75,12 @@ class JointLearner(NativeModel):
 
     def column_model(self, column: int, visible: np.ndarray) -> Any:
         """The fitted binary classifier of one column, which takes `X` and its `visible` links."""
+        raise NotImplementedError
+
+
+class AdditiveModel(NativeModel):
+    """A model that is not linear, but can divide a margin among the features."""
+
+    def contributions(self, X: Features, column: int) -> tuple[np.ndarray, float]:
+        """Each feature's part in a column's margin for the one row of `X`, and what is left."""
         raise NotImplementedError

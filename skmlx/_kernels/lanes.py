@@ -227,3 +227,40 @@ def exp(typing: Any, value: Any) -> Any:
         return builder.bitcast(builder.add(builder.bitcast(series, _INTEGERS), exponent), _FLOATS)
 
     return _LANES(value), _on_vectors(emit)
+
+
+@intrinsic
+def if_bit(typing: Any, bits: Any, then: Any, otherwise: Any) -> Any:
+    """`then` in the lanes whose bit is set in the integer `bits`, and `otherwise` in the rest."""
+
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        word = context.cast(builder, arguments[0], signature.args[0], types.uint16)
+        mask = builder.bitcast(word, ir.VectorType(ir.IntType(1), WIDTH))
+        return builder.select(mask, *_as_vectors(context, builder, signature, arguments)[1:])
+
+    return _LANES(bits, then, otherwise), lower
+
+
+@intrinsic
+def transpose(typing: Any, array: Any, index: Any, out: Any) -> Any:
+    """``out[:16] = array.reshape(-1, 16)[index : index + 16].T``."""
+
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        source = _address(context, builder, signature, arguments)
+        data = context.make_array(signature.args[2])(context, builder, arguments[2]).data
+        target = builder.bitcast(data, _FLOATS.as_pointer())
+        offsets = [[ir.IntType(32)(at)] for at in range(WIDTH)]
+        rows = [builder.load(builder.gep(source, at), align=4, typ=_FLOATS) for at in offsets]
+        # Four perfect shuffles of the 256 values swap the row and column bits of their positions.
+        half = WIDTH // 2
+        zips = [
+            _INTEGERS([first + lane // 2 + WIDTH * (lane % 2) for lane in range(WIDTH)])
+            for first in (0, half)
+        ]
+        for _ in range(4):
+            pairs = zip(rows[:half], rows[half:], strict=True)
+            rows = [builder.shuffle_vector(a, b, lanes) for a, b in pairs for lanes in zips]
+        for at, row in zip(offsets, rows, strict=True):
+            builder.store(row, builder.gep(target, at), align=4)
+
+    return types.void(array, index, out), lower

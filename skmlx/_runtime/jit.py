@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numba
+from numba import extending
 
 # Everything but "no NaN" and "no infinity": sums may be reordered, so loops vectorise.
 _FAST_MATH = {"reassoc", "contract", "arcp", "nsz"}
@@ -18,9 +19,28 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     Kernels check no index: give them only arrays that have passed ``skmlx._data.features``.
     Return at most one array: numba turns Ctrl-C into a SystemError while it returns several.
     """
+    return _compiled(function)
+
+
+def bare_kernel(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A `kernel` that allocates and returns no array, and so need not count references.
+
+    The counts are atomic: threads that hand the same arrays to small routines wait on each other.
+    """
+    return _compiled(function, _nrt=False, no_cfunc_wrapper=True)
+
+
+def routine(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A part of bare kernels, which Python never calls. It is compiled and cached with them."""
+    return extending.register_jitable(_nrt=False, fastmath=_FAST_MATH, error_model="numpy")(
+        function
+    )
+
+
+def _compiled(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:
     # numba watches only a kernel's own file, but it names the cached code after the kernel.
     function.__qualname__ += "_" + _digest(Path(function.__code__.co_filename).parent)
-    options: dict[str, Any] = {"nogil": True, "fastmath": _FAST_MATH, "error_model": "numpy"}
+    options |= {"nogil": True, "fastmath": _FAST_MATH, "error_model": "numpy"}
     try:
         return numba.njit(cache=True, **options)(function)
     except RuntimeError:

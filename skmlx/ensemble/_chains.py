@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from skmlx._data.eval_sets import convert_with_eval_sets
 from skmlx._data.features import Features
 from skmlx._data.training import TrainingSet
 from skmlx._estimator import FittedModel, JointLearner, fit_model
@@ -103,7 +104,9 @@ class ChainEnsemble(MetaEstimator):
         if isinstance(getattr(base, "class_weight", None), list):
             base.set_params(class_weight=base.class_weight * self.n_estimators)
         links = chain_links(link_values(data), self.orders_, each_label)
-        return fit_columns(base, data.columns(np.tile(each_label, self.n_estimators)), links=links)
+        columns = np.tile(each_label, self.n_estimators)
+        data = convert_with_eval_sets(data, lambda rows: rows.columns(columns))
+        return fit_columns(base, data, links=links)
 
     def _joint_chains(self, columns: Columns) -> Chains:
         return Chains(columns, self.orders_, np.arange(self.n_labels_), self.label_names_)

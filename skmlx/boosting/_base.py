@@ -1,0 +1,77 @@
+"""What boosted trees and the forest share: tables with gaps and categories, seen as bins."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from sklearn.utils import Tags
+
+from skmlx._data.features import Features, take_rows
+from skmlx._data.labels import class_weights
+from skmlx._data.training import TrainingSet, as_row_counts
+from skmlx._runtime.checks import Seed, make_rng
+from skmlx._runtime.memory import BATCH_CELLS
+from skmlx.base import MultilabelClassifier
+from skmlx.boosting._binning import Binned, Binning
+from skmlx.boosting._columns import check_table
+
+# Batches are what threads share out when predicting.
+_BATCH_ROWS = 4096
+
+
+class TreeEnsemble(MultilabelClassifier):
+    """A classifier that sees its features as bins."""
+
+    categorical_features: Any
+
+    binning_: Binning
+
+    takes_missing_labels = True
+    takes_cell_weights = True
+
+    def _check_features(self, X: Features) -> Features:
+        return check_table(X)
+
+    def _check_rows(self, X: Features, reset: bool) -> Features:
+        if not reset and hasattr(X, "columns") and not hasattr(self, "feature_names_in_"):
+            return check_table(X)  # under a wrapper, which checks the names and may add columns
+        return super()._check_rows(X, reset)
+
+    def _binned(self, table: Any, data: TrainingSet, max_bins: int) -> Binned:
+        """Bin all rows, by the quantiles and categories of those that have weight."""
+        weight = data.row_weight
+        if weight is None or weight.all():
+            return Binned.of(table, max_bins, self.categorical_features)
+        counted = take_rows(table, np.flatnonzero(weight))
+        return Binned.of(counted, max_bins, self.categorical_features).alike(table)
+
+    def _by_batch(self, compute: Callable[[np.ndarray], np.ndarray], table: Any) -> np.ndarray:
+        parts = [compute(codes) for codes in self.binning_.batches(table)]
+        return parts[0] if len(parts) == 1 else np.concatenate(parts)
+
+    def _batch_rows(self) -> int:
+        return min(_BATCH_ROWS, BATCH_CELLS // self.n_labels_)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+
+def rng_of(random_state: Seed) -> np.random.Generator:
+    return make_rng(0 if random_state is None else random_state)
+
+
+def split_weights(
+    class_weight: Any, data: TrainingSet, balanced_in: TrainingSet
+) -> tuple[np.ndarray | None, np.ndarray]:
+    """The weights of rows or cells, and those of each column's rows that are on and off.
+
+    Among three or more classes, the weight of its class goes into the weight of a row.
+    """
+    by_class = class_weights(class_weight, balanced_in.labels, balanced_in.weight)
+    weight = None if data.weight is None else as_row_counts(data.weight)
+    if data.labels.space.exclusive and class_weight is not None:
+        of_class = data.labels.on @ by_class[0]
+        return (of_class if weight is None else weight * of_class), np.ones_like(by_class)
+    return weight, by_class

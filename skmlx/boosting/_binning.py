@@ -1,0 +1,246 @@
+"""Turn every cell into one byte: bin 0 for a gap, and the others for quantiles or categories."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property, partial
+from itertools import compress
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+
+from skmlx._data.features import Matrix, is_sparse
+from skmlx._runtime.jit import bare_kernel, routine
+from skmlx._runtime.memory import BATCH_CELLS
+from skmlx.boosting._columns import Categories, as_numbers, find_categories
+
+GAP = 0
+MOST_BINS = 255
+_QUANTILE_ROWS = 2**15
+# With fewer cells than this filled, visiting only those is faster than visiting all.
+_SPARSE_SHARE = 0.15
+
+
+@dataclass(eq=False)
+class Binning:
+    """A value's bin is 1 + the number of its feature's edges below it; `starts` divides `edges`."""
+
+    categories: Categories
+    edges: np.ndarray
+    starts: np.ndarray
+
+    @classmethod
+    def of_edges(cls, categories: Categories, edges: list[np.ndarray]) -> Self:
+        return cls(categories, np.concatenate(edges), np.cumsum([0, *map(len, edges)]))
+
+    def __len__(self) -> int:
+        return len(self.categories)
+
+    def select(self, is_kept: np.ndarray) -> "Binning":
+        n_edges = np.diff(self.starts)
+        return Binning(
+            list(compress(self.categories, is_kept)),
+            self.edges[is_kept.repeat(n_edges)],
+            np.concatenate([[0], np.cumsum(n_edges[is_kept])]),
+        )
+
+    @cached_property
+    def zero_bins(self) -> np.ndarray:
+        """The bin of 0 in each feature, which is where the absent cells of sparse rows are."""
+        return self.codes(np.zeros((1, len(self))))[0]
+
+    def codes(self, X: Matrix) -> Any:
+        """The bins of `X`, as an array or as a CSR matrix with the same stored cells."""
+        if is_sparse(X):
+            bins = np.empty(len(X.data), np.uint8)
+            features, values = X.indices.astype(np.int64), X.data.astype(np.float64)
+            _bin_cells(self.edges, self.starts, features, values, bins)
+            return sparse.csr_array((bins, X.indices, X.indptr), X.shape)
+        codes = np.empty(X.shape, np.uint8)
+        step = max(1, 2**16 // X.shape[1])
+        for first in range(0, len(X), step):
+            rows = np.array(X[first : first + step], np.float64, order="C")
+            _bin_rows(self.edges, self.starts, rows, codes[first : first + step])
+        return codes
+
+    def filled(self, codes: Any) -> np.ndarray:
+        """Sparse codes as an array."""
+        full = np.tile(self.zero_bins, (codes.shape[0], 1))
+        full[np.repeat(np.arange(len(full)), np.diff(codes.indptr)), codes.indices] = codes.data
+        return full
+
+    def batches(self, table: Any) -> Iterator[np.ndarray]:
+        """The bins of a checked table, as arrays of a few megabytes if it is sparse."""
+        codes = self.codes(as_numbers(table, self.categories))
+        if not is_sparse(codes):
+            yield codes
+            return
+        n_rows, step = codes.shape[0], max(1, BATCH_CELLS // len(self))
+        for first in range(0, n_rows, step):
+            yield self.filled(codes if n_rows <= step else codes[first : first + step])
+
+    def check_state(self) -> None:
+        starts, edges = self.starts, self.edges
+        is_sound = (
+            (starts.dtype, edges.dtype) == (np.int64, np.float64)
+            and starts.shape == (len(self) + 1,)
+            and edges.shape == (starts[-1],)
+            and starts[0] == 0
+            and np.isin(np.diff(starts), np.arange(MOST_BINS)).all()
+        )
+        if not is_sound:
+            raise ValueError("the edges of the bins do not fit the features")
+
+
+@dataclass(frozen=True, eq=False)
+class Binned:
+    """Binned rows. As a fit parameter they are split along with `X`."""
+
+    binning: Binning
+    codes: Any
+
+    @classmethod
+    def of(cls, table: Any, max_bins: int, categorical_features: Any = None) -> Self:
+        """Find the bins of a checked table. The result is the same whether or not it is sparse."""
+        categories = find_categories(table, categorical_features)
+        X = as_numbers(table, categories)
+        n_rows, n_features = X.shape
+        rows = np.random.default_rng(0).choice(n_rows, min(n_rows, _QUANTILE_ROWS), replace=False)
+        sample: Any = X if len(rows) == n_rows else X[np.sort(rows)]
+        n_filled = np.count_nonzero(sample.data if is_sparse(sample) else sample)
+        is_mostly_zero = n_filled < _SPARSE_SHARE * len(rows) * n_features
+        if is_mostly_zero:
+            X = sample = sparse.csr_array(X)
+        edges = _quantile_edges(sample, max_bins)
+        for feature, names in enumerate(categories):
+            if names is not None:
+                edges[feature] = np.arange(1, len(names)) - 0.5
+        binning = Binning.of_edges(categories, edges)
+        codes = binning.codes(X)
+        return cls(binning, binning.filled(codes) if is_sparse(X) and not is_mostly_zero else codes)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.codes.shape
+
+    def __getitem__(self, rows: np.ndarray) -> "Binned":
+        return Binned(self.binning, self.codes[rows])
+
+    def alike(self, table: Any) -> "Binned":
+        """The rows of another checked table, in the same bins and layout."""
+        return Binned(self.binning, self._in_our_layout(self.binning, table))
+
+    def with_rows(self, other: "Binned") -> "Binned":
+        stack = partial(sparse.vstack, format="csr") if is_sparse(self.codes) else np.vstack
+        return Binned(self.binning, stack([self.codes, other.codes]))
+
+    def with_columns(self, table: Any, binning: Binning) -> "Binned":
+        """Append the columns of a checked table, which have their own `binning`."""
+        ours = self.binning
+        both = Binning(
+            ours.categories + binning.categories,
+            np.concatenate([ours.edges, binning.edges]),
+            np.concatenate([ours.starts[:-1], ours.starts[-1] + binning.starts]),
+        )
+        stack = partial(sparse.hstack, format="csr") if is_sparse(self.codes) else np.hstack
+        return Binned(both, stack([self.codes, self._in_our_layout(binning, table)]))
+
+    def _in_our_layout(self, binning: Binning, table: Any) -> Any:
+        X = as_numbers(table, binning.categories)
+        if is_sparse(self.codes):
+            return binning.codes(sparse.csr_array(X))
+        return binning.filled(binning.codes(X)) if is_sparse(X) else binning.codes(X)
+
+
+def _quantile_edges(X: Any, max_bins: int) -> list[np.ndarray]:
+    if is_sparse(X):
+        by_feature = sparse.csc_array(X)
+        columns = np.split(by_feature.data, by_feature.indptr[1:-1])
+    else:
+        columns = X.T
+    n_rows = X.shape[0]
+    distinct, counts, out = np.empty(n_rows + 1), np.empty(n_rows + 1, np.int64), np.empty(max_bins)
+    edges = []
+    for column in columns:
+        values = np.sort(column).astype(np.float64)
+        n_distinct = _count_distinct(values, n_rows - len(values), distinct, counts)
+        edges.append(out[: _cut(distinct[:n_distinct], counts[:n_distinct], out)].copy())
+    return edges
+
+
+@bare_kernel
+def _count_distinct(
+    values: np.ndarray, n_zeros: int, distinct: np.ndarray, counts: np.ndarray
+) -> int:
+    """Count the sorted `values`, up to the first NaN, and `n_zeros` zeros in their place."""
+    n_distinct = at = 0
+    while True:
+        value = values[at] if at < len(values) else np.nan
+        if n_zeros > 0 and not value < 0:
+            value, count, n_zeros = 0.0, n_zeros, 0
+        elif value == value:
+            count, at = 1, at + 1
+        else:
+            return n_distinct
+        if n_distinct > 0 and value == distinct[n_distinct - 1]:
+            counts[n_distinct - 1] += count
+        else:
+            distinct[n_distinct], counts[n_distinct] = value, count
+            n_distinct += 1
+
+
+@bare_kernel
+def _cut(distinct: np.ndarray, counts: np.ndarray, edges: np.ndarray) -> int:
+    """Write the edges of at most ``len(edges)`` bins of about equal size, and return their number.
+
+    The commonest value counts as no more than a bin. Where it fills most of the column, as zero
+    does in sparse data, the rest get fewer bins: their number falls with the root of their share.
+    """
+    n_values = commonest = 0
+    for count in counts:
+        n_values += count
+        commonest = count if count > commonest else commonest
+    n_bins = 2 + int((len(edges) - 2) * (1 - commonest / (n_values + 1)) ** 0.5 + 0.5)
+    cap = 1 + (n_values - commonest) // (n_bins - 1)
+    remaining = 0
+    for count in counts:
+        remaining += count if count < cap else cap
+    n_edges = in_bin = 0
+    for at in range(len(distinct) - 1):
+        in_bin += counts[at] if counts[at] < cap else cap
+        bins_left = n_bins - n_edges
+        is_full = in_bin * bins_left >= remaining or counts[at + 1] >= cap
+        if bins_left > 1 and (is_full or len(distinct) - at <= bins_left):
+            middle = distinct[at] / 2 + distinct[at + 1] / 2
+            edges[n_edges] = middle if middle < distinct[at + 1] else distinct[at]
+            n_edges, remaining, in_bin = n_edges + 1, remaining - in_bin, 0
+    return n_edges
+
+
+@routine
+def _bin_of(edges: np.ndarray, value: float) -> int:
+    # Counting is vectorised, and so beats a binary search.
+    below = 0
+    for at in range(len(edges)):
+        below += 1 if edges[at] < value else 0
+    return 1 + below if value == value else GAP
+
+
+@bare_kernel
+def _bin_rows(edges: np.ndarray, starts: np.ndarray, X: np.ndarray, codes: np.ndarray) -> None:
+    for feature in range(X.shape[1]):
+        own = edges[starts[feature] : starts[feature + 1]]
+        for row in range(len(X)):
+            codes[row, feature] = _bin_of(own, X[row, feature])
+
+
+@bare_kernel
+def _bin_cells(
+    edges: np.ndarray,
+    starts: np.ndarray,
+    features: np.ndarray,
+    values: np.ndarray,
+    bins: np.ndarray,
+) -> None:
+    for at in range(len(values)):
+        bins[at] = _bin_of(edges[starts[features[at]] : starts[features[at] + 1]], values[at])

@@ -1,0 +1,211 @@
+"""A forest of extremely randomised trees, each of which serves all labels."""
+
+from dataclasses import dataclass
+from math import ceil, log2, sqrt
+from numbers import Integral
+from typing import Any, Literal
+
+import numpy as np
+from scipy import sparse
+
+from skmlx._data.training import TrainingSet
+from skmlx._kernels.lanes import WIDTH, aligned_zeros
+from skmlx._kernels.random import random_stream
+from skmlx._runtime.checks import Seed, check_integer, check_option, check_real
+from skmlx._runtime.memory import BATCH_CELLS
+from skmlx._runtime.parallel import run_tasks
+from skmlx.boosting._base import TreeEnsemble, rng_of, split_weights
+from skmlx.boosting._binning import MOST_BINS
+from skmlx.boosting._growing import Growth
+from skmlx.boosting._random_trees import grow_at_random
+from skmlx.boosting._splitting import COUNT, HESSIAN, N_GRADIENTS, Search
+from skmlx.boosting._table import Scratch, Table
+from skmlx.boosting._trees import Tree, Trees, importances
+from skmlx.boosting._votes import PRIOR_SHARE, Votes, distinct_targets
+
+_TREES_PER_TASK = 5
+_SITTING_OUT = 0.25
+
+
+class RandomizedForestClassifier(TreeEnsemble):
+    """Extremely randomised trees (Geurts et al. 2006) on binned features, for all labels at once.
+
+    Each node takes, of a few random splits, the one that most lowers the variance of the labels.
+    With more than fourteen labels, each tree measures that on a random projection of them. A
+    label's probability is its mean share in the leaves that a row reaches. Features need no
+    scaling, and may have gaps.
+
+    Parameters
+    ----------
+    n_estimators : int, default=100
+        Number of trees.
+    max_features : "sqrt", "log2", int, float or None, default="sqrt"
+        How many features get a random split at each node: a number, a share, or None for all.
+    min_samples_leaf : int, default=1
+        Fewest rows in a leaf, whatever their weights.
+    max_depth : int, default=None
+        Most splits on the way to a leaf.
+    categorical_features : "from_dtype", list or boolean mask, default="from_dtype"
+        As in `BoostedTreesClassifier`.
+    class_weight : "balanced", dict or list of dicts, default=None
+        As in `LinearClassifier`.
+    n_jobs : int, default=None
+        Threads.
+    random_state : int, default=None
+        Seed for the splits and the projections. Fits repeat exactly with None too.
+    sparse_output : bool, default=False
+        Whether `predict` returns a CSR matrix.
+
+    Attributes
+    ----------
+    feature_importances_ : ndarray of shape (n_features,)
+        Each feature's share of the gain of all splits.
+
+    Examples
+    --------
+    >>> from skmlx import RandomizedForestClassifier
+    >>> X, Y = [[0, 0], [0, 1], [1, 0], [1, 1]], [[0, 0], [1, 0], [1, 0], [0, 1]]
+    >>> RandomizedForestClassifier().fit(X, Y).score(X, Y)
+    1.0
+    """
+
+    votes_: Votes
+    feature_importances_: np.ndarray
+
+    def __init__(
+        self,
+        n_estimators: int = 100,
+        *,
+        max_features: Literal["sqrt", "log2"] | float | None = "sqrt",
+        min_samples_leaf: int = 1,
+        max_depth: int | None = None,
+        categorical_features: Any = "from_dtype",
+        class_weight: Any = None,
+        n_jobs: int | None = None,
+        random_state: Seed = None,
+        sparse_output: bool = False,
+    ) -> None:
+        self.n_estimators = n_estimators
+        self.max_features = max_features
+        self.min_samples_leaf = min_samples_leaf
+        self.max_depth = max_depth
+        self.categorical_features = categorical_features
+        self.class_weight = class_weight
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.sparse_output = sparse_output
+
+    def warm_up(self) -> None:
+        type(self)(1).fit(np.eye(2), np.eye(2)).predict(np.eye(2))
+
+    def check_state(self) -> None:
+        self.binning_.check_state()
+        self.votes_.check(len(self.binning_), self.label_space_.n_columns)
+
+    def _fit(self, data: TrainingSet) -> None:
+        check_integer("n_estimators", self.n_estimators)
+        check_integer("min_samples_leaf", self.min_samples_leaf)
+        if self.max_depth is not None:
+            check_integer("max_depth", self.max_depth)
+        data = data.counted()
+        binned = self._binned(data.X, data, MOST_BINS)
+        weights = split_weights(self.class_weight, data, data)
+        targets, target_of_row, weight = distinct_targets(data.labels, *weights)
+        totals = np.bincount(target_of_row, weight) / weight.sum()
+        on, unknown = np.split(totals @ targets, 2)
+        prior = np.minimum(on / np.maximum(1 - unknown, 1e-12), 1)
+        lacks_labels = (targets[:, len(prior) :] == 1).sum(axis=1) > 0
+        incomplete = np.flatnonzero(lacks_labels[target_of_row])
+        nursery = _Nursery(
+            Table.of(binned), targets, target_of_row, weight / weight.mean(), prior, incomplete,
+            self._n_candidates(binned.shape[1]), self.min_samples_leaf, self.max_depth or len(data),
+        )  # fmt: skip
+        seeds = rng_of(self.random_state).integers(2**63, size=self.n_estimators)
+        tasks = np.split(seeds, range(_TREES_PER_TASK, len(seeds), _TREES_PER_TASK))
+        parts = list(run_tasks(nursery.grow, tasks, n_jobs=self.n_jobs, on="local threads"))
+        grown = [tree for trees, _ in parts for tree in trees]
+        trees, leaves = Trees.of(grown), sparse.vstack([part for _, part in parts], format="csr")
+        self.binning_ = binned.binning
+        self.votes_ = Votes(trees, leaves, targets, prior, PRIOR_SHARE)
+        gains = np.concatenate([tree.gains for tree in grown])
+        self.feature_importances_ = importances(trees.nodes, gains, binned.shape[1])
+
+    def _n_candidates(self, n_features: int) -> int:
+        wanted = self.max_features
+        if wanted is None:
+            return n_features
+        if isinstance(wanted, str):
+            check_option("max_features", wanted, ["sqrt", "log2"])
+            return max(1, int(sqrt(n_features) if wanted == "sqrt" else log2(n_features)))
+        if isinstance(wanted, Integral):
+            check_integer("max_features", wanted)
+            return min(int(wanted), n_features)
+        check_real("max_features", wanted, 0, 1, ends="(]")
+        return ceil(wanted * n_features)
+
+    def _probabilities(self, X: Any) -> np.ndarray:
+        return self._by_batch(self.votes_.probabilities, X)
+
+    def _batch_rows(self) -> int:
+        return min(super()._batch_rows(), BATCH_CELLS // len(self.votes_.trees))
+
+
+@dataclass(frozen=True, eq=False)
+class _Nursery:
+    """All that the trees of one forest are grown from."""
+
+    table: Table
+    targets: sparse.csr_array
+    target_of_row: np.ndarray
+    weight: np.ndarray
+    prior: np.ndarray
+    incomplete: np.ndarray
+    n_candidates: int
+    min_rows: int
+    max_depth: int
+
+    def grow(self, seeds: np.ndarray) -> tuple[list[Tree], sparse.csr_array]:
+        """A tree for each seed, and the shares of the targets in all their leaves."""
+        n_rows, n_features = len(self.weight), len(self.table.is_categorical)
+        growth = Growth.of(n_rows, n_spare_rules=self.n_candidates)
+        search = Search.of(len(self.prior), 0, self.min_rows, self.n_candidates)
+        scratch, leaf_of_row = Scratch.of(n_rows), np.empty(n_rows, np.int32)
+        trees, all_rows, all_leaves, n_leaves = [], [], [], 0
+        for seed in seeds:
+            rng = np.random.default_rng(seed)
+            rows = self._sample(rng)
+            n_nodes, n_rules = grow_at_random(
+                self.table, np.arange(n_features), self.n_candidates,
+                rows, self._vectors(rng), self.target_of_row,
+                int(self.max_depth), random_stream(rng), growth, search, scratch, leaf_of_row,
+            )  # fmt: skip
+            trees.append(growth.tree(n_nodes, n_rules))
+            all_rows.append(rows)
+            all_leaves.append(leaf_of_row[rows] + n_leaves)
+            n_leaves += (n_nodes + 1) // 2
+        leaf, rows = np.concatenate(all_leaves), np.concatenate(all_rows)
+        weight = self.weight[rows]
+        shares = (weight / np.bincount(leaf, weight)[leaf]).astype(np.float32)
+        cells = leaf, self.target_of_row[rows].astype(np.int32)
+        return trees, sparse.csr_array((shares, cells), (n_leaves, self.targets.shape[0]))
+
+    def _sample(self, rng: np.random.Generator) -> np.ndarray:
+        """A row that lacks labels sits out some trees, where its neighbours then vote on them."""
+        is_in = np.ones(len(self.weight), bool)
+        is_in[self.incomplete] = rng.random(len(self.incomplete)) >= _SITTING_OUT
+        return np.flatnonzero(is_in if is_in.any() else ~is_in).astype(np.uint32)
+
+    def _vectors(self, rng: np.random.Generator) -> np.ndarray:
+        """Each row's weighted, projected residuals from the prior: a squared loss's gradients."""
+        n_labels = len(self.prior)
+        if n_labels <= N_GRADIENTS:
+            projection = np.eye(n_labels, WIDTH, dtype=np.float32)
+        else:
+            projection = rng.standard_normal((n_labels, WIDTH), np.float32)
+        at_prior = self.prior.astype(np.float32)[:, None] * projection
+        residuals = self.targets @ np.vstack([projection, at_prior]) - at_prior.sum(axis=0)
+        residuals[:, HESSIAN] = 1
+        vectors = aligned_zeros(len(self.weight), WIDTH)
+        np.multiply(residuals[self.target_of_row], self.weight[:, None], out=vectors)
+        vectors[:, COUNT] = 1
+        return vectors

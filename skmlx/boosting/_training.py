@@ -1,0 +1,194 @@
+"""From a `TrainingSet` to boosted blocks: order the rows, hold some out, and lay out the labels."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+from joblib import effective_n_jobs
+from rich.console import Console
+from rich.progress import Progress
+from scipy import sparse
+
+from skmlx._data.features import count_rows
+from skmlx._data.labels import Labels, read_labels
+from skmlx._data.training import TrainingSet
+from skmlx._estimator import Links
+from skmlx._kernels.lanes import WIDTH
+from skmlx._runtime.checks import check_real, check_sample_weight
+from skmlx._runtime.memory import check_memory
+from skmlx.boosting._base import rng_of, split_weights
+from skmlx.boosting._binning import Binned, Binning
+from skmlx.boosting._blocks import block_cells, like_labels, prior_margins, width_of
+from skmlx.boosting._boosting import Block, boost
+from skmlx.boosting._columns import check_table
+from skmlx.boosting._settings import Settings, block_count, stops_early
+from skmlx.boosting._table import Table
+from skmlx.model_selection import train_test_split
+
+# A link is off, on, or not annotated.
+_LINK_BINS = 8
+
+
+def train(
+    model: Any, data: TrainingSet, binned: Binned, links: Links | None, softmax: bool
+) -> tuple[Binning, list[Block], np.ndarray]:
+    """Return the bins, the boosted blocks and the margins from which they started."""
+    rng, n_features = rng_of(model.random_state), binned.shape[1]
+    given = _given_validation(data, binned)
+    if links is not None:
+        binned, given = _with_links(binned, given, links)
+    labels = data.labels if softmax or data.labels.space.binary else data.labels.independent()
+    rows: TrainingSet[Any] = TrainingSet(binned, labels, data.weight, data.groups).counted()
+    n_own = len(rows)
+    is_split = given is None and stops_early(model, n_own, False) and _can_split(rows)
+    if is_split:
+        training, validation = _split(rows, model.validation_fraction, rng)
+        rows, n_train = rows.take(np.concatenate([training, validation])), len(training)
+    else:
+        rows, n_train = rows.take(rng.permutation(n_own)), n_own
+    weight, class_weights = split_weights(model.class_weight, rows, rows)
+    on, off = np.array(rows.labels.counts(weight)) * class_weights
+    baseline = prior_margins(on, off, softmax)
+    if given is not None:
+        own, rows = rows, _joined(rows, given)
+        weight, _ = split_weights(model.class_weight, rows, own)
+
+    settings = Settings.of(model, (n_own, n_features, len(on)), is_split, given is not None)
+    varied = np.flatnonzero((on > 0) & (off > 0))
+    plan = _plan_blocks(model, rows, varied, n_own, links)
+    if not plan:
+        return binned.binning, [], baseline
+    table, width = Table.of(rows.X), width_of(len(plan[0][0]))
+    n_threads = effective_n_jobs(model.n_jobs) if settings.is_large else 1
+    _check_room(table, len(rows), len(plan) * width, settings, n_threads)
+    blocks = [
+        Block(
+            columns,
+            features,
+            block_cells(rows.labels, weight, class_weights, baseline, columns, width),
+            n_train,
+            settings.max_iter,
+        )
+        for columns, features in plan
+    ]
+    with _progress(blocks, settings, model.verbose) as after_round:
+        boost(table, blocks, settings, rng, n_threads, after_round)
+    return binned.binning, blocks, baseline
+
+
+def _given_validation(data: TrainingSet, binned: Binned) -> TrainingSet | None:
+    X, y, weight = (data.params.get(name) for name in ("X_val", "y_val", "sample_weight_val"))
+    if X is None and y is None and weight is None:
+        return None
+    if X is None or y is None:
+        raise ValueError("Validation data needs both X_val and y_val.")
+    labels = read_labels(y).align(data.labels.space)[0].model_columns()
+    names = [list(getattr(each, "columns", ())) for each in (data.X, X)]
+    if all(names) and names[0] != names[1]:
+        raise ValueError("X_val must have the columns of X, in the same order.")
+    own = binned.alike(check_table(X))
+    if count_rows(own) != len(labels):
+        raise ValueError(f"X_val has {count_rows(own)} rows, but y_val has {len(labels)}.")
+    return TrainingSet(own, labels, check_sample_weight(weight, *labels.shape))
+
+
+def _with_links(
+    binned: Binned, given: TrainingSet | None, links: Links
+) -> tuple[Binned, TrainingSet | None]:
+    """Append a chain's links as features. Those of validation rows carry their true labels."""
+    values = check_table(links.values)
+    binning = Binned.of(values, _LINK_BINS).binning
+    if given is not None:
+        known = given.labels.on[:, links.sources].astype(np.float64)
+        given = given.with_features(given.X.with_columns(known, binning))
+    return binned.with_columns(values, binning), given
+
+
+def _can_split(rows: TrainingSet) -> bool:
+    return len(rows) > 1 and (rows.groups is None or np.ptp(rows.groups) > 0)
+
+
+def _split(rows: TrainingSet, share: float, rng: np.random.Generator) -> list[np.ndarray]:
+    check_real("validation_fraction", share, 0, 1)
+    return train_test_split(
+        np.arange(len(rows)),
+        test_size=share,
+        stratify=rows.labels.named_columns(),
+        groups=rows.groups,
+        random_state=rng,
+    )
+
+
+def _joined(first: TrainingSet, second: TrainingSet) -> TrainingSet:
+    """The rows of both, in the labels' space of the first."""
+    parts = first, second
+    on = sparse.vstack([part.labels.on for part in parts], format="csr")
+    missing = weight = None
+    if any(part.labels.missing is not None for part in parts):
+        gaps = [
+            p.labels.on * False if p.labels.missing is None else p.labels.missing for p in parts
+        ]
+        missing = Labels.unnamed(sparse.vstack(gaps)).on
+    if any(part.weight is not None for part in parts):
+        weights = [np.ones(len(p)) if p.weight is None else p.weight for p in parts]
+        if any(each.ndim == 2 for each in weights):
+            weights = [w.reshape(len(w), -1) * np.ones(on.shape[1]) for w in weights]
+        weight = np.concatenate(weights)
+    return TrainingSet(first.X.with_rows(second.X), Labels(first.labels.space, on, missing), weight)
+
+
+def _plan_blocks(
+    model: Any, rows: TrainingSet, varied: np.ndarray, n_rows: int, links: Links | None
+) -> list[tuple[np.ndarray, np.ndarray]]:
+    """The columns of each block, and the features that it may split on."""
+    features, n_blocks = np.arange(rows.X.shape[1]), block_count(model, n_rows, len(varied))
+    if links is not None:
+        # A tree that two links of a chain shared would show one of them its own label.
+        own = np.ones(len(features) - len(links.sources), bool)
+        return [(np.array([c]), features[np.append(own, links.visible[:, c])]) for c in varied]
+    if len(varied) == 0:
+        return []
+    if rows.labels.space.exclusive:
+        return [(varied, features)]
+    return [(columns, features) for columns in like_labels(rows.labels, varied, n_blocks)]
+
+
+def _check_room(
+    table: Table, n_rows: int, n_lanes: int, settings: Settings, n_threads: int
+) -> None:
+    check_memory(
+        4.5 * n_rows * n_lanes,
+        f"A margin for each label of {n_rows:,} rows",
+        "With so many labels, use LabelTreeClassifier.",
+    )
+    check_memory(
+        4 * WIDTH * n_threads * settings.max_leaves * float(table.first_slot[-1]),
+        f"A histogram of {table.first_slot[-1]:,} bins for each of {settings.max_leaves:,} leaves",
+        "Lower max_leaf_nodes or max_bins, or use fewer features.",
+    )
+
+
+@contextmanager
+def _progress(
+    blocks: list[Block], settings: Settings, verbose: int
+) -> Iterator[Callable[[], None]]:
+    if not verbose:
+        yield lambda: None
+        return
+    with Progress(console=Console(stderr=True)) as bar:
+        task = bar.add_task("Boosting")
+
+        def update() -> None:
+            curves = [block.validation or block.training for block in blocks]
+            loss, weight = np.sum([curve[-1] for curve in curves], axis=0)
+            kind = "validation" if blocks[0].validation else "training"
+            n_rounds = max(len(block.steps) for block in blocks)
+            bar.update(
+                task,
+                description=f"Round {n_rounds}, {kind} loss {loss / max(weight, 1e-300):.4f}",
+                completed=sum(len(block.steps) for block in blocks),
+                total=sum(block.n_rounds for block in blocks),
+            )
+
+        yield update
