@@ -83,7 +83,7 @@ def _layout(model: Any, args: Namespace, roles: list[Any]) -> Layout | None:
     if stored := persistence.read_metadata(args.model).get("layout"):
         layout = Layout(**stored)
     elif hasattr(model, "feature_names_in_"):
-        layout = Layout(list(model.feature_names_in_))
+        layout = Layout(list(model.feature_names_in_), units={})
     else:
         return None
     if layout.container != "frame":

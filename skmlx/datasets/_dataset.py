@@ -195,8 +195,8 @@ def layout_of(dataset: Dataset) -> Layout:
     else:
         container, text = "sparse" if sparse.issparse(X) else "array", []
     if len(getattr(dataset.Y, "shape", ())) == 1:
-        return Layout(features, text, container, [CLASS_COLUMN], "classes", names)
-    return Layout(features, text, container, list(map(str, names)), "flags", names)
+        return Layout(features, text, container, [CLASS_COLUMN], "classes", names, units={})
+    return Layout(features, text, container, list(map(str, names)), "flags", names, units={})
 
 
 def plain_target(labels: Labels) -> Any:

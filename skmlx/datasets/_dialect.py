@@ -12,7 +12,7 @@ import pyarrow.csv
 
 from skmlx._runtime.display import shown
 from skmlx._runtime.options import option
-from skmlx.datasets._limits import LONG_LINE, MAX_COLUMNS, MAX_LINE
+from skmlx.datasets._limits import LONG_LINE, MAX_COLUMNS, MAX_LINE, is_too_sparse
 from skmlx.datasets._source import Source
 from skmlx.datasets._table import TEXT
 
@@ -63,10 +63,11 @@ class Dialect:
     def parse(self, text: str, width: int) -> Parsed:
         if not self.delimiter.isascii():
             return self._parse_with_stand_in(text, width)
-        by_width: dict[int, dict[int, str]] = defaultdict(dict)
+        self._check_blank_lines(text, width)
+        set_aside = []
 
-        def set_aside(row: pyarrow.csv.InvalidRow) -> str:
-            by_width[row.actual_columns][row.number - 1] = row.text
+        def skip(row: pyarrow.csv.InvalidRow) -> str:
+            set_aside.append(row)
             return "skip"
 
         content, names = text.encode(), list(map(str, range(width)))
@@ -81,7 +82,7 @@ class Dialect:
                 quote_char='"' if self.quotes else False,
                 newlines_in_values=self.quotes and '"' in text,
                 ignore_empty_lines=False,
-                invalid_row_handler=set_aside,
+                invalid_row_handler=skip,
             ),
             pyarrow.csv.ConvertOptions(
                 check_utf8=False,
@@ -90,16 +91,31 @@ class Dialect:
                 strings_can_be_null=True,
             ),
         )
-        irregular: dict[int, list[str]] = {}
-        for other_width, texts in by_width.items():
-            if other_width > MAX_COLUMNS:
+        return Parsed(regular, self._parse_irregular(set_aside))
+
+    def _check_blank_lines(self, text: str, width: int) -> None:
+        """Arrow gives each blank line a cell in every column."""
+        for end in "\n", "\r\n", "\r":
+            if end * 64 in text and is_too_sparse(text.count(end), width, len(text) // 100):
+                raise self.source.error("it has a very long run of blank lines. Delete them.")
+
+    def _parse_irregular(self, rows: list[pyarrow.csv.InvalidRow]) -> dict[int, list[str]]:
+        """Arrow takes one width at a time. Padding to a power of two keeps the widths few."""
+        by_width: dict[int, list[pyarrow.csv.InvalidRow]] = defaultdict(list)
+        for row in rows:
+            if row.actual_columns > MAX_COLUMNS:
                 raise self.source.error(
-                    f"a row has {other_width:,} cells, and the limit is {MAX_COLUMNS:,}. "
+                    f"a row has {row.actual_columns:,} cells, and the limit is {MAX_COLUMNS:,}. "
                     "Save data as wide as this in a sparse format, such as LIBSVM."
                 )
-            table = self.parse("\n".join(texts.values()) + "\n", other_width).regular
-            irregular.update(zip(texts, rows_of(table), strict=True))
-        return Parsed(regular, dict(sorted(irregular.items())))
+            by_width[2 ** (row.actual_columns - 1).bit_length()].append(row)
+        cells = {}
+        for width, alike in by_width.items():
+            padded = (self.delimiter * (width - row.actual_columns) + row.text for row in alike)
+            table = self.parse("\n".join(padded) + "\n", width).regular
+            for row, parsed in zip(alike, rows_of(table), strict=True):
+                cells[row.number - 1] = parsed[-row.actual_columns :]
+        return dict(sorted(cells.items()))
 
     def without_padding(self, text: str) -> str:
         """Remove spaces around quoted cells, which would hide their quotes from Arrow."""

@@ -18,6 +18,9 @@ TRUTH = dict.fromkeys(["true", "yes", "y", "t"], 1.0) | dict.fromkeys(
 GAPS = ["", "?", "-", "na", "n/a", "#n/a", "<na>", "nan", "null", "none"]
 
 _NUMBER = re.compile(r"([-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d+)?) ?(%?)")
+_WHERE_TO_CUT = (
+    f"If that is a share of votes, say from where it counts, as in {option('cut', 0.5)}."
+)
 
 
 class Flag(IntEnum):
@@ -109,10 +112,7 @@ class Flags:
             f"known. For other words, name the one that means yes in {option('positive')}; "
             f"for scores or votes, say from where they count with {option('cut')}.",
         )
-        self._refuse(
-            Flag.SHARE,
-            f"If that is a share of votes, say from where it counts, as in {option('cut', 0.5)}.",
-        )
+        self._refuse(Flag.SHARE, _WHERE_TO_CUT)
         missing = self.codes == Flag.UNKNOWN
         for name, flag, decide in [
             ("minus_one", Flag.MINUS_ONE, self._meaning_of_minus_one),
@@ -128,6 +128,11 @@ class Flags:
                     missing |= cells
             self.decisions[name] = meaning
         return (self.codes == Flag.ON).T, missing.T
+
+    def ask_about_numbers(self) -> None:
+        """Refuse a share or a -1, if there is one, with the option that says what it means."""
+        self._refuse(Flag.SHARE, _WHERE_TO_CUT)
+        self._refuse(Flag.MINUS_ONE, _either("minus_one"))
 
     def _meaning_of_minus_one(self) -> str:
         if (self.codes == Flag.OFF).any() or self.request.chunk_rows:

@@ -1,53 +1,33 @@
 """Read a data set from a file of any supported format."""
 
 import codecs
-import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import islice
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from skmlx._runtime.checks import check_integer, check_option
+from skmlx._runtime.checks import check_integer
 from skmlx._runtime.memory import check_memory
 from skmlx._runtime.options import option
 from skmlx.datasets._arff import read_arff
 from skmlx.datasets._dataset import Dataset, Layout, layout_of
 from skmlx.datasets._delimited import read_delimited, read_lines
+from skmlx.datasets._formats import find_format
 from skmlx.datasets._json import read_json
-from skmlx.datasets._line_formats import LABEL_PREFIX, SIZES, read_fasttext, read_libsvm
-from skmlx.datasets._request import Columns, Request, as_columns, key
+from skmlx.datasets._line_formats import read_fasttext, read_libsvm
+from skmlx.datasets._request import Columns, Request, as_columns
 from skmlx.datasets._source import Source
 from skmlx.datasets._stacking import stack
 from skmlx.datasets._table import Table, concatenate, named_like
 from skmlx.datasets._tables import read_chunks, read_table
 
-ENDINGS = {
-    ".arff": "arff",
-    ".csv": "csv",
-    ".tsv": "tsv",
-    ".tab": "tsv",
-    ".parquet": "parquet",
-    ".pq": "parquet",
-    ".jsonl": "jsonl",
-    ".ndjson": "jsonl",
-    ".json": "jsonl",
-    ".xlsx": "xlsx",
-    ".xlsm": "xlsx",
-    ".svm": "libsvm",
-    ".libsvm": "libsvm",
-    ".svmlight": "libsvm",
-    ".xmc": "xmc",
-    ".fasttext": "fasttext",
-}
 _LINE_READERS = {
     "arff": read_arff,
     "libsvm": read_libsvm,
     "xmc": read_libsvm,
     "fasttext": read_fasttext,
 }
-_LIBSVM_ROW = re.compile(r"([^\s:]+(, [^\s:]+)*\s+)?\d+:[-+.\deE]+(\s|$)")
 
 
 def load_file(
@@ -177,7 +157,9 @@ def load_file(
         label_key=label_key,
         match_case=match_case,
     )
-    files = [(replace(request, source=each), _format(each, format, request)) for each in sources]
+    files = [
+        (replace(request, source=each), find_format(each, format, request)) for each in sources
+    ]
     if any(format in _LINE_READERS for _, format in files):
         parts = [_read_line_format(*file) for file in files]
         return parts[0] if len(parts) == 1 else stack(parts, request)
@@ -185,7 +167,7 @@ def load_file(
         return read_table(_whole_table(files), request)
     label_source = _source(labels_file, encoding)
     of_labels = replace(request, source=label_source, ignore=None, sheet=None)
-    label_table = _whole_table([(of_labels, _format(label_source, None, of_labels))])
+    label_table = _whole_table([(of_labels, find_format(label_source, None, of_labels))])
     return read_table(_whole_table(files), request, label_table)
 
 
@@ -226,7 +208,7 @@ def iter_file(
         raise ValueError("Labels from a second file cannot be read in pieces. Use load_file.")
     source = _source(path, encoding)
     request = _request(source, labels, ignore, like, chunk_rows=chunk_rows, **options)
-    format = _format(source, format, request)
+    format = find_format(source, format, request)
     if format in _LINE_READERS:
         return _not_empty(_LINE_READERS[format](request), source)
     return _not_empty(read_chunks(_blocks(request, format), request, chunk_rows), source)
@@ -313,39 +295,3 @@ def _blocks(request: Request, format: str) -> Iterator[Table]:
     else:
         blocks = read_delimited(request, "\t" if format == "tsv" else ",")
     return (replace(block, decisions=block.decisions | {"format": format}) for block in blocks)
-
-
-def _only_text(like: Layout | None) -> str | None:
-    """The name of the training data's one feature, if that is text."""
-    if like is None or len(like.used) != 1:
-        return None
-    return like.used[0] if like.text is None or like.used[0] in like.text else None
-
-
-def _format(source: Source, given: str | None, request: Request) -> str:
-    ending = source.inner.suffix.lower()
-    if given is not None:
-        allowed = [*ENDINGS.values(), "text"] if _only_text(request.like) else ENDINGS.values()
-        check_option("format", given, dict.fromkeys(allowed))
-        return given
-    if ending in (".xls", ".ods"):
-        raise source.error(f"{ending} workbooks cannot be read. Save it as .xlsx or as CSV.")
-    return ENDINGS.get(ending) or _format_of_lines(source, request)
-
-
-def _format_of_lines(source: Source, request: Request) -> str:
-    like = request.like
-    filled = (line for line in map(str.strip, source.lines()) if line and line[0] not in "#%")
-    lines = list(islice(filled, 20)) or [""]
-    if lines[0].lower().startswith("@relation"):
-        return "arff"
-    if lines[0].startswith('{"'):
-        return "jsonl"
-    if any(LABEL_PREFIX in line for line in lines) or (like and LABEL_PREFIX in like.label_columns):
-        return "fasttext"
-    if like and (name := _only_text(like)) and request.header is None and not request.delimiter:
-        cells = {key(cell.strip('"')) for line in lines[:5] for cell in re.split("[,;\t|]", line)}
-        is_like_training = like.header is False and all(str(like.delimiter) in at for at in lines)
-        return "csv" if key(name) in cells or is_like_training else "text"
-    n_sparse_rows = sum(1 for line in lines if _LIBSVM_ROW.match(line))
-    return "libsvm" if SIZES.fullmatch(lines[0]) or 2 * n_sparse_rows >= len(lines) else "csv"

@@ -95,7 +95,7 @@ class NumberReader:
         truth = pc.index_in(bare, pa.array(list(TRUTH), bare.type))
         if truth.null_count == bare.null_count and (self._is_required or _is_yes_no(bare)):
             return pa.array(list(TRUTH.values())).take(truth).to_numpy(zero_copy_only=False)[rows]
-        unit = self.units.get(name) if self._is_required else _common_unit(bare)
+        unit = _common_unit(bare) if self._request.like is None else self.units.get(name)
         is_percent = mask(pc.ends_with(bare, "%"))
         bare = _without(_without(bare, "%"), unit)
         values = self._values(name, bare, rows, table, error)

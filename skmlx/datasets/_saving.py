@@ -23,8 +23,8 @@ from skmlx._runtime.checks import check_option
 from skmlx._runtime.display import listed, spreadsheet_text
 from skmlx.datasets._arff_header import find_xml, read_nominal, read_xml
 from skmlx.datasets._dataset import CLASS_COLUMN, Dataset, with_gaps
+from skmlx.datasets._formats import ENDINGS
 from skmlx.datasets._line_formats import NAMES_COMMENT
-from skmlx.datasets._loading import ENDINGS
 from skmlx.datasets._source import OPENERS, Source
 
 _BLOCK_CELLS = 2**18

@@ -23,7 +23,7 @@ from skmlx._runtime.options import option
 from skmlx.datasets._dataset import Layout
 from skmlx.datasets._flags import GAPS, Column, Flags, is_one_flag
 from skmlx.datasets._request import Request, RowError, Target, no_target
-from skmlx.datasets._table import Cells
+from skmlx.datasets._table import Cells, as_text
 
 _NUMBER = re.compile(r"-?\d+(\.\d+)?")
 _JOINED_OR_LISTED = re.compile(r"[,;|]|^[\[{(<]")
@@ -40,10 +40,13 @@ def read_target(
     if not cells:
         return no_target(n_rows)
     columns = [Column.of(name, column) for name, column in cells.items()]
-    if (flags := _as_flags(columns, request, error)) is None:
+    is_explained = request.setting("cut") or request.setting("minus_one")
+    entries = _entries(columns) if is_explained else []
+    flags = Flags(entries, request, error) if entries else _as_flags(columns, request, error)
+    if flags is None:
         target = _read_tags(columns, request, error, items)
     elif items is None:
-        target = flag_target(*flags.read(), list(cells))
+        target = flag_target(*flags.read(), [column.name for column in flags.columns])
         target = target._replace(decisions=flags.decisions, notes=flags.notes)
     else:
         repeat = int(np.argmax(np.diff(np.maximum.accumulate(items), prepend=-1) == 0))
@@ -64,6 +67,28 @@ def tag_target(labels: Labels, sep: str | None = None) -> Target:
         labels, names = labels.columns(order), [names[at] for at in order]
     space = LabelSpace(np.fromiter(names, dtype=object), "tags", "int32")
     return Target(replace(labels, space=space), "tags", sep)
+
+
+def _entries(columns: list[Column]) -> list[Column]:
+    """Spread dicts or vectors into a column for each label."""
+    if len(columns) > 1:
+        return []
+    [column] = columns
+    decoded = LabelCells.of(column.cells)
+    values = [decoded.values[at] for at in decoded.rows]
+    if not all(isinstance(value, dict | list | tuple | None) for value in values):
+        return []
+    cells = [
+        value
+        if isinstance(value, dict)
+        else {f"{column.name}[{at}]": entry for at, entry in enumerate(value or ())}
+        for value in values
+    ]
+    names = dict.fromkeys(name for cell in cells for name in cell)
+    return [
+        Column(str(name), [as_text(cell.get(name)) or None for cell in cells], column.rows)
+        for name in names
+    ]
 
 
 def _as_flags(columns: list[Column], request: Request, error: RowError) -> Flags | None:
@@ -121,6 +146,9 @@ def _read_tags(
         labels = read_cells(decoded, cell_format, like.label_names if like else ())
     except CellError as problem:
         column, row = divmod(int(np.argmax(codes == problem.row)), n_rows)
+        broken = Column(columns[column].name, [cells[problem.row]], np.zeros(1, np.intp))
+        if entries := _entries([broken]):
+            Flags(entries, request, lambda cause, _: error(cause, row)).ask_about_numbers()
         raise error(f"in the column {shown(columns[column].name)}, {problem}", row) from None
     if is_spread:
         owners = np.tile(np.arange(n_rows) if items is None else items, len(columns))

@@ -226,3 +226,14 @@ def test_several_files_of_lines_are_read_as_one(write):
 )
 def test_public_tables_with_blank_labels_raise_no_question(shared_data, name, labels, shape):
     assert load_file(shared_data / name, labels).Y.shape == shape
+
+
+@pytest.mark.parametrize(
+    "rows", [[{"a": 0.7, "b": 0.2}, {"a": 0.0, "b": 0.5}], [[0.7, 0.2], [0.0, 0.5]]]
+)
+def test_shares_inside_one_cell_are_cut_too(write, rows):
+    path = write("a.jsonl", "".join(json.dumps({"t": "a", "y": row}) + "\n" for row in rows))
+    with pytest.raises(FileFormatError, match=r"0\.7.*`cut="):
+        load_file(path, "y")
+    data = load_file(path, "y", cut=0.5)
+    assert data.Y.tolist() == load_file(path, like=data).Y.tolist() == [[1, 0], [0, 1]]

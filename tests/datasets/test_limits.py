@@ -86,3 +86,13 @@ def test_a_new_key_in_each_row_is_refused_unless_its_object_is_ignored(write):
     path = write("a.jsonl", "\n".join(rows))
     assert peak_megabytes(refusal(path, "different keys.*`ignore=`")) < 20
     assert load_file(path, "y", ignore="seen").X.shape == (5000, 1)
+
+
+def test_rows_of_many_different_widths_are_read(write):
+    rows = "".join(f"a,1{',' * at}\n" for at in range(600))
+    assert load_file(write("a.csv", "x,y\n" + rows), "y").X.shape == (600, 1)
+
+
+def test_blank_lines_do_not_multiply_with_the_columns(write):
+    row = ",".join(f"c{at}" for at in range(1000))
+    refusal(write("a.csv", f"{row},y\n" + "\n" * 10**6 + f"{row},1\n"), "run of blank lines")()
