@@ -11,9 +11,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
 
+from skmlx._data.labels import NO_SEPARATOR
 from skmlx._runtime.display import listed, shown
-from skmlx.datasets._arff_header import QUOTED, Attribute, label_columns, read_header, unquote
+from skmlx.datasets._arff_header import QUOTED, Attribute, as_label, label_columns, read_header, unquote
 from skmlx.datasets._dataset import Dataset
+from skmlx.datasets._limits import MAX_CELL
 from skmlx.datasets._request import Request, Roles, Target
 from skmlx.datasets._source import Source, blocks
 from skmlx.datasets._targets import flag_target, read_target
@@ -28,16 +30,20 @@ def read_arff(request: Request) -> Iterator[Dataset]:
     source = request.source
     stripped = enumerate(map(str.strip, source.lines()), start=1)
     lines = ((number, line) for number, line in stripped if line and line[0] != "%")
-    relation, attributes = read_header(lines, source)
+    relation, attributes, data_line = read_header(lines, source)
     names = [each.name for each in attributes]
-    roles = request.roles(names, label_columns(request, relation, attributes))
+    apart = [at for at, each in enumerate(attributes) if each.comment == "ignored"]
+    roles = request.roles(names, label_columns(request, relation, attributes), apart)
     for at in roles.labels.values():
-        attributes[at] = _as_label(attributes[at], len(roles.labels), source)
-    if request.like and request.like.text is not None:
-        for name, at in roles.features.items():
-            if attributes[at].is_words and name not in request.like.text:
-                cause = f"{shown(name)} holds words, but numbers in the training data."
-                raise source.error(cause, attributes[at].line)
+        attributes[at] = as_label(attributes[at], len(roles.labels), request)
+    if [attributes[at].comment for at in roles.labels.values()] == ["classes"]:
+        request = replace(request, sep=request.sep or NO_SEPARATOR, match_case=True)
+    known_text = request.like.text if request.like else None
+    text = {*(known_text or []), *request.pick(names, request.text, "text")}
+    for name in text.intersection(roles.features):
+        each = attributes[roles.features[name]]
+        attributes[roles.features[name]] = replace(each, is_string=not each.values, numbers=None)
+    words = [name for name, at in roles.features.items() if attributes[at].is_words]
     parser = _Parser(attributes, source)
     parsed = ((at, parser.parse(at, rows)) for at, rows in blocks(lines, request.chunk_rows))
     for batch in request.batches(parsed):
@@ -46,27 +52,26 @@ def read_arff(request: Request) -> Iterator[Dataset]:
             matrix = sparse.vstack(list(map(sparse.csr_matrix, matrices)), format="csr")
         else:
             matrix = np.vstack(matrices)
-        target = _target(matrix, np.concatenate(numbers), parser, roles, request)
+        places = np.concatenate(numbers)
+        target = _target(matrix, places, parser, roles, request)
         X = parser.columns(matrix, roles.features)
+        for name in words:
+            if known_text is not None and name not in text:
+                X[name] = _as_numbers(X[name], places, source)
         ignored = parser.frame(matrix, roles.ignored) if roles.ignored else None
         parser.strings.clear()
-        yield request.dataset(X, roles.features, target, roles.labels, ignored)
+        yield request.dataset(X, roles.features, target, roles.labels, ignored, places - data_line)
 
 
-def _as_label(attribute: Attribute, n_labels: int, source: Source) -> Attribute:
-    """Make a label's values mean 0 and 1: the larger number is on, or else the second word."""
-    values, numbers = attribute.values, attribute.numbers
-    if values and len(values) == 2:
-        first_is_on = bool(numbers and numbers[0] > numbers[1])
-        return replace(attribute, numbers=(float(first_is_on), float(not first_is_on)))
-    if n_labels > 1 and (attribute.is_words or len(values or ()) > 2):
+def _as_numbers(words: pd.Series, lines: np.ndarray, source: Source) -> pd.Series:
+    """Read words where the training data has numbers, such as ids that a float would round."""
+    numbers = pd.to_numeric(words.astype(object), errors="coerce", dtype_backend="numpy_nullable")
+    if len(wrong := np.flatnonzero(numbers.isna() & words.notna())):
         raise source.error(
-            f"the label {shown(attribute.name)} takes {listed(values) if values else 'any text'}, "
-            "so this is multi-target data, not multilabel. Pass one target as labels and ignore "
-            "the others.",
-            attribute.line,
+            f"{shown(words.name)} holds {shown(words[wrong[0]])}, but numbers in the training data.",
+            lines[wrong[0]],
         )
-    return attribute
+    return numbers
 
 
 def _target(
@@ -223,6 +228,9 @@ class _Parser:
             meanings, word = self.meanings[pair // len(words)], words[pair % len(words)]
             if word is None:
                 continue
+            if len(word) > MAX_CELL:
+                cause = f"{{}} is over the limit of {MAX_CELL:,} characters."
+                raise tokens.error(int(np.argmax(codes == index)), cause)
             if meanings is None:
                 numbers[index] = self.strings.setdefault(word, len(self.strings))
             elif word in meanings:

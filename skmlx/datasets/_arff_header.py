@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from xml.etree import ElementTree
 
 from skmlx._runtime.display import listed, shown
+from skmlx._runtime.options import option
 from skmlx.datasets._request import Columns, Request
 from skmlx.datasets._source import Source
 from skmlx.datasets._targets import TRUTH
@@ -17,15 +17,28 @@ QUOTED = r"""'(?:\\.|[^'\\\n])*'|"(?:\\.|[^"\\\n])*\""""
 _ATTRIBUTE = re.compile(rf"@attribute\s+({QUOTED}|[^\s{{]+)\s*(.*)", re.IGNORECASE)
 _NOMINAL = re.compile(rf"\{{((?:{QUOTED}|[^}}])*+)\}}\s*(?:%.*)?")
 _VALUE = re.compile(rf"({QUOTED}|[^,\s](?:[^,]*[^,\s])?)")
+_SPACED_VALUE = re.compile(rf"{QUOTED}|\S+")
+# Padded numbers, such as 01, are codes.
+_NUMBER = re.compile(r"[-+]?(?!0\d)(\d+\.?\d*|\.\d+)(e[-+]?\d+)?", re.ASCII)
+_MEANINGS = (
+    TRUTH
+    | dict.fromkeys(["1", "+1", "1.0", "+", "present", "pos", "positive", "on", "relevant"], 1.0)
+    | dict.fromkeys(["0", "-1", "0.0", "-1.0", "-", "absent", "neg", "negative", "off", "irrelevant"], 0.0)
+)
+_NEGATION = re.compile(r"^(?:no[nt]?[-_ ]|non|un)")
 _ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
 
 
 @dataclass(frozen=True)
 class Attribute:
-    """A column. `values` lists a nominal's values, and `numbers` what they mean, if any number."""
+    """A column. `values` lists a nominal's values, and `numbers` what they mean, if any number.
+
+    `comment` ends its line; `save_file` writes "ignored" and "classes" there.
+    """
 
     name: str
     line: int
+    comment: str
     is_string: bool = False
     values: tuple[str, ...] | None = None
     numbers: tuple[float, ...] | None = None
@@ -41,15 +54,15 @@ def unquote(text: str) -> str:
     return re.sub(r"""\\([nrt'"\\%])""", lambda found: _ESCAPES.get(found[1], found[1]), text[1:-1])
 
 
-def read_header(lines: Iterator[tuple[int, str]], source: Source) -> tuple[str, list[Attribute]]:
-    """Consume the lines up to ``@data``; return the relation and the attributes."""
+def read_header(lines: Iterator[tuple[int, str]], source: Source) -> tuple[str, list[Attribute], int]:
+    """Consume the lines up to ``@data``; return the relation, the attributes and that line."""
     relation = ""
     attributes: dict[str, Attribute] = {}
     nominal = cache(read_nominal)
     for number, line in lines:
         keyword = re.split(r"[\s%]", line, maxsplit=1)[0].lower()
         if keyword == "@data" and attributes:
-            return relation, list(attributes.values())
+            return relation, list(attributes.values()), number
         if keyword == "@relation":
             relation = line
             continue
@@ -58,10 +71,11 @@ def read_header(lines: Iterator[tuple[int, str]], source: Source) -> tuple[str, 
         name, kind = unquote(found[1]), found[2]
         if name in attributes:
             raise source.error(f"a second attribute is named {shown(name)}. Rename one.", number)
+        comment = kind.rpartition("%")[2].strip()
         if values := _NOMINAL.fullmatch(kind):
-            attributes[name] = Attribute(name, number, False, *nominal(values[1]))
+            attributes[name] = Attribute(name, number, comment, False, *nominal(values[1]))
         elif known := re.match(r"(?:numeric|real|integer|(string|date))\b", kind, re.IGNORECASE):
-            attributes[name] = Attribute(name, number, is_string=bool(known[1]))
+            attributes[name] = Attribute(name, number, comment, is_string=bool(known[1]))
         else:
             raise source.error(
                 f"the attribute {shown(name)} has the type {shown(kind)}. The types that can be "
@@ -72,15 +86,44 @@ def read_header(lines: Iterator[tuple[int, str]], source: Source) -> tuple[str, 
 
 
 def read_nominal(text: str) -> tuple[tuple[str, ...], tuple[float, ...] | None]:
-    values = tuple(dict.fromkeys(map(unquote, _VALUE.findall(text))))
-    with suppress(ValueError):
-        numbers = tuple(TRUTH[v.lower()] if v.lower() in TRUTH else float(v) for v in values)
-        # "1" beside "01", or a lone "f", are words.
-        if len(set(numbers)) == len(values) and (
-            len(values) == 2 or not any(map(str.isalpha, values))
-        ):
+    # Weka also takes white space between values.
+    pattern = _VALUE if "," in re.sub(QUOTED, "", text) else _SPACED_VALUE
+    values = tuple(dict.fromkeys(map(unquote, pattern.findall(text))))
+    words = [value.lower() for value in values]
+    # A lone "f" is a word.
+    truth = TRUTH if len(values) == 2 else {}
+    if all(word in truth or _NUMBER.fullmatch(word) for word in words):
+        numbers = tuple(truth[word] if word in truth else float(word) for word in words)
+        if len(set(numbers)) == len(values):
             return values, numbers
     return values, None
+
+
+def as_label(attribute: Attribute, n_labels: int, request: Request) -> Attribute:
+    """Make a nominal's values 0 and 1 by what they mean, never by their order."""
+    values, name, like = attribute.values or (), shown(attribute.name), request.like
+    words = [value.lower() for value in values]
+    positive = [word.lower() for word in request.setting("positive") or []]
+    if any(word in positive for word in words):
+        return replace(attribute, numbers=tuple(float(word in positive) for word in words))
+    is_class = n_labels == 1 and (like is None or like.label_form != "flags")
+    if not values or attribute.numbers == (0, 1) or (is_class and like is not None):
+        return attribute
+    meanings = dict(_MEANINGS)
+    for word in words:
+        # "no-recurrence" beside "recurrence".
+        if (bare := _NEGATION.sub("", word)) != word and bare in words:
+            meanings |= {word: 0.0, bare: 1.0}
+    numbers = tuple(meanings[word] for word in words if word in meanings)
+    if len(set(numbers)) == len(values):
+        return replace(attribute, numbers=numbers)
+    if is_class or set(words) == {"-1", "0", "1"}:
+        return attribute
+    if len(values) <= 2:
+        cause = f"Name the value that means on, as in {option('positive', [values[-1]])}."
+    else:
+        cause = "So this is multi-target data. Pass one target as labels and ignore the others."
+    raise request.source.error(f"the label {name} takes {listed(values)}. {cause}", attribute.line)
 
 
 def label_columns(request: Request, relation: str, attributes: list[Attribute]) -> Columns:
@@ -103,8 +146,8 @@ def label_columns(request: Request, relation: str, attributes: list[Attribute]) 
     likely = [each.name for each in attributes if each.values and len(each.values) == 2]
     raise source.error(
         "nothing says which attributes are labels: there is no XML file beside it and no -C in "
-        "its relation. Pass labels: an XML file, names, a glob, or a count (negative for the last "
-        f"ones). Likely: {listed(likely[-12:] or [attributes[-1].name])}."
+        f"its relation. Pass {option('labels')}: an XML file, names, a glob, or a count (negative "
+        f"for the last ones). Likely: {listed(likely[-12:] or [attributes[-1].name])}."
     )
 
 

@@ -3,18 +3,18 @@
 import json
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from skmlx._data.labels import read_labels, read_tags
+from skmlx._data.labels import marks, read_labels, read_tags
 from skmlx._runtime.display import shown
 from skmlx._runtime.memory import TooLargeError, check_memory
 from skmlx.datasets._dataset import Dataset
+from skmlx.datasets._limits import MAX_CELL
 from skmlx.datasets._request import Request, Target, no_target
 from skmlx.datasets._source import Source, blocks
 from skmlx.datasets._targets import flag_target, tag_target
@@ -28,82 +28,119 @@ _MAX_INDEX = 2**31 - 1
 # Even a small file may be this wide, since features are often hashed.
 _ALWAYS_POSSIBLE = 2**24 + 2**20
 
+# fastText ends a word at ASCII white space and at a zero byte, and nowhere else.
+_SPACES = " \t\n\r\v\f\0"
+_FASTTEXT_LABEL = re.compile(f"(?<![^{_SPACES}]){LABEL_PREFIX}([^{_SPACES}]+)[{_SPACES}]*")
+_ROW_START = re.compile(r"[\s,]*+((?:[^\s:,]++(?!:)[\s,]*+)*+)(?:qid:(\S+))?")
+_STATED_BASE = re.compile(r"indices are (zero|one)-based")
+_WHOLE = re.compile(r"\+?(-?\d{1,18})(?:\.0*)?", re.ASCII)
+
 
 @dataclass(frozen=True)
-class _Declared:
-    """What the first line of a file says about it."""
+class _Header:
+    """What the lines above the rows say. `n_lines` is how many they are."""
 
-    features: list[str] | None = None
-    labels: list[Any] | None = None
+    n_lines: int = 0
     first_index: int | None = None
+    features: list[str] | None = None
+    labels: list[str] | None = None
     n_rows: int | None = None
-    named: bool = False
+
+    @property
+    def has_names(self) -> bool:
+        return self.features is not None and self.n_rows is None
 
 
 def read_fasttext(request: Request) -> Iterator[Dataset]:
-    label = re.compile(rf"(?<!\S){LABEL_PREFIX}(\S+)\s*")
-    stripped = enumerate(map(str.strip, request.source.lines()), start=1)
-    lines = (row for row in stripped if row[1])
-    names = request.like.features if request.like else ["text"]
+    source, names = request.source, request.like.used if request.like else ["text"]
     if len(names) != 1:
-        raise request.source.error(
-            f"it holds one text a row, but {len(names)} features are needed."
-        )
-    for batch in request.batches(blocks(lines, request.chunk_rows)):
-        rows = [row for _, block in batch for row in block]
-        X = pd.DataFrame({names[0]: [label.sub("", row).rstrip() for row in rows]})
-        wanted = request.labels != []
-        target = tag_target(read_tags(map(label.findall, rows))) if wanted else no_target(len(X))
-        yield request.dataset(X, names, target, [LABEL_PREFIX])
+        raise source.error(f"it holds one text a row, but {len(names)} features are needed.")
+    lines = source.lines("\n")
+    first = next(lines, "")
+    # A carriage return is a space, unless the file ends all its lines with one.
+    lines = chain([first], lines) if first.endswith("\n") else iter(first.split("\r"))
+    numbered = (row for row in enumerate(lines, start=1) if row[1].strip(_SPACES))
+    for batch in request.batches(blocks(numbered, request.chunk_rows)):
+        places, texts, tags = [], [], []
+        for place, row in chain.from_iterable(zip(*block, strict=True) for block in batch):
+            parts = _FASTTEXT_LABEL.split(row)
+            if len(row) > MAX_CELL:
+                raise source.error(f"the text is over the limit of {MAX_CELL:,} characters.", place)
+            if row.count(LABEL_PREFIX) > len(parts) // 2 and request.labels != []:
+                _check_prefixes(parts, source, place)
+            places.append(place)
+            texts.append("".join(parts[::2]).strip())
+            tags.append(parts[1::2])
+        target = no_target(len(tags)) if request.labels == [] else tag_target(read_tags(tags))
+        X = pd.DataFrame({names[0]: texts})
+        yield request.dataset(X, names, target, [LABEL_PREFIX], rows=places)
+
+
+def _check_prefixes(parts: list[str], source: Source, line: int) -> None:
+    """Refuse labels that fastText would miss. The text of a labelled row may name the prefix."""
+    for part in parts[1::2] or parts:
+        if LABEL_PREFIX in part:
+            cause = f"in {shown(part)}, {LABEL_PREFIX} does not start a word. Put a space before it."
+            raise source.error(cause, line)
 
 
 def read_libsvm(request: Request) -> Iterator[Dataset]:
-    """Read ``label,label index:value ...``, below a line of sizes or of names if there is one."""
-    source, like = request.source, request.like
+    """Read ``label,label index:value ...``, below comments or a line of sizes."""
+    source = request.source
+    header, lines = _read_header(enumerate(source.lines(), start=1), source)
     # One space is a row with no label and no feature.
-    numbered = enumerate(source.lines(), start=1)
-    lines: Iterator = (row for row in numbered if row[1].strip() or row[1] == " \n")
-    first: tuple[int, str] = next(lines, (1, "#"))
-    declared = _read_declaration(*first, source)
-    if declared.features is None:
-        lines = chain([first], lines)
-    rows = ((at, line.partition("#")[0]) for at, line in lines if not line.startswith("#"))
-    first_index = declared.first_index
-    if first_index is None and like is not None:
-        first_index = like.first_index
-    n_rows = 0
-    parsed = (_parse(*block, declared, source) for block in blocks(rows, request.chunk_rows))
+    cut = ((at, line.partition("#")[0], line) for at, line in lines)
+    rows = ((at, row) for at, row, line in cut if row.strip() or line == " \n")
+    first_index, n_rows = header.first_index, 0
+    parsed = (_parse(*block, header, source) for block in blocks(rows, request.chunk_rows))
     for batch in request.batches(parsed):
         X = sparse.vstack([features for features, _ in batch], format="csr")
-        n_rows += X.shape[0]
-        if first_index is None:
-            first_index = int(X.indices.min(initial=1) > 0)
-        X, names = _columns(X, first_index, declared, request)
-        tags = [row for _, block in batch for row in block]
-        target = no_target(len(tags)) if request.labels == [] else _target(tags, declared, request)
-        yield request.dataset(X, names, target, first_index=first_index)
-    if declared.n_rows not in (None, n_rows):
-        raise source.error(
-            f"the header claims {declared.n_rows:,} rows, but there are {n_rows:,}.", first[0]
+        places, tags, queries = zip(*chain.from_iterable(heads for _, heads in batch), strict=True)
+        n_rows += len(places)
+        first_index = _first_index(X, first_index, header, request)
+        X, names, notes = _columns(X, first_index, header, request)
+        wanted = request.labels != []
+        target = _target(tags, places, header, request) if wanted else no_target(len(tags))
+        ignored = pd.DataFrame({"qid": queries}) if any(queries) else None
+        numbers = np.subtract(places, header.n_lines)
+        yield request.dataset(
+            X, names, target, (), ignored, numbers, notes, first_index=first_index
         )
+    if header.n_rows not in (None, n_rows):
+        cause = f"the header claims {header.n_rows:,} rows, but there are {n_rows:,}."
+        raise source.error(cause, header.n_lines)
 
 
-def _read_declaration(number: int, line: str, source: Source) -> _Declared:
-    if line.startswith(NAMES_COMMENT + "{"):
-        try:
-            names = json.loads(line.removeprefix(NAMES_COMMENT))
-            features, labels = (list(map(str, names[part])) for part in ("features", "labels"))
-            return _Declared(features, labels, first_index=1, named=True)
-        except (ValueError, LookupError, TypeError):
-            raise source.error("the comment with the names is damaged.", number) from None
-    if not (sizes := SIZES.fullmatch(line)):
-        return _Declared()
+def _read_header(
+    lines: Iterator[tuple[int, str]], source: Source
+) -> tuple[_Header, Iterator[tuple[int, str]]]:
+    """Return the header, and the lines below it."""
+    header = _Header()
+    for number, line in lines:
+        if line.startswith(NAMES_COMMENT + "{"):
+            try:
+                names = json.loads(line.removeprefix(NAMES_COMMENT))
+                features, labels = (list(map(str, names[part])) for part in ("features", "labels"))
+            except (ValueError, LookupError, TypeError):
+                raise source.error("the comment with the names is damaged.", number) from None
+            return _Header(number, 1, features, labels), lines
+        if sizes := SIZES.fullmatch(line):
+            return _read_sizes(sizes, number, source), lines
+        if line.lstrip().startswith("#"):
+            stated = _STATED_BASE.search(line)
+            header = _Header(number, ["zero", "one"].index(stated[1]) if stated else header.first_index)
+        elif line.strip() or line == " \n":
+            return header, chain([(number, line)], lines)
+    return header, lines
+
+
+def _read_sizes(sizes: re.Match[str], number: int, source: Source) -> _Header:
     n_rows, n_features, n_labels = map(int, sizes.groups())
     claim = f"the header claims {n_rows:,} rows, {n_features:,} features and {n_labels:,} labels"
     _check_size(max(n_features, n_labels), claim, source, number)
     if source.inner == source.path and n_rows > source.path.stat().st_size:
         raise source.error(f"{claim}, but the file has fewer bytes than that has rows.", number)
-    return _Declared(_numbered(0, n_features), list(map(str, range(n_labels))), 0, n_rows)
+    return _Header(number, 0, _numbered(0, n_features), list(map(str, range(n_labels))), n_rows)
 
 
 def _check_size(n_names: int, claim: str, source: Source, line: int | None = None) -> None:
@@ -120,71 +157,99 @@ def _numbered(start: int, stop: int) -> list[str]:
 
 
 def _parse(
-    lines: list[int], rows: list[str], declared: _Declared, source: Source
-) -> tuple[sparse.csr_matrix, list[list[str]]]:
-    """Return the features, under the indices that the file gives them, and each row's labels."""
-    tags, features = [], []
+    lines: list[int], rows: list[str], header: _Header, source: Source
+) -> tuple[sparse.csr_matrix, list[tuple[int, list[str], str | None]]]:
+    """Return the features, under the file's own indices, and each row's line, labels and qid."""
+    heads, features = [], []
     for line, row in zip(lines, rows, strict=True):
-        colon = row.find(":")
-        cut = len(row) if colon < 0 else max(row.rfind(" ", 0, colon), row.rfind("\t", 0, colon), 0)
-        tags.append(row[:cut].replace(",", " ").split())
-        features.append(row[cut:])
-        if len(tags[-1]) > row.count(",", 0, cut) + 1:
-            raise source.error(
-                f"{shown(row[:cut])} is not a list of labels joined by commas.", line
-            )
-    labels = Tokens.of_lines(list(map(",".join, tags)), lines, source).split(",").filled()
-    limit = _MAX_INDEX
-    if declared.features is not None and declared.labels is not None:
-        labels.indices(len(declared.labels))
-        limit = len(declared.features) + (declared.first_index or 0)
-    columns, values = (
-        Tokens.of_lines(features, lines, source).split(None).filled().pairs(":", limit)
-    )
-    if declared.first_index and len(zero := np.flatnonzero(columns == 0)):
+        start = _ROW_START.match(row)
+        assert start is not None  # every part of the pattern is optional
+        tags = start[1].replace(",", " ").split()
+        if len(tags) > start[1].count(",") + 1:
+            cause = f"{shown(start[1].strip())} is not a list of labels joined by commas."
+            raise source.error(cause, line)
+        heads.append((line, tags, start[2]))
+        features.append(row[start.end() :])
+    first_index = header.first_index or 0
+    limit = _MAX_INDEX if header.features is None else first_index + len(header.features)
+    entries = Tokens.of_lines(features, lines, source).split(None).filled()
+    columns, values = entries.pairs(":", limit)
+    if first_index and len(zero := np.flatnonzero(columns == 0)):
         raise values.error(zero[0], "the features of this file are numbered from 1, not 0.")
-    X = sparse.csr_matrix((values.numbers(), (values.rows, columns)), (len(rows), limit))
-    return X, tags
+    return sparse.csr_matrix((values.numbers(), (values.rows, columns)), (len(rows), limit)), heads
+
+
+def _first_index(X: sparse.csr_matrix, known: int | None, header: _Header, request: Request) -> int:
+    """The number of the first feature: what the file says, else what the training data had."""
+    trained = request.like.first_index if request.like else None
+    has_zero = X.indices.min(initial=1) == 0
+    # A file that never uses the index 0 may count from 0 all the same.
+    if trained == 1 and header.features is None and (has_zero or header.first_index == 0):
+        raise request.source.error(
+            "its features are numbered from 0, but those of the training data were read as "
+            "numbered from 1. Number both files alike; if the training file counts from 0 too, "
+            "start it with the line '# Column indices are zero-based' and train again."
+        )
+    if known is not None:
+        return known
+    if trained is not None:
+        return trained
+    return 0 if has_zero else 1
 
 
 def _columns(
-    X: sparse.csr_matrix, first_index: int, declared: _Declared, request: Request
-) -> tuple[sparse.csr_matrix, list[str]]:
-    like, source, names = request.like, request.source, declared.features
+    X: sparse.csr_matrix, first_index: int, header: _Header, request: Request
+) -> tuple[sparse.csr_matrix, list[str], list[str]]:
+    """Return the features that are wanted, their names, and notes on those that are not."""
+    like, source, names, notes = request.like, request.source, header.features, []
     if names is None:
         stop = max(int(X.indices.max(initial=0)), first_index) + 1
         _check_size(0 if like else stop, f"a feature has the index {stop - 1:,}", source)
-        # Features that training never saw are dropped, as unknown words are.
         names = like.features if like else _numbered(first_index, stop)
+        notes.append(f"Features are numbered from {first_index}.")
+        if stop > first_index + len(names):
+            notes.append("Features beyond the training data's last are left out, as new words are.")
     X = X[:, first_index : first_index + len(names)]
     X.eliminate_zeros()
-    if like is not None and not declared.named:
+    if like is not None and not header.has_names:
         if len(names) != len(like.features):
-            cause = (
+            raise source.error(
                 f"it has {len(names):,} features, but the training data has {len(like.features):,}."
             )
-            raise source.error(cause)
-        return X, like.features
+        return X, like.features, notes
     if like is None and request.ignore is None:
-        return X, names
+        return X, names, notes
     kept = request.roles(names, []).features
-    return X[:, list(kept.values())], list(kept)
+    return X[:, list(kept.values())], list(kept), notes
 
 
-def _target(tags: list[list[str]], declared: _Declared, request: Request) -> Target:
-    like = request.like
-    labels = read_tags(tags)
-    found = labels.space.names.tolist()
-    if declared.labels is not None:
-        columns = np.array(found, dtype=np.int64)[labels.on.indices]
-        on = sparse.csr_array(
-            (labels.on.data, columns, labels.on.indptr), (len(tags), len(declared.labels))
-        )
-        by_position = like and not declared.named and len(like.label_names) == on.shape[1]
-        return flag_target(on, None, like.label_names if like and by_position else declared.labels)
+def _target(
+    tags: tuple[list[str], ...], lines: tuple[int, ...], header: _Header, request: Request
+) -> Target:
+    like, written = request.like, read_tags(tags)
+    names = [_plain(name) for name in written.space.names]
+    first_rows = written.on.tocsc().argmax(axis=0).ravel() if names else []
+    tokens = Tokens.of_lines(names, [lines[row] for row in first_rows], request.source)
+    if header.labels is not None:
+        columns = tokens.indices(len(header.labels))[written.on.indices]
+        shape = (len(tags), len(header.labels))
+        on = sparse.csr_array((written.on.data, columns, written.on.indptr), shape)
+        if like and not header.has_names and len(like.label_names) == shape[1]:
+            return flag_target(on, None, like.label_names)
+        return flag_target(on, None, header.labels)
+    is_number = [bool(_WHOLE.fullmatch(name)) for name in names]
+    if any(is_number) and not all(is_number):
+        raise tokens.error(is_number.index(False), "{} is no whole number, as other labels are.")
     # LIBSVM's own binary form has the one label -1 or +1 in each row.
-    is_classes = like.label_form == "classes" if like else "-1" in found
-    numbered = all(re.fullmatch(r"[-+]?\d{1,18}", name) for name in found)
-    if is_classes and numbered and all(len(row) == 1 for row in tags):
-        return Target(read_labels([int(row[0]) for row in tags]), "classes")
-    return tag_target(labels)
+    is_classes = like.label_form == "classes" if like else "-1" in names
+    if is_classes and all(is_number) and all(len(row) == 1 for row in tags):
+        return Target(read_labels(np.array(names, np.int64)[written.on.indices]), "classes")
+    spelling = {_plain(str(name)): str(name) for name in like.label_names} if like else {}
+    merged = read_tags([spelling.get(name, name)] for name in names)
+    return tag_target(replace(merged, on=marks(written.on @ merged.on)))
+
+
+def _plain(label: str) -> str:
+    """Labels are numbers here, so 1, +1 and 1.0 are the same."""
+    whole = _WHOLE.fullmatch(label)
+    return whole[1] if whole else label

@@ -89,7 +89,7 @@ def _spellings(
                 group = groups.setdefault(name.lower(), {})
                 group[name] = group.get(name, 0) + count
     known_as = {name.lower(): name for name in sorted(known)} if groups else {}
-    spelling = {}
+    spelling: dict[str, str] = {}
     for folded, group in groups.items():
         if len(group) == 1 and folded not in known_as:
             continue

@@ -102,7 +102,7 @@ def names_in(value: Any, key: str | None) -> list[Any]:
     """Return the names in a collection, whose objects have them under `key`."""
     if isinstance(value, Mapping):
         return _names_of_object(value, key)
-    names = []
+    names: list[Any] = []
     for item in value:
         if isinstance(item, str):
             # A list may have been written as text twice.
