@@ -13,7 +13,14 @@ from scipy import sparse
 
 from skmlx._data.labels import NO_SEPARATOR
 from skmlx._runtime.display import listed, shown
-from skmlx.datasets._arff_header import QUOTED, Attribute, as_label, label_columns, read_header, unquote
+from skmlx.datasets._arff_header import (
+    QUOTED,
+    Attribute,
+    as_label,
+    label_columns,
+    read_header,
+    unquote,
+)
 from skmlx.datasets._dataset import Dataset
 from skmlx.datasets._limits import MAX_CELL
 from skmlx.datasets._request import Request, Roles, Target
@@ -29,14 +36,14 @@ _MARK = "\0"
 def read_arff(request: Request) -> Iterator[Dataset]:
     source = request.source
     stripped = enumerate(map(str.strip, source.lines()), start=1)
-    lines = ((number, line) for number, line in stripped if line and line[0] != "%")
+    lines = ((number, line) for number, line in stripped if line)
     relation, attributes, data_line = read_header(lines, source)
     names = [each.name for each in attributes]
-    apart = [at for at, each in enumerate(attributes) if each.comment == "ignored"]
+    apart = [at for at, each in enumerate(attributes) if each.role == "ignored"]
     roles = request.roles(names, label_columns(request, relation, attributes), apart)
     for at in roles.labels.values():
         attributes[at] = as_label(attributes[at], len(roles.labels), request)
-    if [attributes[at].comment for at in roles.labels.values()] == ["classes"]:
+    if [attributes[at].role for at in roles.labels.values()] == ["classes"]:
         request = replace(request, sep=request.sep or NO_SEPARATOR, match_case=True)
     known_text = request.like.text if request.like else None
     text = {*(known_text or []), *request.pick(names, request.text, "text")}
@@ -45,7 +52,8 @@ def read_arff(request: Request) -> Iterator[Dataset]:
         attributes[roles.features[name]] = replace(each, is_string=not each.values, numbers=None)
     words = [name for name, at in roles.features.items() if attributes[at].is_words]
     parser = _Parser(attributes, source)
-    parsed = ((at, parser.parse(at, rows)) for at, rows in blocks(lines, request.chunk_rows))
+    data = (row for row in lines if row[1][0] != "%")
+    parsed = ((at, parser.parse(at, rows)) for at, rows in blocks(data, request.chunk_rows))
     for batch in request.batches(parsed):
         numbers, matrices = zip(*batch, strict=True)
         if any(map(sparse.issparse, matrices)):
@@ -67,10 +75,8 @@ def _as_numbers(words: pd.Series, lines: np.ndarray, source: Source) -> pd.Serie
     """Read words where the training data has numbers, such as ids that a float would round."""
     numbers = pd.to_numeric(words.astype(object), errors="coerce", dtype_backend="numpy_nullable")
     if len(wrong := np.flatnonzero(numbers.isna() & words.notna())):
-        raise source.error(
-            f"{shown(words.name)} holds {shown(words[wrong[0]])}, but numbers in the training data.",
-            lines[wrong[0]],
-        )
+        cause = f"{shown(words.name)} holds {shown(words[wrong[0]])}, but numbers in training."
+        raise source.error(cause, lines[wrong[0]])
     return numbers
 
 

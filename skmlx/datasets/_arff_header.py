@@ -9,11 +9,12 @@ from xml.etree import ElementTree
 
 from skmlx._runtime.display import listed, shown
 from skmlx._runtime.options import option
+from skmlx.datasets._flags import TRUTH
 from skmlx.datasets._request import Columns, Request
 from skmlx.datasets._source import Source
-from skmlx.datasets._targets import TRUTH
 
 QUOTED = r"""'(?:\\.|[^'\\\n])*'|"(?:\\.|[^"\\\n])*\""""
+ROLE_COMMENT = "% role: "
 _ATTRIBUTE = re.compile(rf"@attribute\s+({QUOTED}|[^\s{{]+)\s*(.*)", re.IGNORECASE)
 _NOMINAL = re.compile(rf"\{{((?:{QUOTED}|[^}}])*+)\}}\s*(?:%.*)?")
 _VALUE = re.compile(rf"({QUOTED}|[^,\s](?:[^,]*[^,\s])?)")
@@ -23,7 +24,9 @@ _NUMBER = re.compile(r"[-+]?(?!0\d)(\d+\.?\d*|\.\d+)(e[-+]?\d+)?", re.ASCII)
 _MEANINGS = (
     TRUTH
     | dict.fromkeys(["1", "+1", "1.0", "+", "present", "pos", "positive", "on", "relevant"], 1.0)
-    | dict.fromkeys(["0", "-1", "0.0", "-1.0", "-", "absent", "neg", "negative", "off", "irrelevant"], 0.0)
+    | dict.fromkeys(
+        ["0", "-1", "0.0", "-1.0", "-", "absent", "neg", "negative", "off", "irrelevant"], 0.0
+    )
 )
 _NEGATION = re.compile(r"^(?:no[nt]?[-_ ]|non|un)")
 _ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
@@ -33,12 +36,12 @@ _ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
 class Attribute:
     """A column. `values` lists a nominal's values, and `numbers` what they mean, if any number.
 
-    `comment` ends its line; `save_file` writes "ignored" and "classes" there.
+    `role` is "ignored", "classes" or "flags" if a comment above the attribute says so.
     """
 
     name: str
     line: int
-    comment: str
+    role: str | None
     is_string: bool = False
     values: tuple[str, ...] | None = None
     numbers: tuple[float, ...] | None = None
@@ -54,12 +57,17 @@ def unquote(text: str) -> str:
     return re.sub(r"""\\([nrt'"\\%])""", lambda found: _ESCAPES.get(found[1], found[1]), text[1:-1])
 
 
-def read_header(lines: Iterator[tuple[int, str]], source: Source) -> tuple[str, list[Attribute], int]:
+def read_header(
+    lines: Iterator[tuple[int, str]], source: Source
+) -> tuple[str, list[Attribute], int]:
     """Consume the lines up to ``@data``; return the relation, the attributes and that line."""
-    relation = ""
+    relation, role = "", None
     attributes: dict[str, Attribute] = {}
     nominal = cache(read_nominal)
     for number, line in lines:
+        if line[0] == "%":
+            role = line.removeprefix(ROLE_COMMENT) if line.startswith(ROLE_COMMENT) else role
+            continue
         keyword = re.split(r"[\s%]", line, maxsplit=1)[0].lower()
         if keyword == "@data" and attributes:
             return relation, list(attributes.values()), number
@@ -71,17 +79,17 @@ def read_header(lines: Iterator[tuple[int, str]], source: Source) -> tuple[str, 
         name, kind = unquote(found[1]), found[2]
         if name in attributes:
             raise source.error(f"a second attribute is named {shown(name)}. Rename one.", number)
-        comment = kind.rpartition("%")[2].strip()
         if values := _NOMINAL.fullmatch(kind):
-            attributes[name] = Attribute(name, number, comment, False, *nominal(values[1]))
+            attributes[name] = Attribute(name, number, role, False, *nominal(values[1]))
         elif known := re.match(r"(?:numeric|real|integer|(string|date))\b", kind, re.IGNORECASE):
-            attributes[name] = Attribute(name, number, comment, is_string=bool(known[1]))
+            attributes[name] = Attribute(name, number, role, is_string=bool(known[1]))
         else:
             raise source.error(
                 f"the attribute {shown(name)} has the type {shown(kind)}. The types that can be "
                 "read are numeric, real, integer, string, date and {value, ...}.",
                 number,
             )
+        role = None
     raise source.error("it ends before its @data line, so it is cut short or is not ARFF.")
 
 
@@ -104,7 +112,7 @@ def as_label(attribute: Attribute, n_labels: int, request: Request) -> Attribute
     values, name, like = attribute.values or (), shown(attribute.name), request.like
     words = [value.lower() for value in values]
     positive = [word.lower() for word in request.setting("positive") or []]
-    if any(word in positive for word in words):
+    if attribute.role != "flags" and any(word in positive for word in words):
         return replace(attribute, numbers=tuple(float(word in positive) for word in words))
     is_class = n_labels == 1 and (like is None or like.label_form != "flags")
     if not values or attribute.numbers == (0, 1) or (is_class and like is not None):

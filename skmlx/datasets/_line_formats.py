@@ -80,7 +80,9 @@ def _check_prefixes(parts: list[str], source: Source, line: int) -> None:
     """Refuse labels that fastText would miss. The text of a labelled row may name the prefix."""
     for part in parts[1::2] or parts:
         if LABEL_PREFIX in part:
-            cause = f"in {shown(part)}, {LABEL_PREFIX} does not start a word. Put a space before it."
+            cause = (
+                f"in {shown(part)}, {LABEL_PREFIX} does not start a word. Put a space before it."
+            )
             raise source.error(cause, line)
 
 
@@ -128,7 +130,9 @@ def _read_header(
             return _read_sizes(sizes, number, source), lines
         if line.lstrip().startswith("#"):
             stated = _STATED_BASE.search(line)
-            header = _Header(number, ["zero", "one"].index(stated[1]) if stated else header.first_index)
+            header = _Header(
+                number, ["zero", "one"].index(stated[1]) if stated else header.first_index
+            )
         elif line.strip() or line == " \n":
             return header, chain([(number, line)], lines)
     return header, lines
