@@ -1,9 +1,10 @@
 """Turn tags, text and mixed tables into what models take."""
 
 from skmlx.preprocessing._encoder import FeatureEncoder
+from skmlx.preprocessing._roles import ColumnRole, column_roles, row_groups
 from skmlx.preprocessing._scaling import Scaling, scale_rows
 from skmlx.preprocessing._selection import chi2
 from skmlx.preprocessing._tags import MAX_DENSE_CELLS, encode_labels
 from skmlx.preprocessing._tokens import Tokenizer, default_tokenizer
 
-__all__ = ["FeatureEncoder", "chi2", "encode_labels"]
+__all__ = ["ColumnRole", "FeatureEncoder", "chi2", "column_roles", "encode_labels", "row_groups"]

@@ -43,4 +43,6 @@ def bag_scaling(bag: sparse.csr_matrix) -> Scaling:
     is_terms = bag.shape[1] >= _VOCABULARY_WIDTH or (values == values.round()).all()
     if is_small and is_terms and values.min(initial=0) >= 0:
         return Scaling.to_unit_rows(bag)
-    return Scaling.learn(bag)
+    scaling = Scaling.learn(bag)
+    limit = np.maximum(abs(bag).max(axis=0).toarray().ravel(), 1)
+    return scaling.limited(-limit, limit)

@@ -11,22 +11,30 @@ from sklearn.utils.validation import check_is_fitted
 
 from skmlx._data.features import Features
 from skmlx._runtime.checks import check_option
-from skmlx.preprocessing._bags import as_bag, bag_columns, bag_scaling
+from skmlx._runtime.display import shown
+from skmlx._runtime.options import option
+from skmlx.preprocessing._bags import as_bag, bag_scaling
+from skmlx.preprocessing._dates import ISO, Cycle, learn_cycles, to_seconds
 from skmlx.preprocessing._frames import (
+    GAP_WORDS,
+    as_frame,
     as_table,
-    column_kind,
     common_values,
+    fold,
+    has_names,
     numeric_columns,
     one_hot,
     strings,
+    varies,
     vector_width,
     vectors,
 )
+from skmlx.preprocessing._roles import USED, ColumnRole, Columns, Survey, list_roles, usable_labels
 from skmlx.preprocessing._scaling import Scaling
 from skmlx.preprocessing._text import TextEncoder
 from skmlx.preprocessing._tokens import default_tokenizer
 
-_KINDS = ("number", "date", "vector", "sparse", "category", "text")
+_CATEGORY_WIDTH = 200
 _MAX_DENSE_CATEGORIES = 500
 # Beside text, numbers and categories together get rows of about this length.
 _TABULAR_LENGTH = 0.5
@@ -35,12 +43,14 @@ _TABULAR_LENGTH = 0.5
 class FeatureEncoder(TransformerMixin, BaseEstimator):
     """Turn raw text, a mixed frame or a numeric matrix into input for any model.
 
-    - Numbers, dates and arrays of numbers are standardised, once wild cells are pulled in. A gap
-      becomes the column's mean, and a column that has gaps in training gains a 0/1 column.
+    - Identifiers, and columns that copy `y`, are set aside.
+    - Numbers, dates and arrays of numbers are standardised, once wild cells are pulled in, and are
+      held within their range in training. A gap becomes the column's mean, and a column that has
+      gaps in training gains a 0/1 column. Dates also give their month, weekday and hour.
     - A hundred or more columns that are mostly zeros, stored densely or not, keep their zeros.
       Rows of counts or tf-idf are scaled to unit length.
-    - Categories are one-hot. Unknown ones are all zeros; in a column with more than 30, those
-      seen once are left out, so a column of ids yields nothing.
+    - Categories are one-hot, whatever their case. Unknown ones are all zeros; in a column with
+      more than 30, those seen once are left out.
     - Text becomes tf-idf of words, character n-grams and, if it is short, word pairs. Symbols
       are kept, so ``c++``, ``c#`` and ``c`` differ.
 
@@ -55,11 +65,18 @@ class FeatureEncoder(TransformerMixin, BaseEstimator):
     text : list of str, default=None
         Columns to treat as text whatever they hold. To make a column categories, give it a
         categorical dtype.
+    keep : list of str, default=None
+        Columns to use even if they look like identifiers or copies of the labels. Those of a
+        matrix are given by position.
+    day_first : bool, default=None
+        Whether 03/04/2024 is in April. It is needed only if no date in the column shows the order.
 
     Attributes
     ----------
+    roles_ : list of ColumnRole
+        The name, role and reason of each input column.
     kinds_ : list of str
-        For each input column: "number", "date", "vector", "sparse", "category" or "text".
+        The roles alone.
     n_features_in_, feature_names_in_
         As in scikit-learn. Named columns are found by name, in any order and among others.
 
@@ -77,24 +94,43 @@ class FeatureEncoder(TransformerMixin, BaseEstimator):
     feature_names_in_: np.ndarray
     kinds_: list[str]
     columns_: dict[str, np.ndarray]
+    reasons_: dict[str, str]
+    gap_words_: list[str]
+    date_formats_: list[list[str]]
+    cycles_: list[list[Cycle]]
     vector_widths_: list[int]
     gaps_: np.ndarray
     scaling_: Scaling | None
     bag_scaling_: Scaling | None
     categories_: list[np.ndarray]
+    category_width_: int | None
     text_encoders_: list[TextEncoder]
     tabular_length_: float
     sparse_output_: bool
 
     def __init__(
-        self, *, char_ngrams: bool | Literal["auto"] = "auto", text: list[str] | None = None
+        self,
+        *,
+        char_ngrams: bool | Literal["auto"] = "auto",
+        text: Columns = None,
+        keep: Columns = None,
+        day_first: bool | None = None,
     ) -> None:
         self.char_ngrams = char_ngrams
         self.text = text
+        self.keep = keep
+        self.day_first = day_first
+
+    @property
+    def roles_(self) -> list[ColumnRole]:
+        return list_roles(self._input_names(), self.kinds_, self.reasons_)
 
     def fit(self, X: Features, y: Any = None) -> Self:
-        """Learn the kind, scale and vocabulary of each column; `y` is not used."""
-        self.fit_transform(X)
+        """Learn the role, scale and vocabulary of each column.
+
+        `y` shows which columns copy the labels, and which parts of a date they depend on.
+        """
+        self.fit_transform(X, y)
         return self
 
     def fit_transform(self, X: Features, y: Any = None) -> Any:
@@ -103,19 +139,30 @@ class FeatureEncoder(TransformerMixin, BaseEstimator):
         X = as_table(X)
         self.__dict__.pop("kinds_", None)
         self.__dict__.pop("feature_names_in_", None)
-        if isinstance(X, pd.DataFrame) and all(isinstance(name, str) for name in X.columns):
+        if has_names(X):
             self.feature_names_in_ = np.asarray(X.columns, dtype=object)
         self.n_features_in_ = X.shape[1]
-        kinds = self._find_kinds(X)
-        found = {kind: np.flatnonzero(kinds == kind) for kind in _KINDS}
+        labels = usable_labels(y, X)
+        survey = Survey(X, labels, self.text, self.keep, self.day_first)
+        found = {kind: np.flatnonzero(survey.kinds == kind) for kind in USED}
         self.columns_ = {kind: at for kind, at in found.items() if len(at)}
+        self.reasons_, self.gap_words_ = survey.reasons, sorted(GAP_WORDS)
+        self._check_usable(X, survey.kinds.tolist())
+        self.date_formats_ = [survey.date_formats[at] for at in self._at("date")]
         self.vector_widths_ = [vector_width(X.iloc[:, at]) for at in self._at("vector")]
         numbers = self._numbers(X)
         self.gaps_ = self._marked_gaps(np.isnan(numbers))
-        self.scaling_ = Scaling.standard(numbers) if numbers.size else None
+        self.scaling_ = None
+        if numbers.size:
+            extremes = np.fmin.reduce(numbers), np.fmax.reduce(numbers)
+            self.scaling_ = Scaling.standard(numbers).limited(*extremes)
+        self.cycles_ = [learn_cycles(seconds, labels) for seconds in self._dates(numbers)]
         bag = self._bag(X)
         self.bag_scaling_ = None if bag is None else bag_scaling(as_bag(bag))
-        self.categories_ = [common_values(strings(X, at)) for at in self._at("category")]
+        self.category_width_ = _CATEGORY_WIDTH
+        self.categories_ = [
+            common_values(strings(X, at), _CATEGORY_WIDTH) for at in self._at("category")
+        ]
         learnt = [
             TextEncoder.learn(strings(X, at), default_tokenizer(), self.char_ngrams)
             for at in self._at("text")
@@ -127,16 +174,16 @@ class FeatureEncoder(TransformerMixin, BaseEstimator):
         result = self._join(X, numbers, [rows for _, rows in learnt])
         if result.shape[1] == 0:
             raise ValueError(
-                "X has nothing to learn from: its columns are empty, or hold a different word in "
-                "every row, as ids do. Pass columns with numbers, categories or text."
+                "X has nothing to learn from: its columns are empty, or no word in them occurs "
+                "twice. Pass columns with numbers, categories or text."
             )
-        self.kinds_ = kinds.tolist()
+        self.kinds_ = survey.kinds.tolist()
         return result
 
     def transform(self, X: Features) -> Any:
         """Return `X` encoded, as an array or CSR matrix of shape (n_rows, n_features_out)."""
         check_is_fitted(self, "kinds_")
-        X = self._training_columns(as_table(X, is_text=self.kinds_ == ["text"]))
+        X = self._training_columns(as_table(X, is_text=self._is_only("text")))
         columns = zip(self.text_encoders_, self._at("text"), strict=True)
         return self._join(X, self._numbers(X), [e.transform(strings(X, at)) for e, at in columns])
 
@@ -153,11 +200,13 @@ class FeatureEncoder(TransformerMixin, BaseEstimator):
             if known is not None and list(input_features) != list(known):
                 raise ValueError("input_features is not equal to feature_names_in_.")
             known = input_features
-        columns = [f"x{at}" for at in range(self.n_features_in_)] if known is None else known
+        columns = self._input_names() if known is None else known
         names = [columns[at] for at in self._at("number", "date")]
         for at, width in zip(self._at("vector"), self.vector_widths_, strict=True):
             names += [f"{columns[at]}[{position}]" for position in range(width)]
         names += [f"{names[at]} is missing" for at in self.gaps_]
+        for at, cycles in zip(self._at("date"), self.cycles_, strict=True):
+            names += [f"{columns[at]}: {name}" for cycle in cycles for name in cycle.names()]
         for at, values in zip(self._at("category"), self.categories_, strict=True):
             names += [f"{columns[at]}={value}" for value in values]
         names += [columns[at] for at in self._at("sparse")]
@@ -172,19 +221,26 @@ class FeatureEncoder(TransformerMixin, BaseEstimator):
     def _name(self, at: int) -> str:
         return repr(self.feature_names_in_[at] if hasattr(self, "feature_names_in_") else int(at))
 
-    def _find_kinds(self, X: Any) -> np.ndarray:
-        forced = [self.text] if isinstance(self.text, str) else list(self.text or [])
-        if lacking := [name for name in forced if name not in getattr(X, "columns", [])]:
-            raise ValueError(f"text names {lacking[0]!r}, but X has no such column.")
-        kinds = np.full(X.shape[1], "number", dtype="U8")
-        numeric = np.arange(X.shape[1])
-        if isinstance(X, pd.DataFrame):
-            for at, (name, dtype) in enumerate(X.dtypes.items()):
-                kinds[at] = "text" if name in forced else column_kind(X, at, dtype)
-            numeric = np.flatnonzero((kinds == "number") & [d.kind in "biuf" for d in X.dtypes])
-        if len(numeric):
-            kinds[numeric[bag_columns(numeric_columns(X, numeric))]] = "sparse"
-        return kinds
+    def _input_names(self) -> list[str]:
+        if hasattr(self, "feature_names_in_"):
+            return self.feature_names_in_.tolist()
+        return [f"x{at}" for at in range(self.n_features_in_)]
+
+    def _is_only(self, kind: str) -> bool:
+        return list(self.columns_) == [kind] and len(self.columns_[kind]) == 1
+
+    def _check_usable(self, X: Any, kinds: list[str]) -> None:
+        """Refuse a table that has nothing but constants left beside the columns set aside."""
+        used = self._at(*USED)
+        if len(used) == len(kinds) or any(varies(X, at) for at in used):
+            return
+        roles = list_roles(self._input_names(), kinds, self.reasons_)
+        aside = [role for role in roles if not role.is_used][:5]
+        causes = "; ".join(f"{shown(role.name)} ({role.role}: {role.reason})" for role in aside)
+        raise ValueError(
+            f"X has no usable feature, and so nothing to learn from. Set aside: {causes}. Add "
+            f"columns that describe the rows, or name one of these in {option('keep')}."
+        )
 
     def _marked_gaps(self, gaps: np.ndarray) -> np.ndarray:
         """The numbers that have gaps and values; the first stands for a whole vector."""
@@ -194,27 +250,37 @@ class FeatureEncoder(TransformerMixin, BaseEstimator):
         return first[(n_gaps > 0) & (n_gaps < len(gaps))]
 
     def _training_columns(self, X: Any) -> Any:
-        if self.kinds_ == ["vector"] and X.shape[1] > 1 and not _is_named(X):
+        """Put the columns where they stood in training; those set aside may be absent."""
+        is_named = isinstance(X, pd.DataFrame) and any(isinstance(name, str) for name in X.columns)
+        if self._is_only("vector") and X.shape[1] > self.n_features_in_ and not is_named:
             X = pd.Series(list(np.asarray(X))).to_frame()
         names = getattr(self, "feature_names_in_", None)
-        if names is not None and _is_named(X) and list(X.columns) != list(names):
-            if lacking := [name for name in names if name not in X.columns]:
+        if names is not None and is_named and list(X.columns) != list(names):
+            if lacking := [name for name in names[self._at(*USED)] if name not in X.columns]:
                 raise ValueError(
                     f"X lacks the column {', '.join(map(repr, lacking[:10]))}, which "
                     "FeatureEncoder was fitted on. Add it; its cells may be empty."
                 )
-            X = X[names]
+            X = X.reindex(columns=names)
+        elif X.shape[1] != self.n_features_in_ and X.shape[1] == len(used := self._at(*USED)):
+            X = as_frame(X).set_axis(np.sort(used), axis=1)
+            X = X.reindex(columns=range(self.n_features_in_))
         if X.shape[1] != self.n_features_in_:
             raise ValueError(
                 f"X has {X.shape[1]} features, but FeatureEncoder is expecting "
                 f"{self.n_features_in_} features as input."
             )
         if not isinstance(X, pd.DataFrame) and len(self._at("text", "category", "date")):
-            return pd.DataFrame(X.toarray() if sparse.issparse(X) else X)
+            return as_frame(X)
         return X
 
     def _bag(self, X: Any) -> Any:
         return numeric_columns(X, self._at("sparse")) if "sparse" in self.columns_ else None
+
+    def _dates(self, numbers: np.ndarray) -> np.ndarray:
+        """The seconds of each date column, one to a row."""
+        start = len(self._at("number"))
+        return numbers[:, start : start + len(self.date_formats_)].T
 
     def _numbers(self, X: Any) -> np.ndarray:
         at = self._at("number", "date")
@@ -239,21 +305,24 @@ class FeatureEncoder(TransformerMixin, BaseEstimator):
         return numbers
 
     def _converted(self, cells: pd.Series, at: int) -> np.ndarray:
-        if is_date := at in self._at("date"):
-            times = pd.to_datetime(cells, errors="coerce", format="ISO8601", utc=True)
-            values = (times - pd.Timestamp(0, tz="UTC")).dt.total_seconds()
-        elif cells.dtype.kind == "m":
-            values = cells.dt.total_seconds()
+        if at in (dates := self._at("date").tolist()):
+            formats = self.date_formats_[dates.index(at)]
+            numbers = to_seconds(cells, formats)
+            wanted = "ISO dates" if formats == [ISO] else f"dates of the form {formats[0]}"
         else:
-            values = pd.to_numeric(cells.astype(object), errors="coerce")
-        numbers = values.to_numpy(np.float64, na_value=np.nan)
-        for row in np.flatnonzero(np.isnan(numbers) & cells.notna().to_numpy()):
+            if cells.dtype.kind == "m":
+                cells = cells.dt.total_seconds()
+            values = cells
+            if cells.dtype.kind not in "biuf":
+                values = pd.to_numeric(cells.astype(object), errors="coerce")
+            numbers, wanted = values.to_numpy(np.float64, na_value=np.nan), "numbers"
+        unread = np.flatnonzero(np.isnan(numbers) & cells.notna().to_numpy())
+        for row, cell in zip(unread, cells.iloc[unread].tolist(), strict=True):
             # A column that was empty in training has no weight, whatever it holds now.
-            if cells.iloc[row] != "" and not self._was_empty(at):
-                wanted = "ISO dates" if is_date else "numbers"
+            if fold(str(cell)) not in self.gap_words_ and not self._was_empty(at):
                 raise ValueError(
                     f"Column {self._name(at)} of X must hold {wanted}, but row {row} holds "
-                    f"{cells.iloc[row]!r}. Correct it, or make it NaN."
+                    f"{shown(cell)}. Correct it, or make it NaN."
                 )
         return numbers
 
@@ -270,14 +339,17 @@ class FeatureEncoder(TransformerMixin, BaseEstimator):
             gaps = np.isnan(scaled)
             scaled[gaps] = 0
             tabular += [scaled, gaps[:, self.gaps_]] if len(self.gaps_) else [scaled]
+        for seconds, cycles in zip(self._dates(numbers), self.cycles_, strict=True):
+            tabular += [cycle.encode(seconds) for cycle in cycles]
         for at, known in zip(self._at("category"), self.categories_, strict=True):
-            tabular.append(one_hot(strings(X, at), known))
+            tabular.append(one_hot(strings(X, at), known, self.category_width_))
         rows = texts
         if self.bag_scaling_ is not None:
             rows = [self.bag_scaling_.apply(as_bag(self._bag(X))), *texts]
         blocks, dtype = tabular + rows, None
         if rows and len(blocks) > 1:
             n_columns = numbers.shape[1] + sum(len(known) > 0 for known in self.categories_)
+            n_columns += sum(map(len, self.cycles_))
             factor = self.tabular_length_ / max(1, n_columns) ** 0.5
             blocks = [block * factor for block in tabular]
             blocks += [block / len(rows) ** 0.5 for block in rows]
@@ -295,7 +367,3 @@ class FeatureEncoder(TransformerMixin, BaseEstimator):
         tags.input_tags.string = True
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
-
-
-def _is_named(X: Any) -> bool:
-    return isinstance(X, pd.DataFrame) and isinstance(X.columns[0], str)

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Mapping
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -12,11 +13,14 @@ from scipy import sparse
 from sklearn.utils import check_array
 
 from skmlx._data.features import Features, as_rows
-from skmlx.preprocessing._tokens import default_tokenizer
 
-_FEW_CATEGORIES = 30
-_NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty"}
-_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d[\d:.+Z-]*)?")
+FEW_CATEGORIES = 30
+NUMBER_TYPES = {"integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty"}
+# Among numbers or dates, these stand for a gap.
+GAP_WORDS = {
+    "", "-", "--", "?", ".", "#n/a", "<na>", "n/a", "na", "n.a.", "nan", "nat", "null", "none",
+    "nil", "missing", "unknown",
+}  # fmt: skip
 
 
 def as_table(X: Features, is_text: bool = False) -> Any:
@@ -52,45 +56,47 @@ def as_table(X: Features, is_text: bool = False) -> Any:
     return X
 
 
+def has_names(X: Any) -> bool:
+    return isinstance(X, pd.DataFrame) and all(isinstance(name, str) for name in X.columns)
+
+
+def as_frame(X: Any, at: np.ndarray | slice = slice(None)) -> pd.DataFrame:
+    """The columns `at` of what `as_table` returned, as a frame."""
+    if isinstance(X, pd.DataFrame):
+        return X.iloc[:, at]
+    return pd.DataFrame(X[:, at].toarray() if sparse.issparse(X) else X[:, at])
+
+
+def varies(X: Any, at: int) -> bool:
+    column = as_frame(X, slice(at, at + 1))
+    return any(len(set(strings(rows, 0))) > 1 for rows in (column.iloc[:10], column))
+
+
 def _is_text_or_list(cell: Any) -> bool:
     return isinstance(cell, str | bytes) or is_list_like(cell)
 
 
-def column_kind(X: pd.DataFrame, at: int, dtype: Any) -> str:
-    if isinstance(dtype, pd.CategoricalDtype):
-        return "category"
-    if dtype.kind in "biufm":
-        return "number"
-    inferred = infer_dtype(X.iloc[:, at], skipna=True)
-    if inferred in _NUMBERS:
-        return "number"
-    if inferred in ("mixed", "unknown-array") and vector_width(X.iloc[:, at]):
-        return "vector"
-    cells = [cell for cell in strings(X, at) if cell]
-    distinct = list(dict.fromkeys(cells))
-    if inferred.startswith("date") or (distinct and all(map(_ISO_DATE.fullmatch, distinct))):
-        dates = pd.to_datetime(pd.Series(distinct), errors="coerce", format="ISO8601", utc=True)
-        if dates.notna().all():
-            return "date"
-    if X.shape[1] == 1:
-        return "text"
-    sample = distinct[:: max(1, len(distinct) // 500)]
-    n_words = np.mean([_count_words(cell) for cell in sample] or [0])
-    is_varied = len(distinct) > min(_FEW_CATEGORIES, len(cells) / 2)
-    return "text" if n_words > 4 or (n_words >= 1.5 and is_varied) else "category"
+def words_of(name: str) -> list[str]:
+    """Split a name in any spelling into lower-case words.
+
+    >>> words_of("postID"), words_of("Machine_Learning")
+    (['post', 'id'], ['machine', 'learning'])
+    """
+    return re.findall(r"[^\W_]+", fold(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)))
 
 
-def _count_words(cell: str) -> int:
-    # An id such as 4f1c-9a2b-77 is one word, although it splits into tokens.
-    if re.fullmatch(r"[\w:-]*", cell, re.ASCII) and re.search(r"\d", cell):
-        return 1
-    tokens = default_tokenizer().tokenize(cell[:200])
-    return sum(token[-1].isalnum() or len(token) > 1 for token in tokens)
+def fold(cell: str) -> str:
+    """The form in which spellings that differ in case, Unicode form or padding are equal."""
+    return normalize("NFKC", cell).casefold().strip()
 
 
 def strings(X: pd.DataFrame, at: int) -> list[str]:
     """Return a column as strings, with "" for gaps."""
-    return [cell if type(cell) is str else _string(cell) for cell in X.iloc[:, at].tolist()]
+    cells = X.iloc[:, at]
+    if cells.dtype.kind in "biuf" or isinstance(cells.dtype, pd.CategoricalDtype):
+        codes, values = pd.factorize(cells.array)
+        return np.array([*map(_string, values.tolist()), ""], dtype=object)[codes].tolist()
+    return [cell if type(cell) is str else _string(cell) for cell in cells.tolist()]
 
 
 def _string(cell: Any) -> str:
@@ -105,15 +111,23 @@ def _string(cell: Any) -> str:
     return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)
 
 
-def common_values(cells: list[str]) -> np.ndarray:
-    """The categories worth a column, sorted."""
-    counts = Counter(cells)
-    least = 1 if len(counts) <= _FEW_CATEGORIES else 2
-    return np.array(sorted(value for value, count in counts.items() if count >= least), dtype=str)
+def common_values(cells: list[str], width: int) -> np.ndarray:
+    """The categories worth a column, sorted, each in its commonest spelling and cut to `width`."""
+    counts, spellings = Counter[str](), dict[str, str]()
+    for cell, count in sorted(Counter(cells).items(), key=lambda item: (-item[1], item[0])):
+        key = fold(cell[:width])
+        counts[key] += count
+        spellings.setdefault(key, cell[:width])
+    least = 1 if len(counts) <= FEW_CATEGORIES else 2
+    return np.array(sorted(spellings[key] for key in counts if counts[key] >= least), dtype=str)
 
 
-def one_hot(cells: list[str], known: np.ndarray) -> sparse.csr_matrix:
+def one_hot(cells: list[str], known: np.ndarray, width: int | None) -> sparse.csr_matrix:
+    """Match the first `width` characters in any spelling, or whole cells exactly if it is None."""
     position = {value: at for at, value in enumerate(known.tolist())}
+    if width is not None and (others := set(cells) - position.keys()):
+        folded = {fold(value): at for value, at in position.items()}
+        position |= {cell: folded.get(fold(cell[:width]), -1) for cell in others}
     columns = np.array([position.get(cell, -1) for cell in cells])
     found = columns >= 0
     entries = (np.ones(found.sum()), columns[found], np.append(0, np.cumsum(found)))
@@ -129,7 +143,7 @@ def vector_width(cells: pd.Series) -> int:
     content = infer_dtype([value for cell in filled[:100] for value in cell], skipna=True)
     # Lists of whole numbers that differ in length are ids, and so are words.
     is_ids = content == "integer" and len(lengths) > 1
-    return max(lengths, default=0) if content in _NUMBERS and not is_ids else 0
+    return max(lengths, default=0) if content in NUMBER_TYPES and not is_ids else 0
 
 
 def vectors(cells: pd.Series, width: int) -> np.ndarray:

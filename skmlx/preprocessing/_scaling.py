@@ -1,6 +1,6 @@
 """Bring features of any scale to about unit size, so that no wild cell crushes its column."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -77,6 +77,10 @@ class Scaling:
         table[:, measured] = _standardise(X, np.flatnonzero(measured), weight)
         center, scale, low, high, blank = table
         return cls(center, scale, low, high, blank > 0, unit_rows=False)
+
+    def limited(self, low: np.ndarray, high: np.ndarray) -> Self:
+        """Also clip to these limits, where they are not NaN."""
+        return replace(self, low=np.fmax(self.low, low), high=np.fmin(self.high, high))
 
     def apply(self, X: Any) -> Any:
         """Return scaled rows, in the form and dtype of `X`, which is a float array or CSR."""

@@ -8,13 +8,19 @@ from functools import cache
 
 # Thai, Lao, Myanmar, Khmer, kana and Chinese characters: scripts written without spaces.
 _UNSPACED = "\u0e01-\u0eff\u1000-\u109f\u1780-\u17ff\u3041-\u30ff\u3400-\u9fff\U00020000-\U000323af"
-# Only the common elements: in a title, <vector> or List<String> is the subject.
-_MARKUP = (
-    r"(?i)</?(?:a|b|blockquote|br|code|div|em|h\d|hr|i|img|li|ol|p|pre|span|strong|su[bp]|t[dhr]|ul)"
-    r"(?:\s[^<>=]*=[^<>]*|\s*/?)>"
+# Only the common elements: in a post, <vector> or List<String> is the subject.
+_ELEMENTS = (
+    r"a|article|b|big|blockquote|body|br|caption|center|code|d[dlt]|del|div|em|figure|font|footer|"
+    r"h\d|head|header|hr|html|i|img|kbd|li|link|main|meta|nav|o:p|ol|p|pre|s|section|small|span|"
+    r"strike|strong|su[bp]|t[dhrt]|table|tbody|thead|title|u|ul"
 )
-# An element that closes after some content, or a line break that touches the text before it.
-_HTML_SIGN = r"(?i)[^>\s]\s*</[a-z]|</[a-z]+\d?>\s*</|\S<br\s*/?>"
+_MARKUP = (
+    r"(?is)<(script|style)\b(?:(?!<\1).)*?</\1>|<!--(?:(?!<!--).)*?-->|<!doctype[^<>]*>"
+    rf"|</?(?:{_ELEMENTS})(?:\s[^<>=]*=[^<>]*|\s*/?)>"
+)
+# A question about HTML mentions a tag between spaces. Markup closes an element or breaks a line
+# right after some text, or wraps the whole.
+_HTML_SIGN = r"(?is)[^>\s](?:</[a-z]|<br\b)|<br\s*/>|\A\s*<[!a-z].*</\w+>\s*\Z"
 
 
 @dataclass(frozen=True)

@@ -76,7 +76,7 @@ def test_categories_are_one_hot_and_unknown_ones_are_zeros():
 def test_each_column_of_a_mixed_frame_gets_its_kind(mixed):
     encoder = FeatureEncoder()
     X = encoder.fit_transform(mixed)
-    assert encoder.kinds_ == ["category", "text", "category", "number", "number", "date"]
+    assert encoder.kinds_ == ["identifier", "text", "category", "number", "number", "date"]
     names = encoder.get_feature_names_out()
     assert len(set(names)) == X.shape[1]
     assert not any(name.startswith("id") for name in names)
@@ -200,3 +200,33 @@ def test_retuned_constants_do_not_change_a_fitted_encoder(mixed, monkeypatch):
     }.items():
         monkeypatch.setattr(f"skmlx.preprocessing.{name}", value)
     np.testing.assert_allclose(encoder.transform(mixed).toarray(), expected, atol=1e-6)
+
+
+def test_numbers_stay_within_their_range_in_training():
+    encoder = FeatureEncoder().fit([[1.5], [2.5], [4.5]])
+    np.testing.assert_allclose(encoder.transform([[-9], [1e9]]), encoder.transform([[1.5], [4.5]]))
+
+
+def test_words_for_a_gap_are_gaps_among_numbers():
+    written = pd.DataFrame({"size": ["1.5", "N/A", "4", " null"]})
+    expected = FeatureEncoder().fit_transform([[1.5], [np.nan], [4], [np.nan]])
+    np.testing.assert_allclose(FeatureEncoder().fit_transform(written), expected)
+
+
+def test_categories_ignore_case_and_unicode_form():
+    encoder = FeatureEncoder().fit(pd.DataFrame({"a": ["Café", "Café", "CAFÉ", "tea"], "b": 1}))
+    assert encoder.get_feature_names_out().tolist() == ["b", "a=Café", "a=tea"]
+    new = pd.DataFrame({"a": ["cafe\u0301 ", "TEA"], "b": 1})
+    assert encoder.transform(new)[:, 1:].tolist() == [[1, 0], [0, 1]]
+
+
+def test_one_huge_category_does_not_widen_the_others():
+    X = pd.DataFrame({"a": pd.Categorical(["x" * 100_000, "y", "z"] * 2)})
+    assert FeatureEncoder().fit(X).categories_[0].nbytes < 10_000
+
+
+def test_a_page_of_html_is_encoded_as_its_text():
+    texts = ["the disk is full again today", "my login fails on every page"]
+    page = "<html><style>p {{ top: 0 }}</style><!-- x --><body><p class='a'>{}</p></body></html>"
+    found = FeatureEncoder().fit_transform([page.format(text) for text in texts])
+    np.testing.assert_allclose(found.toarray(), FeatureEncoder().fit_transform(texts).toarray())

@@ -1,0 +1,327 @@
+"""Decide what each column of a table is, and which ones a model must not learn from."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+from pandas.api.types import infer_dtype
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+
+from skmlx._data.features import Features, take_rows
+from skmlx._data.labels import Labels, read_labels
+from skmlx._runtime.checks import check_option
+from skmlx._runtime.display import shown
+from skmlx.preprocessing._bags import bag_columns
+from skmlx.preprocessing._copies import find_copies
+from skmlx.preprocessing._dates import ISO, find_formats
+from skmlx.preprocessing._frames import (
+    FEW_CATEGORIES,
+    GAP_WORDS,
+    NUMBER_TYPES,
+    as_frame,
+    as_table,
+    has_names,
+    numeric_columns,
+    strings,
+    vector_width,
+)
+from skmlx.preprocessing._identifiers import judge_numbers, judge_strings, names_person
+from skmlx.preprocessing._tokens import default_tokenizer
+
+USED = ("number", "date", "vector", "sparse", "category", "text")
+_USUAL_REASONS = {
+    "number": "numbers",
+    "date": "dates",
+    "vector": "arrays of numbers",
+    "sparse": "one of many columns that are mostly zeros",
+    "category": "categories",
+    "text": "text",
+}
+_NUMBER = re.compile(r"[+-]?(?!0\d)(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", re.IGNORECASE)
+# The first rows show which columns hold fractions; copies are sought in a sample.
+_HEAD_ROWS = 20
+_SAMPLE_CELLS, _SAMPLE_ROWS = 500_000, (500, 5000)
+# More counters than this are ranks or the axes of a grid.
+_MAX_COUNTERS = 2
+
+Columns: TypeAlias = str | Sequence[str | int] | None
+
+
+@dataclass(frozen=True)
+class ColumnRole:
+    """What a column is taken for, and why.
+
+    Attributes
+    ----------
+    name : str
+        The column's name, or ``x0``, ``x1``, ... if it has none.
+    role : str
+        "number", "date", "vector", "sparse", "category" or "text" for a feature, and
+        "identifier", "group" or "label copy" for a column that is set aside.
+    reason : str
+        The evidence, in plain words.
+    """
+
+    name: str
+    role: str
+    reason: str
+
+    @property
+    def is_used(self) -> bool:
+        """Whether the column is a feature."""
+        return self.role in USED
+
+
+def column_roles(
+    X: Features,
+    y: Any = None,
+    *,
+    text: Columns = None,
+    keep: Columns = None,
+    day_first: bool | None = None,
+) -> list[ColumnRole]:
+    """Return the role that `FeatureEncoder`, with these parameters, gives each column of `X`.
+
+    Examples
+    --------
+    >>> frame = pd.DataFrame({"post_id": [7, 8, 9], "votes": [3, 0, 3]})
+    >>> [(column.name, column.role) for column in column_roles(frame)]
+    [('post_id', 'identifier'), ('votes', 'number')]
+    """
+    X = as_table(X)
+    survey = Survey(X, usable_labels(y, X), text, keep, day_first)
+    return list_roles(column_names(X), survey.kinds.tolist(), survey.reasons)
+
+
+def row_groups(
+    X: Features, y: Any = None, *, text: Columns = None, keep: Columns = None
+) -> np.ndarray | None:
+    """Number the rows so that those that share a repeated identifier are in one group.
+
+    The result is None if no column has the role "group". A gap joins no rows. A column is passed
+    over if, with those before it, it would put most rows in one group.
+
+    Examples
+    --------
+    >>> visits = pd.DataFrame({"patient_id": [4, 4, 9, 7, 5, 6, 9], "pulse": 60.5})
+    >>> row_groups(visits).tolist()
+    [0, 0, 1, 2, 3, 4, 1]
+    """
+    if len(getattr(X, "shape", ())) > 2:
+        return None
+    X = as_table(X)
+    # Which of day and month comes first has no bearing on the groups.
+    kinds = Survey(X, usable_labels(y, X), text, keep, day_first=True).kinds
+    n_rows, groups = X.shape[0], None
+    links = sparse.csr_array((n_rows, n_rows))
+    names = column_names(X)
+    for at in sorted(np.flatnonzero(kinds == "group"), key=lambda at: not names_person(names[at])):
+        first: dict[str, int] = {}
+        partners = [
+            row if cell.casefold() in GAP_WORDS else first.setdefault(cell, row)
+            for row, cell in enumerate(strings(as_frame(X, np.array([at])), 0))
+        ]
+        more = links + sparse.csr_array((np.ones(n_rows), partners, range(n_rows + 1)), links.shape)
+        components = connected_components(more, directed=False)[1]
+        if np.bincount(components).max() <= n_rows / 2:
+            links, groups = more, components
+    return groups
+
+
+def column_names(X: Any) -> list[str]:
+    if has_names(X):
+        return list(X.columns)
+    return [f"x{at}" for at in range(X.shape[1])]
+
+
+def list_roles(names: list[str], kinds: list[str], reasons: dict[str, str]) -> list[ColumnRole]:
+    return [
+        ColumnRole(name, kind, reasons.get(name) or _USUAL_REASONS[kind])
+        for name, kind in zip(names, kinds, strict=True)
+    ]
+
+
+def usable_labels(y: Any, X: Any) -> Labels | None:
+    """Read `y` if it is a target of these rows. Before a regressor, it may be anything."""
+    if y is None:
+        return None
+    try:
+        labels = read_labels(y)
+    except (ValueError, TypeError):
+        return None
+    return labels if len(labels) == X.shape[0] else None
+
+
+class Survey:
+    """The kind of each column of a table, the reasons by name, and the formats of the dates."""
+
+    def __init__(
+        self, X: Any, labels: Labels | None, text: Columns, keep: Columns, day_first: bool | None
+    ) -> None:
+        check_option("day_first", day_first, [None, True, False])
+        self.kinds = np.full(X.shape[1], "number", dtype="U10")
+        self.reasons: dict[str, str] = {}
+        self.date_formats: dict[int, list[str]] = {}
+        self._X, self._day_first = X, day_first
+        self._names = list(X.columns) if has_names(X) else None
+        as_text = _positions(X, text, "text")
+        self._kept = _positions(X, keep, "keep") | as_text
+
+        numeric = np.arange(X.shape[1])
+        if isinstance(X, pd.DataFrame):
+            is_numeric = np.array([dtype.kind in "biuf" for dtype in X.dtypes])
+            is_numeric[list(as_text)] = False
+            numeric = np.flatnonzero(is_numeric)
+            for at in np.flatnonzero(~is_numeric).tolist():
+                if at in as_text:
+                    self._set(at, "text", "named as text")
+                else:
+                    self._read_cells(at)
+        elif as_text:
+            raise ValueError("text names a column, but X is a matrix of numbers.")
+        fractions = self._read_numbers(numeric) if len(numeric) else numeric
+        if labels is not None:
+            self._find_copies(labels, fractions)
+
+    def _name(self, at: int) -> str | None:
+        return None if self._names is None else self._names[at]
+
+    def _set(self, at: int, kind: str, reason: str) -> None:
+        if at in self._kept and kind not in USED:
+            reason = f"kept as asked ({reason})"
+            if kind == "group":
+                kind = "category"
+            else:
+                # One-hot, values that never repeat would give nothing.
+                kind = "number" if self.kinds[at] == "number" else "text"
+        self.kinds[at] = kind
+        self.reasons[self._name(at) or f"x{at}"] = reason
+
+    def _read_cells(self, at: int) -> None:
+        """Give a kind to a column whose dtype is not numeric."""
+        cells = self._X.iloc[:, at]
+        content = infer_dtype(cells, skipna=True)
+        if cells.dtype.kind == "m" or content == "empty":
+            return
+        if content in NUMBER_TYPES:
+            self._judge_numbers(at, pd.to_numeric(cells.dropna()).to_numpy())
+        elif content.startswith("date"):
+            self.kinds[at], self.date_formats[at] = "date", [ISO]
+        elif content in ("mixed", "unknown-array") and vector_width(cells):
+            self.kinds[at] = "vector"
+        else:
+            self._read_strings(at, Counter(strings(self._X, at)), content)
+
+    def _read_strings(self, at: int, counts: Counter[str], content: str) -> None:
+        gaps = [cell for cell in counts if len(cell) < 20 and cell.strip().casefold() in GAP_WORDS]
+        for gap in gaps:
+            del counts[gap]
+        distinct, is_categorical = list(counts), content == "categorical"
+        if distinct and not is_categorical:
+            # Strings of digits alone may be codes, so numbers need some further sign.
+            has_sign = any(gaps) or content != "string" or any("." in cell for cell in distinct)
+            if has_sign and all(_NUMBER.fullmatch(cell.strip()) for cell in distinct):
+                numbers = pd.to_numeric(pd.Series(strings(self._X, at)), errors="coerce")
+                self._judge_numbers(at, numbers.dropna().to_numpy())
+                return
+            if formats := find_formats(distinct, self._day_first, self._name(at) or f"x{at}"):
+                self.date_formats[at] = list(dict.fromkeys([*formats, ISO]))
+                spelling = formats[0].replace(ISO, "ISO 8601")
+                self._set(at, "date", f"dates such as {shown(distinct[0])} ({spelling})")
+                return
+        sample = distinct[:: 1 + len(distinct) // 200]
+        n_words = np.mean([_count_words(cell) for cell in sample] or [0])
+        is_varied = len(distinct) > min(FEW_CATEGORIES, counts.total() / 2)
+        is_text = self._X.shape[1] == 1 or n_words > 4 or (n_words >= 1.5 and is_varied)
+        if is_text and not is_categorical:
+            self._set(at, "text", f"about {n_words:.0f} words a cell" if n_words >= 2 else "text")
+        else:
+            self._set(at, "category", f"{len(distinct):,} different values")
+        is_short = n_words <= 4 or not any(" " in cell for cell in sample)
+        if distinct and is_short:
+            found = judge_strings(counts, self._name(at), self.kinds[at] == "text")
+            if found:
+                self._set(at, *found)
+
+    def _read_numbers(self, numeric: np.ndarray) -> np.ndarray:
+        """Give kinds to the numeric columns, and return those that plainly hold fractions."""
+        matrix = numeric_columns(self._X, numeric)
+        in_bag = bag_columns(matrix)
+        self.kinds[numeric[in_bag]] = "sparse"
+        others = numeric[~in_bag]
+        head = matrix[:_HEAD_ROWS][:, ~in_bag]
+        head = head.toarray() if sparse.issparse(head) else head
+        has_fractions = (np.floor(head) < head).any(axis=0)
+        suspects = ~has_fractions
+        if self._names is None:
+            # Without a name, only a counter is found, and it hardly repeats.
+            suspects &= (np.diff(np.sort(head, axis=0), axis=0) == 0).sum(axis=0) <= 1
+        whole = as_frame(self._X, others[suspects])
+        for at, (_, cells) in zip(others[suspects].tolist(), whole.items(), strict=True):
+            self._judge_numbers(at, cells.dropna().to_numpy())
+        counters = others[np.isin(self.kinds[others], ["identifier", "group"])]
+        is_grid = len(counters) > _MAX_COUNTERS or len(counters) == len(self.kinds)
+        if self._names is None and is_grid:
+            for at in counters:
+                self._set(at, "number", "numbers")
+        return others[has_fractions]
+
+    def _judge_numbers(self, at: int, values: np.ndarray) -> None:
+        if values.dtype.kind not in "iuf" or not np.isfinite(values).all():
+            return
+        if (values == values.round()).all():
+            found = judge_numbers(values, self._name(at), is_first=at == 0)
+            if found:
+                self._set(at, *found)
+
+    def _find_copies(self, labels: Labels, fractions: np.ndarray) -> None:
+        if self._names is None and len(self.kinds) == 1:
+            return
+        # A bag without names is words or items, and a person stays a group whatever it predicts.
+        is_candidate = ~np.isin(self.kinds, ["date", "vector", "identifier"])
+        if self._names is None:
+            is_candidate &= self.kinds != "sparse"
+        is_candidate[fractions] = False
+        if not len(candidates := np.flatnonzero(is_candidate)):
+            return
+        n_sampled = min(len(labels), np.clip(_SAMPLE_CELLS // len(candidates), *_SAMPLE_ROWS))
+        rows = np.random.default_rng(0).choice(len(labels), n_sampled, replace=False)
+        sample = take_rows(self._X, rows)
+        is_text = self.kinds[candidates] == "text"
+        copies = find_copies(
+            as_frame(sample, candidates), is_text, labels[rows], _rows_vary(sample)
+        )
+        for position, reason in copies.items():
+            at = int(candidates[position])
+            is_person = self.kinds[at] == "group" and names_person(self._name(at) or "")
+            if at not in self._kept and not is_person:
+                self._set(at, "label copy", reason)
+
+
+def _positions(X: Any, chosen: Columns, parameter: str) -> set[int]:
+    """Where the columns stand that a parameter names; a matrix's are named by position."""
+    columns = X.columns if isinstance(X, pd.DataFrame) else pd.RangeIndex(X.shape[1])
+    names = [chosen] if isinstance(chosen, str) else [] if chosen is None else list(chosen)
+    if lacking := [name for name in names if name not in columns]:
+        raise ValueError(f"{parameter} names {lacking[0]!r}, but X has no such column.")
+    return {columns.get_loc(name) for name in names}
+
+
+def _rows_vary(X: Any) -> bool:
+    head = as_frame(take_rows(X, slice(2 * _HEAD_ROWS)), np.arange(min(X.shape[1], 100)))
+    rows = zip(*(strings(head, at) for at in range(head.shape[1])), strict=True)
+    return len(set(rows)) > len(head) / 2
+
+
+def _count_words(cell: str) -> int:
+    # An id such as 4f1c-9a2b-77 is one word, although it splits into tokens.
+    if re.fullmatch(r"[\w:-]*", cell, re.ASCII) and re.search(r"\d", cell):
+        return 1
+    # Enough of a page to get past its markup.
+    tokens = default_tokenizer().tokenize(cell[: 5000 if "</" in cell else 200])
+    return sum(token[-1].isalnum() or len(token) > 1 for token in tokens)

@@ -1,0 +1,185 @@
+import hashlib
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import sparse
+
+from skmlx.datasets import load_file
+from skmlx.preprocessing import FeatureEncoder, column_roles, row_groups
+
+N = 300
+TAGS = np.array(["billing", "late-delivery", "quality", "account"])
+FILLER = ["please", "help", "my", "order", "today", "again", "still", "week", "the", "with"]
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+@pytest.fixture
+def table(rng):
+    texts = [" ".join(rng.choice(FILLER, 6)) for _ in range(N)]
+    Y = pd.DataFrame(rng.binomial(1, 0.35, (N, 4)), columns=TAGS)
+    return pd.DataFrame({"text": texts, "size": rng.normal(size=N)}), Y
+
+
+def role_of(name, cells, X, y=None, **options):
+    return column_roles(X.assign(**{name: cells}), y, **options)[-1].role
+
+
+def digests(numbers):
+    return [hashlib.md5(bytes(number)).hexdigest() for number in numbers]
+
+
+@pytest.mark.parametrize(
+    ("name", "make", "role"),
+    [
+        ("postId", lambda rng: rng.choice(10**7, N, replace=False), "identifier"),
+        ("order_no", lambda rng: rng.choice(10**7, N, replace=False), "identifier"),
+        ("q", lambda rng: rng.permutation(N) + 1000.0, "identifier"),
+        ("q", lambda rng: np.sort(rng.choice(10**7, N, replace=False)), "identifier"),
+        ("q", lambda rng: rng.integers(-(2**62), 2**62, N), "identifier"),
+        ("q", lambda rng: digests(range(N)), "identifier"),
+        ("file", lambda rng: [f"scans/left/{row}.png" for row in range(N)], "identifier"),
+        ("patient", lambda rng: rng.integers(0, 12, N), "group"),
+        ("customerid", lambda rng: rng.integers(0, 80, N), "group"),
+        ("doc_id", lambda rng: rng.integers(0, 80, N), "group"),
+        ("q", lambda rng: [f"P{number:04}" for number in rng.integers(0, 80, N)], "group"),
+        ("q", lambda rng: digests(rng.integers(0, 80, N).tolist()), "group"),
+        ("store_id", lambda rng: rng.integers(0, 6, N), "category"),
+        ("subject", lambda rng: rng.choice(FILLER, N), "category"),
+        ("zip", lambda rng: [f"0{number}" for number in rng.integers(2100, 2180, N)], "category"),
+        ("zip", lambda rng: rng.integers(10000, 10080, N), "number"),
+        ("age", lambda rng: np.sort(rng.integers(18, 90, N)), "number"),
+        ("year", lambda rng: np.arange(N) + 1700, "number"),
+        ("price", lambda rng: np.sort(rng.choice(10**7, N, replace=False)), "number"),
+        ("q", lambda rng: np.sort(rng.lognormal(15, 1, N).round()), "number"),
+        ("q", lambda rng: rng.choice(10**6, N, replace=False), "number"),
+        ("humid", lambda rng: rng.integers(0, 100, N), "number"),
+        ("heat_index", lambda rng: rng.integers(0, 100, N), "number"),
+        ("visits_per_patient", lambda rng: rng.integers(0, 40, N), "number"),
+        ("weight", lambda rng: ["N/A", *map(str, rng.integers(50, 90, N - 1))], "number"),
+    ],
+)
+def test_identifiers_are_told_from_measurements_and_categories(table, rng, name, make, role):
+    assert role_of(name, make(rng), *table) == role
+
+
+@given(st.integers(0, 1000), st.integers(20, 400), st.integers(1, 7))
+def test_whole_measurements_in_any_order_are_no_identifiers(seed, n_rows, digits):
+    X = np.random.default_rng(seed).normal(0, 10**digits, (n_rows, 3)).round()
+    assert all(column.is_used for column in column_roles(X[X[:, 0].argsort()]))
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+def test_a_matrix_loses_a_row_counter_but_not_its_ranks(rng, form):
+    X = np.column_stack([np.arange(N), rng.normal(size=(N, 3))])
+    assert FeatureEncoder().fit_transform(form(X)).shape == (N, 3)
+    assert FeatureEncoder(keep=[0]).fit_transform(form(X)).shape == (N, 4)
+    assert FeatureEncoder().fit_transform(form(X.argsort(axis=0))).shape == (N, 4)
+
+
+def spans(tags):
+    return [{"start": 3 * at, "end": 40 - len(tag), "label": tag} for at, tag in enumerate(tags)]
+
+
+COPIES = {
+    "joined": lambda tags, rng: "; ".join(rng.permutation(tags)).upper().replace("-", "_"),
+    "renamed": lambda tags, rng: "|".join(tag[::-1] for tag in rng.permutation(tags)),
+    "bit mask": lambda tags, rng: int(np.isin(TAGS, tags) @ [1, 2, 4, 8]),
+    "flag": lambda tags, rng: int("quality" in tags),
+    "opposite flag": lambda tags, rng: "no" if "quality" in tags else "yes",
+    "spans": lambda tags, rng: spans(tags),
+    "JSON": lambda tags, rng: json.dumps(spans(tags)),
+    "list": lambda tags, rng: tags,
+}
+
+
+@pytest.mark.parametrize("form", COPIES)
+@pytest.mark.parametrize("is_named", [True, False])
+def test_copies_of_the_labels_are_set_aside(table, rng, form, is_named):
+    X, Y = table
+    cells = [COPIES[form](TAGS[row > 0].tolist(), rng) for row in Y.to_numpy()]
+    assert role_of("extra", cells, X, Y if is_named else Y.to_numpy()) == "label copy"
+    assert role_of("extra", cells, X, Y.sample(frac=1, random_state=0)) != "label copy"
+    assert role_of("extra", cells, X, Y, keep=["extra"]) != "label copy"
+
+
+def test_a_copy_is_found_among_labels_that_are_not_annotated(table, rng):
+    X, Y = table
+    assert role_of("extra", Y["billing"], X, Y.mask(rng.random(Y.shape) < 0.3)) == "label copy"
+
+
+def test_a_renamed_class_is_a_copy_and_a_finer_category_is_not(table, rng):
+    city = rng.integers(0, 12, N)
+    assert role_of("extra", np.array(FILLER)[city % 3], table[0], city % 3) == "label copy"
+    assert role_of("extra", pd.Categorical(city), table[0], city % 3) == "category"
+
+
+def test_a_text_that_mentions_its_tags_is_a_feature(table):
+    X, Y = table
+    texts = [" ".join([*TAGS[row > 0], text]) for row, text in zip(Y.values, X.text, strict=True)]
+    assert role_of("extra", texts, X, Y) == "text"
+
+
+def test_a_checklist_may_match_a_label_unless_it_bears_its_name(table, rng):
+    X, Y = table
+    X = X.assign(**{f"symptom {letter}": rng.integers(0, 2, N) for letter in "abcdefgh"})
+    assert role_of("symptom z", Y["billing"], X, Y) == "number"
+    assert role_of("is_billing", Y["billing"], X, Y) == "label copy"
+
+
+def test_a_table_of_few_distinct_rows_keeps_its_columns():
+    X = pd.DataFrame({"colour": ["red", "green", "blue"] * 40, "ripe": [1, 0, 0] * 40})
+    assert all(column.is_used for column in column_roles(X, ["cherry", "lime", "plum"] * 40))
+
+
+def test_strong_features_of_public_sets_stay(shared_data):
+    mushrooms = pd.read_csv(shared_data / "mushroom" / "mushrooms.csv")
+    zoo = pd.read_csv(shared_data / "zoo" / "data-04-zoo.csv", comment="#", header=None).dropna()
+    genbase = load_file(shared_data / "genbase" / "genbase-train.arff.gz")
+    for X, y, aside in [
+        (mushrooms.drop(columns="class"), mushrooms["class"], []),
+        (zoo.iloc[:, :16], zoo[16].astype(int), []),
+        (genbase.X, genbase.Y, ["protein"]),
+    ]:
+        assert [column.name for column in column_roles(X, y) if not column.is_used] == aside
+
+
+def test_columns_set_aside_change_nothing_and_may_be_absent(table):
+    X, Y = table
+    expected = FeatureEncoder().fit_transform(X, Y).toarray()
+    spoilt = X.assign(id=range(N), billing=Y["billing"]).iloc[:, [2, 0, 3, 1]]
+    encoder = FeatureEncoder().fit(spoilt, Y)
+    assert encoder.roles_ == column_roles(spoilt, Y)
+    for new in spoilt, X, X.to_numpy(), spoilt.assign(id="other"):
+        np.testing.assert_allclose(encoder.transform(new).toarray(), expected, atol=1e-6)
+
+
+@pytest.mark.parametrize("more", [{}, {"site": "main", "note": None}])
+def test_a_table_with_nothing_usable_is_refused(more):
+    X = pd.DataFrame({"image_name": [f"pic_{row}" for row in range(40)]} | more)
+    with pytest.raises(ValueError, match=r"no usable feature.*'image_name'.*`keep=`"):
+        FeatureEncoder().fit(X)
+    assert FeatureEncoder(keep="image_name").fit(X).kinds_[0] == "text"
+
+
+def test_a_target_that_is_no_labels_is_passed_over(table):
+    X, _ = table
+    assert FeatureEncoder().fit(X, X["size"]).kinds_ == ["text", "number"]
+
+
+def test_groups_are_the_rows_that_share_an_identifier(table, rng):
+    patient = rng.integers(0, 60, N).astype(float)
+    patient[:20] = np.nan
+    X = table[0].assign(product_id=rng.integers(0, 60, N), patient_id=patient)
+    groups = row_groups(X)
+    shared = (patient[:, None] == patient) | np.eye(N, dtype=bool)
+    np.testing.assert_array_equal(groups[:, None] == groups, shared)
+    assert row_groups(X, keep=["patient_id", "product_id"]) is None
+    assert row_groups(table[0].text.tolist()) is None
