@@ -3,23 +3,23 @@
 import copy
 import warnings
 from dataclasses import replace
+from functools import cache
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
-from skmlx._data.features import Features, Matrix
+from skmlx._data.features import Matrix
 from skmlx._data.labels import class_weights, read_labels
 from skmlx._data.training import TrainingSet
 from skmlx._runtime.checks import Seed, check_integer, check_real, make_rng
 from skmlx._runtime.memory import BATCH_CELLS
-from skmlx.base import MultilabelClassifier
+from skmlx.base import IncrementalClassifier
 from skmlx.neural._architecture import Architecture
-from skmlx.neural._examples import Examples
+from skmlx.neural._examples import Examples, cheapest_form
 from skmlx.neural._fork import check_not_forked
 from skmlx.neural._network import Network
-from skmlx.neural._scaling import Scaling, cheapest_form
 from skmlx.neural._settings import (
     as_configuration,
     check_training_parameters,
@@ -27,9 +27,10 @@ from skmlx.neural._settings import (
     plan_steps,
     wants_split,
 )
+from skmlx.preprocessing import Scaling
 
 
-class NeuralBase(MultilabelClassifier):
+class NeuralBase(IncrementalClassifier):
     """A subclass supplies `_design`, and `_encode` if its rows are not numbers yet."""
 
     hidden_layer_sizes: Any
@@ -54,37 +55,15 @@ class NeuralBase(MultilabelClassifier):
     fit_arguments = ("validation_data",)
 
     __metadata_request__fit: ClassVar = {"sample_weight": True, "validation_data": True}
-    __metadata_request__partial_fit: ClassVar = {"sample_weight": True, "classes": True}
-
-    def partial_fit(
-        self, X: Features, y: Any, classes: Any = None, sample_weight: Any = None
-    ) -> Self:
-        """Train for one epoch on these rows, going on from the current weights.
-
-        The first call fixes the layers, and the feature scaling or vocabulary.
-
-        Parameters
-        ----------
-        X, y, sample_weight
-            As in `fit`.
-        classes : array, default=None
-            All classes or tags, if the first call lacks some. A matrix needs none.
-
-        Returns
-        -------
-        self
-            The updated model.
-        """
-        with self._all_or_nothing():
-            X, labels, weight = self._check_training_data(X, y, sample_weight, classes)
-            self._learn(TrainingSet(X, labels, weight), partial=True)
-        return self
 
     @property
     def model_(self) -> Any:
         """A ``keras.Model`` from inputs to probabilities. It is a copy, made on first use."""
         check_is_fitted(self)
         return self.network_.model()
+
+    def warm_up(self) -> None:
+        _start_tensorflow()
 
     def _design(self, data: TrainingSet[Any]) -> Architecture:
         """Check the subclass's parameters, and learn what the first rows must fix."""
@@ -113,6 +92,9 @@ class NeuralBase(MultilabelClassifier):
             data = replace(data, weight=data.weight / data.weight[data.weight > 0].mean())
         self._learn(data, partial=False)
 
+    def _partial_fit(self, data: TrainingSet) -> None:
+        self._learn(data, partial=True)
+
     def _learn(self, data: TrainingSet, partial: bool) -> None:
         check_training_parameters(self)
         check_not_forked()
@@ -120,7 +102,7 @@ class NeuralBase(MultilabelClassifier):
 
         start, training = self._prepare(data)
         validation, pair = None, data.params.get("validation_data")
-        split = pair is None and not partial and wants_split(self, training)
+        split = pair is None and not partial and wants_split(self, len(training))
         if pair is not None:
             validation = self._read_validation(pair, training, start.architecture)
         elif split:
@@ -128,9 +110,8 @@ class NeuralBase(MultilabelClassifier):
         if self.callbacks and not hasattr(self, "callbacks_"):
             # Shallow, so that a callback still reaches the list, file or study it was given.
             self.callbacks_ = [copy.copy(callback) for callback in self.callbacks]
-        history = getattr(self, "history_", {})
         schedule = plan_epochs(self, len(training), validation is not None, split)
-        done = len(history.get("loss", []))
+        history, done = getattr(self, "history_", {}), getattr(self, "n_iter_", 0)
         if partial:
             schedule = replace(schedule, epochs=range(done, done + 1))
         settings = plan_steps(self, start.architecture, training, validation)
@@ -217,3 +198,11 @@ def _warn_if_stuck(losses: list[float]) -> None:
             ConvergenceWarning,
             stacklevel=5,
         )
+
+
+@cache
+def _start_tensorflow() -> None:
+    """Pay for the import and for TensorFlow's first graph."""
+    from skmlx.neural._classifier import NeuralClassifier
+
+    NeuralClassifier(epochs=1).fit(np.eye(4), np.eye(4)).predict(np.eye(4))
