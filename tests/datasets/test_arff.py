@@ -137,3 +137,46 @@ def test_a_public_set_reads_alike_in_two_formats(shared_data):
     second = load_file(shared_data / "xmc" / "bibtex_test.txt.gz")
     np.testing.assert_array_equal(dense(first.X), dense(second.X))
     np.testing.assert_array_equal(first.Y, second.Y)
+
+
+def with_nominal(write, values, rows, n_labels=2):
+    attributes = f"@attribute a {{{values}}}\n@attribute b {{0 1}}\n@attribute x real\n"
+    return write("r.arff", f"@relation 'r: -C {n_labels}'\n{attributes}@data\n{rows}")
+
+
+@pytest.mark.parametrize(
+    ("on", "off"),
+    [("present", "absent"), ("pos", "neg"), ("Y", "N"), ("1", "-1"), ("spam", "not_spam")],
+)
+@pytest.mark.parametrize("order", ["{0},{1}", "{1},{0}", "{0} {1}"])
+def test_a_label_is_on_by_the_meaning_of_its_word(write, on, off, order):
+    path = with_nominal(write, order.format(on, off), f"{on},0,5\n{off},1,6\n")
+    assert load_file(path).Y.tolist() == [[1, 0], [0, 1]]
+
+
+@pytest.mark.parametrize(("first", "second"), [("ja", "nein"), ("1", "2")])
+def test_words_that_do_not_say_are_asked_about_or_are_classes(write, first, second):
+    rows = f"{first},0,5\n{second},0,6\n"
+    path = with_nominal(write, f"{first},{second}", rows)
+    with pytest.raises(FileFormatError, match=f"line 2: .*'{first}'.*positive="):
+        load_file(path)
+    data = load_file(path, positive="ja" if first == "ja" else "2")
+    assert data.Y[:, 0].tolist() == ([1, 0] if first == "ja" else [0, 1])
+    assert_same(load_file(path, like=data), data)
+    single = load_file(with_nominal(write, f"{first},{second}", rows, n_labels=1))
+    assert list(map(str, single.Y)) == [first, second]
+
+
+@pytest.mark.parametrize("values", [("18_24", "25_34"), ("01", "02"), ("inf", "1")])
+def test_nominals_that_only_python_takes_for_numbers_are_categories(write, values):
+    path = with_nominal(write, ",".join(values), f"{values[1]},0,5\n")
+    assert load_file(path, "b").X["a"].tolist() == [values[1]]
+
+
+def test_a_test_file_has_words_where_the_training_file_had(write):
+    train = load_file(with_nominal(write, "1,2,more", "more,0,5\n"), "b")
+    test = load_file(with_nominal(write, "1,2", "% skipped\n2,0,5\n"), like=train)
+    assert (test.X["a"].tolist(), test.rows.tolist()) == (["2"], [2])
+    with pytest.raises(FileFormatError, match="line 6: 'a' holds 'more', but numbers"):
+        numbers = load_file(with_nominal(write, "1,2", "2,0,5\n"), "b")
+        load_file(with_nominal(write, "1,more", "more,0,5\n"), like=numbers)
