@@ -12,7 +12,7 @@ from sklearn.pipeline import Pipeline
 from skmlx import persistence
 from skmlx.cli._reading import ignored_column, reading_options, with_ignored
 from skmlx.datasets import Dataset, Layout, iter_file, load_file
-from skmlx.preprocessing import ColumnRole
+from skmlx.preprocessing import ColumnRole, FeatureEncoder
 
 _ID = re.compile(r"(.*[ _-])?id", re.IGNORECASE)
 
@@ -93,7 +93,9 @@ def _layout(model: Any, args: Namespace, roles: list[ColumnRole]) -> Layout | No
 
 
 def _column_roles(model: Any) -> list[ColumnRole]:
-    """What the model, or the encoder that its pipeline starts with, makes of each column."""
-    while isinstance(model, Pipeline):
-        model = model[0]
-    return list(getattr(model, "roles_", []))
+    """What the encoder that a model starts with, if there is one, makes of each column."""
+    if isinstance(model, Pipeline):
+        return _column_roles(model[0])
+    if hasattr(model, "best_estimator_"):
+        return _column_roles(model.best_estimator_)
+    return model.roles_ if isinstance(model, FeatureEncoder) else []

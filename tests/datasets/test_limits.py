@@ -34,9 +34,9 @@ def refusal(path, message, labels="y"):
 
 @pytest.mark.parametrize("name", ["a.csv.gz", "a.jsonl.gz", "a.parquet.gz"])
 def test_a_file_that_expands_too_far_is_refused_before_it_is_held(write, name):
-    row = b'{"x": 1, "y": 2}\n' if "json" in name else b"a,1\n"
+    row = b'{"x": "%s", "y": 2}\n' % (b"a" * 500) if "json" in name else b"a,1\n"
     start = b"" if "json" in name else gzip.compress(b"x,y\n")
-    path = write(name, start + gzip.compress(row * 2**18) * 2000)
+    path = write(name, start + gzip.compress(row * (2**20 // len(row))) * 4000)
     assert peak_megabytes(refusal(path, "expands past the limit")) < 60
 
 
