@@ -1,6 +1,7 @@
 """What a comparison records, in built-in types that survive JSON."""
 
 from dataclasses import dataclass, field
+from typing import Literal
 
 BASELINE = "baseline"
 
@@ -14,8 +15,8 @@ class Cell:
     fold: int
     error: str | None = None
     scores: dict[str, float | None] = field(default_factory=dict)
-    # With one test set: the deciding score with each block of test rows left out in turn.
-    partial_scores: list[float | None] = field(default_factory=list)
+    # With one test set: each score with each block of test rows left out in turn.
+    partial_scores: dict[str, list[float | None]] = field(default_factory=dict)
     fit_seconds: float | None = None
     predict_seconds: float | None = None
     model_bytes: int | None = None
@@ -24,6 +25,8 @@ class Cell:
     mistakes: list[int] = field(default_factory=list)
     code: str = ""
     warnings: list[str] = field(default_factory=list)
+    # What took the place of the strategy's own decision rule, if anything did.
+    threshold: float | None = None
 
     @property
     def place(self) -> tuple[str, int, str]:
@@ -60,7 +63,7 @@ class Settings:
     scoring: str
     metrics: list[str]
     lower_is_better: list[str]
-    tune_thresholds: bool
+    tune_thresholds: bool | Literal["auto"]
     timeout: float | None
     random_state: int
     # A digest of the data, the folds and the entrants, if the run was stored.

@@ -10,7 +10,7 @@ from jinja2 import Environment, PackageLoader
 
 from skmlx._runtime.display import printable
 from skmlx.benchmark._records import BASELINE
-from skmlx.benchmark._table import caption, score_table
+from skmlx.benchmark._table import caption, overview, score_table
 
 if TYPE_CHECKING:
     from skmlx.benchmark._results import Results
@@ -21,7 +21,7 @@ _TEMPLATES = Environment(
     trim_blocks=True,
     finalize=lambda value: value if hasattr(value, "__html__") else printable(value),
 )
-_TEMPLATES.globals.update(baseline=BASELINE, caption=caption, score_table=score_table)
+_TEMPLATES.globals.update(baseline=BASELINE, caption=caption, overview=overview, overview, score_table=score_table)
 
 
 def render(template: str, results: "Results") -> str:

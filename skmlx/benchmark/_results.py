@@ -1,7 +1,7 @@
 """The outcome of a comparison."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -10,15 +10,18 @@ import numpy as np
 import pandas as pd
 
 from skmlx._runtime.display import spreadsheet_text
+from skmlx.benchmark._format1 import migrate
+from skmlx.benchmark._latex import latex_table
 from skmlx.benchmark._records import BASELINE, Cell, DataSummary, Settings
 from skmlx.benchmark._report import render
 from skmlx.benchmark._statistics import jackknife_error
 from skmlx.benchmark._store import check_free, write_text
-from skmlx.benchmark._table import terminal_text, terminal_view
+from skmlx.benchmark._table import overview, terminal_text, terminal_view
 from skmlx.benchmark._verdict import Verdict, judge_one, judge_several
+from skmlx.metrics import find_metric
 
 FORMAT = "skmlx-results"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _COSTS = ["fit_seconds", "predict_seconds", "model_bytes"]
 
 
@@ -50,14 +53,16 @@ class Results:
         """Return a row for each data set and strategy, best first, or one for each fold.
 
         Each metric has its mean over the folds, and in ``<metric>_std`` their standard
-        deviation. With one test set, the deciding metric has its standard error there instead.
+        deviation. With one test set, its standard error stands there instead.
         A strategy that failed on any fold has no scores, and the reason under ``error``.
+        Each fold has a ``threshold``, which is NaN where the strategy kept its own rule.
         """
         metrics = self.settings.metrics
         if per_fold:
-            columns = ["dataset", "strategy", "fold", *metrics, *_COSTS, "error"]
+            numbers = [*metrics, *_COSTS, "threshold"]
+            columns = ["dataset", "strategy", "fold", *numbers, "error"]
             frame = pd.DataFrame([vars(cell) | cell.scores for cell in self.cells], columns=columns)
-            return frame.astype(dict.fromkeys([*metrics, *_COSTS], float))
+            return frame.astype(dict.fromkeys(numbers, float))
         rows = []
         for dataset in self.datasets:
             groups = self._by_strategy(dataset)
@@ -66,12 +71,28 @@ class Results:
         scores = [name for metric in metrics for name in (metric, f"{metric}_std")]
         return pd.DataFrame(rows, columns=["dataset", "strategy", *scores, *_COSTS, "error"])
 
-    def verdict(self, dataset: str | None = None) -> Verdict:
-        """Test who is best on `dataset`; by default, over all data sets."""
+    def table(self, metric: str | None = None) -> pd.DataFrame:
+        """Return the mean of `metric`, by default the deciding one, by data set and strategy."""
+        table = self.to_frame().pivot(index="dataset", columns="strategy", values=self._metric(metric))
+        strategies = dict.fromkeys(cell.strategy for cell in self.cells)
+        return table.loc[list(self.datasets), list(strategies)].astype(float)
+
+    def to_latex(self, metric: str | None = None) -> str:
+        """Return `table` as a LaTeX ``tabular``, with the best in bold and the mean ranks."""
+        return latex_table(self._metric(metric), *overview(self, metric))
+
+    def verdict(self, dataset: str | None = None, *, metric: str | None = None) -> Verdict:
+        """Test who is best on `dataset`, by default over all, in any `metric` of the run."""
+        metric, settings = self._metric(metric), self.settings
         if dataset is None and len(self.datasets) > 1:
-            return judge_several([self._finished(name) for name in self.datasets], self.settings)
-        data = self.dataset(dataset)
-        return judge_one(self._finished(data.name), data, self.settings)
+            verdict = judge_several(list(map(self._finished, self.datasets)), settings, metric)
+        else:
+            data = self.dataset(dataset)
+            verdict = judge_one(self._finished(data.name), data, settings, metric)
+        if settings.tune_thresholds and metric != settings.scoring and find_metric(metric).needs == "sets":
+            caveat = f"Thresholds were tuned for {settings.scoring}, not for {metric}."
+            return replace(verdict, detail=f"{verdict.detail} {caveat}")
+        return verdict
 
     def dataset(self, name: str | None = None) -> DataSummary:
         """Return the summary of the named data set, or of the only one."""
@@ -99,18 +120,13 @@ class Results:
         finished = self._finished(self.dataset(dataset or next(iter(self.datasets))).name)
         if strategy not in finished:
             raise ValueError(f"strategy must be one that finished, {list(finished)}: {strategy!r}.")
-        return finished[strategy][0].code
+        # Of folds with different thresholds, the middle one stands for all.
+        cells = sorted(finished[strategy], key=lambda c: (c.threshold is None, c.threshold or 0))
+        return cells[(len(cells) - 1) // 2].code
 
     def notes(self) -> list[str]:
         """Return what a reader of the scores should know: method, caveats and warnings."""
-        notes = [
-            f"Thresholds were tuned for {self.settings.scoring} inside the training rows, alike "
-            "for all strategies."
-            if self.settings.tune_thresholds
-            else "No thresholds were tuned by the comparison: each strategy decides by its own "
-            "rule (--tune-thresholds tunes them alike for all).",
-            *self.settings.notes,
-        ]
+        notes = [self._threshold_note(), *self.settings.notes]
         notes += [f"{name}: {note}" for name, data in self.datasets.items() for note in data.notes]
         for cell in self.cells:
             notes += [f"{cell.strategy} warned: {text}" for text in cell.warnings]
@@ -121,15 +137,15 @@ class Results:
         return render("report.html", self)
 
     def save(self, folder: str | PathLike[str], overwrite: bool = False) -> None:
-        """Write ``results.json``, ``results.csv`` and ``report.html`` into `folder`."""
+        """Write ``results.json``, ``results.csv``, ``results.tex`` and ``report.html``."""
         folder = Path(folder)
-        if not overwrite:
-            check_free(folder, self.settings.fingerprint)
+        check_free(folder, self.settings.fingerprint, overwrite)
         content = {"format": FORMAT, "format_version": FORMAT_VERSION, **asdict(self)}
-        # This file goes first, as it tells a resumed run that the other two are its own.
+        # This file goes first, as it tells a resumed run that the others are its own.
         write_text(folder / "results.json", json.dumps(content, allow_nan=False))
         table = self.to_frame().map(lambda v: spreadsheet_text(v) if isinstance(v, str) else v)
         write_text(folder / "results.csv", table.to_csv(index=False))
+        write_text(folder / "results.tex", self.to_latex())
         write_text(folder / "report.html", self.to_html())
 
     @classmethod
@@ -140,6 +156,8 @@ class Results:
             content = json.loads(path.read_bytes())
             if content["format"] != FORMAT:
                 raise KeyError("format")
+            if content["format_version"] == 1:
+                migrate(content)
             if content["format_version"] <= FORMAT_VERSION:
                 return cls(
                     [Cell(**cell) for cell in content["cells"]],
@@ -153,6 +171,26 @@ class Results:
         raise ValueError(
             f"{path} has format version {content['format_version']}, and this skmlx reads up to "
             f"{FORMAT_VERSION}. Upgrade skmlx."
+        )
+
+    def _metric(self, name: str | None) -> str:
+        if name is not None and name not in self.settings.metrics:
+            raise ValueError(f"metric must be one of {self.settings.metrics}, not {name!r}.")
+        return name or self.settings.scoring
+
+    def _threshold_note(self) -> str:
+        scoring, mode = self.settings.scoring, self.settings.tune_thresholds
+        if not mode:
+            return "No thresholds were tuned: each strategy decides by its own rule."
+        if mode != "auto":
+            return f"Thresholds were tuned for {scoring} inside the training rows, alike for all."
+        folds = self.to_frame(per_fold=True)
+        folds = folds[folds["error"].isna() & (folds["strategy"] != BASELINE)]
+        counts = folds.groupby("strategy", sort=False)["threshold"].agg(["count", "size"])
+        tuned = ", ".join(f"{name} {n} of {total}" for name, n, total in counts.itertuples())
+        return (
+            f"Each strategy has the better of its own rule and a threshold tuned for {scoring}, "
+            f"chosen on training rows. Folds with a tuned threshold: {tuned or 'none'}."
         )
 
     def _by_strategy(self, dataset: str) -> dict[str, list[Cell]]:
@@ -173,9 +211,9 @@ class Results:
             return row
         scores = pd.DataFrame([cell.scores for cell in cells], dtype=float)
         row |= scores.mean().to_dict() | scores.std().add_suffix("_std").to_dict()
-        if len(first.partial_scores) > 1:
-            partial = np.array(first.partial_scores, dtype=float)
-            row[f"{self.settings.scoring}_std"] = jackknife_error(partial)
+        for metric, partial in first.partial_scores.items():
+            if len(partial) > 1:
+                row[f"{metric}_std"] = jackknife_error(np.array(partial, dtype=float))
         costs = np.array([[getattr(cell, name) for name in _COSTS] for cell in cells], dtype=float)
         return row | dict(zip(_COSTS, costs.mean(axis=0), strict=True))
 

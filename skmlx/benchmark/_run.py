@@ -39,12 +39,11 @@ class Run:
         # A cell that finished in time is the same under any timeout.
         shared = joblib.hash([replace(self._jobs[0].settings, timeout=None, notes=[]), versions])
         for job in self._jobs:
-            model = fingerprint([job.entrant, job.view, job.preprocessor])
+            model = fingerprint([job.entrant, job.view, job.preprocessor, job.columns])
             place = job.cell.place
             self._keys[place] = joblib.hash([place, data[job.cell.dataset], model, shared])
         whole = joblib.hash([self._keys, timeout])
-        if not overwrite:
-            check_free(folder, whole)
+        check_free(folder, whole, overwrite)
         (folder / "cells").mkdir(parents=True, exist_ok=True)
         for place, key in self._keys.items():
             cell = read_cell(folder, key)
@@ -53,7 +52,7 @@ class Run:
         self._folder, self.n_reused = folder, len(self._done)
         return whole
 
-    def finish(self, n_jobs: int | None, verbose: bool) -> list[Cell]:
+    def finish(self, n_jobs: int | None, verbose: bool) -> None:
         """Run what is left. An entrant that fails is spared the later folds of that data set."""
         with closing(Scheduler(n_jobs)) as scheduler, _progress(verbose) as progress:
             bar = progress.add_task("", total=len(self._jobs), completed=self.n_reused)
@@ -69,6 +68,8 @@ class Run:
                     self._keep(cell)
                     progress.advance(bar)
                 del tasks  # before the next folds are prepared
+
+    def cells(self) -> list[Cell]:
         return [self._done[job.cell.place] for job in self._jobs if job.cell.place in self._done]
 
     def _next_folds(self, n_workers: int) -> list[list[Job]]:

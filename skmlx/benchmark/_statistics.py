@@ -1,5 +1,7 @@
 """Tests of whether strategies really differ."""
 
+from itertools import combinations
+
 import numpy as np
 from scipy import stats
 
@@ -28,11 +30,10 @@ def jackknife_error(partial_scores: np.ndarray) -> float:
     return float(np.sqrt(np.var(partial_scores, ddof=1) * _jackknife_factor(len(partial_scores))))
 
 
-def friedman_test(scores: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
+def friedman_test(scores: np.ndarray) -> tuple[float, np.ndarray]:
     """Compare columns by their ranks within each row, a data set (Demšar 2006).
 
-    Returns the p-value of "all rank alike", the mean ranks (1 is best), and two-sided p-values
-    for every pair of columns.
+    Returns the p-value of "all rank alike", and the mean ranks (1 is best).
     """
     n_sets, k = scores.shape
     ranks = stats.rankdata(-scores, axis=1)
@@ -41,8 +42,26 @@ def friedman_test(scores: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
     total = ((ranks - (k + 1) / 2) ** 2).sum()
     between = n_sets**2 * ((means - (k + 1) / 2) ** 2).sum()
     overall = float(stats.chi2.sf((k - 1) * between / total, k - 1)) if total else 1.0
-    z = np.abs(means[:, None] - means) / np.sqrt(k * (k + 1) / (6 * n_sets))
-    return overall, means, 2 * stats.norm.sf(z)
+    return overall, means
+
+
+def wilcoxon_tests(scores: np.ndarray) -> np.ndarray:
+    """Two-sided p-values of the signed-rank test for every pair of columns.
+
+    Unlike a test of mean ranks, that of one pair does not depend on who else was entered.
+    """
+    p_values = np.ones((scores.shape[1], scores.shape[1]))
+    for first, second in combinations(range(scores.shape[1]), 2):
+        gaps = scores[:, first] - scores[:, second]
+        if gaps.any():
+            p_values[first, second] = p_values[second, first] = stats.wilcoxon(gaps).pvalue
+    return p_values
+
+
+def is_ahead(gaps: np.ndarray) -> bool:
+    """Whether the signed-rank test of paired differences leans to the positive side."""
+    gaps = gaps[gaps != 0]
+    return bool(np.sign(gaps) @ stats.rankdata(np.abs(gaps)) > 0)
 
 
 def holm(p_values: np.ndarray) -> np.ndarray:

@@ -4,6 +4,7 @@ import io
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 from rich import box
 from rich.console import Console, ConsoleOptions, Group
@@ -58,6 +59,24 @@ def score_table(results: "Results", dataset: str) -> tuple[list[str], list[Row]]
     return [*titles, "fit", "predict", "size"], rows
 
 
+def overview(results: "Results", metric: str | None = None) -> tuple[list[str], list[Row]]:
+    """Return the titles and formatted rows of the table of data sets and strategies."""
+    table = results.table(metric)
+    lower_is_better = (metric or results.settings.scoring) in results.settings.lower_is_better
+    rows = []
+    for name, scores in table.iterrows():
+        best = scores.min() if lower_is_better else scores.max()
+        rows.append(Row(printable(name), [_score(mean, np.nan, best) for mean in scores], None))
+    if len(table) > 1:
+        ranks = results.verdict(metric=metric).standing
+        entries = [
+            Entry(f"{rank:.2f}", "", rank == ranks.min()) if pd.notna(rank) else Entry("")
+            for rank in ranks.reindex(table.columns)
+        ]
+        rows.append(Row("mean rank", entries, None))
+    return list(map(printable, table.columns)), rows
+
+
 def caption(data: DataSummary) -> str:
     spread = "standard deviation over folds" if data.n_folds > 1 else "standard error"
     features = "1 feature" if data.n_features == 1 else f"{data.n_features:,} features"
@@ -70,10 +89,13 @@ def terminal_view(results: "Results") -> Group:
     for name, data in results.datasets.items():
         titles, rows = score_table(results, name)
         parts.append(Text.assemble((printable(name), "bold"), f": {caption(data)}"))
-        parts.append(_Scores(titles, rows))
+        parts.append(_Scores("strategy", titles, rows))
         parts += [Text(f"{row.name}: {row.error}", "red") for row in rows if row.error]
         if len(results.datasets) > 1:
             parts += [Text(printable(results.verdict(name))), Text()]
+    if len(results.datasets) > 1:
+        parts.append(Text.assemble(("All data sets", "bold"), f": {results.settings.scoring}"))
+        parts.append(_Scores("data set", *overview(results)))
     verdict = results.verdict()
     parts += [Text.assemble((printable(verdict.headline), "bold"), " ", printable(verdict.detail))]
     parts += [Text(printable(note), "dim") for note in [verdict.method, *results.notes()]]
@@ -89,6 +111,7 @@ def terminal_text(results: "Results") -> str:
 class _Scores(NamedTuple):
     """Spreads stand beside their scores, or beneath them where the terminal is narrow."""
 
+    corner: str
     titles: list[str]
     rows: list[Row]
 
@@ -99,7 +122,7 @@ class _Scores(NamedTuple):
 
     def _table(self, gap: str) -> Table:
         table = Table(box=box.SIMPLE_HEAD, padding=0 if gap == "\n" else (0, 1), pad_edge=False)
-        table.add_column("strategy", overflow="fold")
+        table.add_column(self.corner, overflow="fold")
         for title in self.titles:
             table.add_column(Text(title.replace(" ", "\n", 1)), justify="right", overflow="fold")
         for row in self.rows:

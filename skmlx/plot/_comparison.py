@@ -80,14 +80,14 @@ def quality_against_time(
 
 
 def critical_difference(
-    results: Results, *, dataset: str | None = None, ax: Axes | None = None
+    results: Results, *, metric: str | None = None, dataset: str | None = None, ax: Axes | None = None
 ) -> Axes:
     """Place the strategies on one scale, and join those that the verdict cannot tell apart.
 
     The scale is the mean rank over all data sets, or the score if there is only one or
-    `dataset` is given. The best is on the left.
+    `dataset` is given. The best is on the left. The parameters are those of `scores`.
     """
-    verdict = results.verdict(dataset)
+    verdict = results.verdict(dataset, metric=metric)
     standing, ax, styles = verdict.standing, axes(ax), _styles(results)
     groups = _alike_runs(verdict.differs.to_numpy())
     for level, (first, last) in enumerate(groups, start=1):
