@@ -14,17 +14,18 @@ from sklearn import config_context, get_config
 from sklearn.pipeline import Pipeline
 from threadpoolctl import threadpool_limits
 
-import skmlx
 from skmlx._data.labels import Labels
 from skmlx._estimator import FittedModel, NativeModel, score_method
-from skmlx._meta import fresh_copy
 from skmlx._runtime.display import printable
 from skmlx._runtime.parallel import run_tasks
+from skmlx.benchmark._building import seeded_model
 from skmlx.benchmark._clock import Clock
 from skmlx.benchmark._code import python_lines
 from skmlx.benchmark._data import Fold, View
 from skmlx.benchmark._records import BASELINE, Cell, Settings
+from skmlx.benchmark._rule import better_threshold, with_threshold
 from skmlx.benchmark._strategies import Strategy
+from skmlx.decision import TunedThresholdClassifier
 from skmlx.metrics import Comparison, compare, find_metric, measure, top_scores
 
 _BLOCKS = 10
@@ -40,6 +41,8 @@ class Job:
     entrant: Any
     view: View
     preprocessor: Any
+    # The options `keep` and `day_first`, for a named strategy that reads raw features.
+    columns: dict[str, Any]
     settings: Settings
     # Worker processes would not know scikit-learn's configuration.
     config: dict[str, Any] = field(default_factory=get_config)
@@ -69,22 +72,23 @@ def run_cell(job: Job, fold: Fold, one_core: bool = False) -> Cell:
 
 
 def _measure(job: Job, fold: Fold) -> Cell:
-    model, settings, truth = _build(job, fold), job.settings, fold.test.labels
-    code = python_lines([job.preprocessor, model] if job.view == "prepared" else [model])
-    train, X_test = fold.train, fold.test.X
-    if not isinstance(model, NativeModel):
-        # The fold is shared, and another library's model may write into its input.
-        train, X_test = train.with_features(deepcopy(train.X)), deepcopy(X_test)
+    settings, clock = job.settings, Clock(job.settings.timeout)
+    model = seeded_model(job.entrant, fold.train, settings.scoring, job.columns, fold.seed)
     for part in _parts(model):
         if isinstance(part, NativeModel):
             part.warm_up()
+    train, X_test, truth = fold.train, fold.test.X, fold.test.labels
+    if not isinstance(model, NativeModel):
+        # The fold is shared, and another library's model may write into its input.
+        train, X_test = train.with_features(deepcopy(train.X)), deepcopy(X_test)
     wide = isinstance(model, NativeModel) and len(truth) * truth.shape[1] > _MAX_DENSE_CELLS
+
+    model, threshold, trial_seconds = _with_rule(model, job, fold, clock)
+    code = python_lines([job.preprocessor, model] if job.view == "prepared" else [model])
     if wide:
         model.set_params(sparse_output=True)
     needs = {name: find_metric(name).needs for name in settings.metrics}
     ranks = set(needs.values()) != {"sets"}
-
-    clock = Clock(settings.timeout)
     fitted, fit_seconds = clock.time(lambda: FittedModel.fit(model, train))
     (predicted, scores), predict_seconds = clock.time(
         lambda: (fitted.predicted(X_test), _scores(fitted, X_test, wide) if ranks else None)
@@ -97,31 +101,33 @@ def _measure(job: Job, fold: Fold) -> Cell:
     }
     if not offered[needs[settings.scoring]]:
         raise ValueError(f"{settings.scoring} needs {needs[settings.scoring]}, and it gives none.")
+    metrics = [name for name in needs if offered[needs[name]]]
     whole = compare(truth, predicted, scores)
     hits, n_true, n_predicted = whole.per_label
     return replace(
         job.cell,
-        scores={name: _score(name, whole) if offered[needs[name]] else None for name in needs},
-        partial_scores=_jackknife(settings, truth, predicted, scores) if fold.is_alone else [],
-        fit_seconds=fit_seconds,
+        scores=dict.fromkeys(needs) | {name: _score(name, whole) for name in metrics},
+        partial_scores=_jackknife(metrics, fold, predicted, scores) if fold.is_alone else {},
+        fit_seconds=trial_seconds + fit_seconds,
         predict_seconds=predict_seconds,
         model_bytes=_pickled_size(model),
         hits=hits.tolist(),
         mistakes=(n_true + n_predicted - 2 * hits).tolist(),
         code=code,
+        threshold=threshold,
     )
 
 
-def _build(job: Job, fold: Fold) -> Any:
-    model, settings = job.entrant, job.settings
-    if isinstance(model, Strategy):
-        model = model.build(fold.train.X, fold.train.labels.named_columns(), settings.scoring)
-    if settings.tune_thresholds and job.cell.strategy != BASELINE:
-        model = skmlx.TunedThresholdClassifier(model, scoring=settings.scoring)
-    model = fresh_copy(model)
-    if model.get_params(deep=False).get("random_state", 0) is None:
-        model.set_params(random_state=settings.random_state)
-    return fresh_copy(model, np.random.default_rng(settings.random_state))
+def _with_rule(model: Any, job: Job, fold: Fold, clock: Clock) -> tuple[Any, float | None, float]:
+    """Return the model with its decision rule, a threshold if one was chosen, and the time spent."""
+    mode, scoring = job.settings.tune_thresholds, job.settings.scoring
+    if not mode or job.cell.strategy == BASELINE:
+        return model, None, 0.0
+    if mode != "auto":
+        return TunedThresholdClassifier(model, scoring=scoring, random_state=fold.seed), None, 0.0
+    trial = fold.trial if isinstance(model, NativeModel) else deepcopy(fold.trial)
+    threshold, seconds = clock.time(lambda: better_threshold(model, trial, find_metric(scoring)))
+    return with_threshold(model, threshold), threshold, seconds
 
 
 def _parts(model: Any) -> list[Any]:
@@ -141,16 +147,20 @@ def _scores(fitted: FittedModel, X: Any, wide: bool) -> Any:
         return None
 
 
-def _jackknife(settings: Settings, truth: Labels, sets: Labels, scores: Any) -> list[float | None]:
-    """The deciding score with each block of test rows left out in turn."""
-    blocks = np.random.default_rng(settings.random_state).permutation(len(truth)) % _BLOCKS
-    ranks = find_metric(settings.scoring).needs != "sets"
-    kept = [np.flatnonzero(blocks != block) for block in np.unique(blocks)]
-    return [
-        _score(settings.scoring, compare(truth[rows], sets[rows], scores[rows] if ranks else None))
-        for rows in kept
-        if len(rows)
-    ]
+def _jackknife(
+    metrics: list[str], fold: Fold, sets: Labels, scores: Any
+) -> dict[str, list[float | None]]:
+    """Each metric with each block of test rows left out in turn."""
+    blocks = np.random.default_rng(fold.seed).permutation(len(sets)) % _BLOCKS
+    partial: dict[str, list[float | None]] = {name: [] for name in metrics}
+    for block in np.unique(blocks):
+        if len(rows := np.flatnonzero(blocks != block)):
+            rest = compare(
+                fold.test.labels[rows], sets[rows], None if scores is None else scores[rows]
+            )
+            for name in metrics:
+                partial[name].append(_score(name, rest))
+    return partial
 
 
 def _score(name: str, comparison: Comparison) -> float | None:

@@ -5,21 +5,23 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from importlib import metadata
+from itertools import product
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import skmlx
-from skmlx._runtime.checks import check_integer, check_real
+from skmlx._runtime.checks import check_integer, check_option, check_real
 from skmlx.benchmark._baseline import BaselineClassifier
+from skmlx.benchmark._building import shared_encoder
 from skmlx.benchmark._cell import Job, takes_raw_features
 from skmlx.benchmark._data import View, make_problems
+from skmlx.benchmark._partial import Interrupted, comparable_part
 from skmlx.benchmark._records import BASELINE, Cell, Settings
 from skmlx.benchmark._results import Results
 from skmlx.benchmark._run import Run
 from skmlx.benchmark._strategies import Strategy, strategies
 from skmlx.metrics import SET_METRICS, parse_scoring
-from skmlx.preprocessing import FeatureEncoder
 
 METRICS = (*SET_METRICS, "ranking_average_precision")
 _LIBRARIES = ("scikit-learn", "numpy", "scipy", "pandas", "numba")
@@ -34,10 +36,13 @@ def compare(
     cv: Any = 5,
     test: Any = None,
     groups: Any = None,
+    time: Any = None,
+    keep: Any = None,
+    day_first: bool | None = None,
     scoring: str = "f1_micro",
     metrics: Iterable[str] = METRICS,
     preprocessor: Any = "auto",
-    tune_thresholds: bool = False,
+    tune_thresholds: bool | Literal["auto"] = "auto",
     timeout: float | None = None,
     n_jobs: int | None = None,
     out: str | PathLike[str] | None = None,
@@ -66,6 +71,14 @@ def compare(
     groups : array of shape (n_rows,), default=None
         Rows of one group stay in one fold, also of an estimator's own inner folds. With several
         data sets, a dict by name.
+    time : array of shape (n_rows,), default=None
+        Numbers or datetimes. The later half of the rows is cut into `cv` periods, and each is
+        tested by models of the rows before it. With several data sets, a dict by name.
+    keep : list of column names or positions, default=None
+        Columns that are features although they look like identifiers or copies of the labels,
+        which are otherwise hidden from every entrant. With several data sets, a dict by name.
+    day_first : bool, default=None
+        Whether a date such as 03/04/2024 begins with the day, where its column does not show it.
     scoring : str, default="f1_micro"
         The metric that decides the verdict; see `skmlx.metrics.get_scorer_names`.
     metrics : list of str
@@ -73,17 +86,19 @@ def compare(
     preprocessor : "auto", transformer or None, default="auto"
         Fitted once per fold for all estimators. "auto" is a ``FeatureEncoder``, except that
         estimators that are or hold a pipeline get the features as they came.
-    tune_thresholds : bool, default=False
-        Wrap every estimator in a ``TunedThresholdClassifier`` for `scoring`.
+    tune_thresholds : "auto" or bool, default="auto"
+        "auto" gives each estimator the better of its own rule and one threshold tuned for
+        `scoring`, chosen on training rows. True wraps each in a ``TunedThresholdClassifier``,
+        which takes about three times as long. False leaves each its own rule.
     timeout : float, default=None
         Seconds that an estimator may take to fit and predict one fold.
     n_jobs : int, default=None
         Number of cells, each an estimator on a fold, that run at once.
     out : path, default=None
-        A folder for ``results.json``, ``results.csv`` and ``report.html``. Each cell is stored
-        there when it finishes, and the same call resumes an interrupted run.
+        A folder for ``results.json``, ``results.csv``, ``results.tex`` and ``report.html``. Each
+        cell is stored there when it finishes, and the same call resumes an interrupted run.
     overwrite : bool, default=False
-        Whether to replace the output of a different run in `out`.
+        Whether to replace the output of a different run in `out`. No other file is replaced.
     random_state : int, default=0
         Seeds the folds, and the estimators that have no seed.
     verbose : bool, default=False
@@ -92,6 +107,11 @@ def compare(
     Returns
     -------
     Results
+
+    Raises
+    ------
+    Interrupted
+        On Ctrl-C: a ``KeyboardInterrupt`` whose ``results`` hold the folds that were finished.
 
     Examples
     --------
@@ -107,6 +127,9 @@ def compare(
     metrics = [metrics] if isinstance(metrics, str) else metrics
     parsed = {metric.name: metric for metric in map(parse_scoring, [scoring, *metrics])}
     scoring = next(iter(parsed))
+    check_option("tune_thresholds", tune_thresholds, ["auto", True, False])
+    if tune_thresholds == "auto" and parsed[scoring].needs != "sets":
+        tune_thresholds = False
     if tune_thresholds and parsed[scoring].needs != "sets":
         raise ValueError(
             f"Thresholds cannot be tuned for {scoring}, which reads scores and not label sets. "
@@ -121,34 +144,39 @@ def compare(
         scoring=scoring,
         metrics=list(parsed),
         lower_is_better=[name for name, metric in parsed.items() if not metric.greater_is_better],
-        tune_thresholds=bool(tune_thresholds),
+        tune_thresholds="auto" if tune_thresholds == "auto" else bool(tune_thresholds),
         timeout=timeout and float(timeout),
         random_state=int(random_state),
         notes=[f"{name} prepares its own features, which its times include." for name in own],
     )
-    problems = make_problems(X, Y, test, groups, cv, random_state)
-    if automatic:
-        # Text becomes a sparse matrix, which scikit-learn's transform_output="pandas" refuses.
-        preprocessor = FeatureEncoder().set_output(transform="default")
+    problems = make_problems(X, Y, cv, random_state, test=test, groups=groups, time=time, keep=keep)
 
     def view(name: str) -> View:
         if name == BASELINE:
             return "blind"
         return "raw" if name in own or preprocessor is None else "prepared"
 
-    jobs = [
-        Job(Cell(dataset, name, fold), model, view(name), preprocessor, settings)
-        for dataset, problem in problems.items()
-        for fold in range(len(problem.splits))
-        for name, model in entrants.items()
-    ]
-    versions = _versions()
-    run = Run(problems, jobs)
+    jobs = []
+    for dataset, problem in problems.items():
+        columns = {"keep": problem.keep, "day_first": day_first}
+        shared = shared_encoder(columns) if automatic else preprocessor
+        for fold, name in product(range(len(problem.splits)), entrants):
+            cell = Cell(dataset, name, fold)
+            jobs.append(Job(cell, entrants[name], view(name), shared, columns, settings))
+    run, versions = Run(problems, jobs), _versions()
     if out is not None:
         settings = replace(settings, fingerprint=run.store_in(Path(out), versions, overwrite))
-    cells = run.finish(n_jobs, verbose)
     datasets = {name: problem.summary for name, problem in problems.items()}
-    results = Results(cells, datasets, settings, versions, run.n_reused)
+    try:
+        run.finish(n_jobs, verbose)
+    except KeyboardInterrupt:
+        # Without the fingerprint, a part cannot be saved over the whole.
+        so_far = Results(run.cells(), datasets, replace(settings, fingerprint=None), versions)
+        so_far = comparable_part(so_far, list(entrants))
+        if not so_far.cells:
+            raise
+        raise Interrupted(so_far) from None
+    results = Results(run.cells(), datasets, settings, versions, run.n_reused)
     if out is not None:
         results.save(out, overwrite)
     return results

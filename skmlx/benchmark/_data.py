@@ -3,7 +3,7 @@
 import math
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
-from numbers import Integral
+from functools import cached_property
 from typing import Any, Literal
 
 import joblib
@@ -12,13 +12,15 @@ from scipy import sparse
 
 from skmlx._data.features import Features, as_rows, count_rows
 from skmlx._data.labels import Labels, LabelSpace, read_labels
-from skmlx._data.training import TrainingSet, number_groups
+from skmlx._data.training import TrainingSet
 from skmlx._kernels.cooccurrence import shared_rows
 from skmlx._meta import fresh_copy
 from skmlx._runtime.display import listed
+from skmlx.benchmark._columns import blanked, columns_set_aside, described, places_in
 from skmlx.benchmark._records import DataSummary
+from skmlx.benchmark._rule import Trial
+from skmlx.benchmark._splitting import grouped_rows, split
 from skmlx.datasets import Dataset
-from skmlx.model_selection import make_folds
 from skmlx.preprocessing import FeatureEncoder
 
 # What an entrant is shown: the preprocessor's output, the features as they came, or nothing.
@@ -31,6 +33,11 @@ class Fold:
     test: TrainingSet
     # Whether there is no other fold, so that the error of a score must come from its test rows.
     is_alone: bool
+    seed: int
+
+    @cached_property
+    def trial(self) -> Trial | None:
+        return Trial.of(self.train, self.seed)
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +48,8 @@ class Problem:
     test: TrainingSet
     splits: list[tuple[Any, Any]]
     summary: DataSummary
+    keep: Any
+    seed: int
 
     def digest(self) -> str:
         parts = [self.train.X, self.test.X, self.train.labels, self.test.labels, self.train.groups]
@@ -56,61 +65,65 @@ class Problem:
         }
         if "prepared" in views:
             copy = fresh_copy(preprocessor)
-            target = None if isinstance(copy, FeatureEncoder) else train.labels.plain()
+            target = train.labels if isinstance(copy, FeatureEncoder) else train.labels.plain()
             features["prepared"] = copy.fit_transform(train.X, target), copy.transform(test.X)
         train = replace(train, labels=train.labels.model_columns())
+        is_alone = len(self.splits) == 1
         return {
-            view: Fold(train.with_features(X), test.with_features(X_test), len(self.splits) == 1)
+            view: Fold(train.with_features(X), test.with_features(X_test), is_alone, self.seed)
             for view, (X, X_test) in features.items()
         }
 
 
-def make_problems(X: Any, Y: Any, test: Any, groups: Any, cv: Any, seed: int) -> dict[str, Problem]:
-    """Read the arguments of `compare` that describe one data set or several."""
+def make_problems(X: Any, Y: Any, cv: Any, seed: int, **each: Any) -> dict[str, Problem]:
+    """Read the arguments of `compare`. With several data sets, those in `each` go by name."""
     if not isinstance(X, Mapping):
         data = X if Y is None and isinstance(X, Dataset) else (X, Y)
         name = getattr(data, "name", "data")
-        return {name: _problem(name, data, test, groups, cv, seed)}
+        return {name: _problem(name, data, cv, seed, **each)}
     if not X or Y is not None:
         raise ValueError("For several data sets, pass X={'name': (X, Y), ...} and no Y.")
-    for name, value in {"test": test, "groups": groups}.items():
+    for key, value in each.items():
         if value is not None and not (isinstance(value, Mapping) and set(value) <= set(X)):
-            raise ValueError(f"With several data sets, {name} must be a dict with keys {list(X)}.")
+            raise ValueError(f"With several data sets, {key} must be a dict with keys {list(X)}.")
     # A list of splits serves every data set, but a generator would be spent on the first.
     cv = list(cv) if hasattr(cv, "__next__") else cv
-    test, groups = test or {}, groups or {}
-    return {
-        str(name): _problem(str(name), data, test.get(name), groups.get(name), cv, seed)
-        for name, data in X.items()
-    }
+    problems = {}
+    for name, data in X.items():
+        own = {key: (value or {}).get(name) for key, value in each.items()}
+        problems[str(name)] = _problem(str(name), data, cv, seed, **own)
+    return problems
 
 
-def _problem(name: str, data: Any, held_out: Any, groups: Any, cv: Any, seed: int) -> Problem:
-    X, labels = _read(data, name)
-    notes: list[str] = []
-    if held_out is None:
-        train = test = TrainingSet(X, labels, groups=number_groups(groups, len(labels)))
-        # A splitter may read meaning into the ids, such as their order.
-        splits: list[Any] = make_folds(cv, replace(train, groups=groups), seed, strict=True)
-        kind = "stratified fold" if isinstance(cv, Integral) else "fold"
-        splitting = f"1 {kind}" if len(splits) == 1 else f"{len(splits)} {kind}s"
-        if groups is not None:
-            splitting += ", by group"
+def _problem(
+    name: str, data: Any, cv: Any, seed: int, *, test: Any, groups: Any, time: Any, keep: Any
+) -> Problem:
+    X, labels = read_pair(data, name)
+    aside = columns_set_aside(X, labels, keep)
+    train, related = grouped_rows(X, labels, groups, aside, keep)
+    splits: list[Any]
+    if test is None:
+        splits, splitting, notes = split(train, related, cv, groups, time, seed)
         ratio = float(np.mean([len(tested) / max(len(learnt), 1) for learnt, tested in splits]))
-        counted = labels.on
+        test, counted = train, labels.on
     else:
-        if groups is not None:
-            raise ValueError("groups shape the folds, and with test there are none. Pass one.")
-        X_test, truth = _read(held_out, f"The test set of {name}")
+        if groups is not None or time is not None:
+            raise ValueError("groups and time shape folds, and with test there are none. Pass one.")
+        X_test, truth = read_pair(test, f"The test set of {name}")
         labels, truth, notes = _in_one_space(labels, truth)
-        train, test = TrainingSet(X, labels), TrainingSet(X_test, truth)
+        train = replace(train, labels=labels)
+        test = TrainingSet(blanked(X_test, places_in(X_test, X, aside)), truth)
         splits, counted = [(slice(None), slice(None))], sparse.vstack([labels.on, truth.on], "csr")
         splitting, ratio = f"tested on {len(test):,} of them", len(test) / len(train)
+    if aside:
+        remedy = "To use one as a feature, name it in keep (--keep)."
+        notes.insert(0, f"set aside for every entrant: {described(aside)}. {remedy}")
     common, shared = shared_rows(counted, 25)
+    n_features = math.prod(X.shape[1:]) if hasattr(X, "shape") else np.size(X[0])
     summary = DataSummary(
         name=name,
         n_rows=counted.shape[0],
-        n_features=math.prod(X.shape[1:]) if hasattr(X, "shape") else np.size(X[0]),
+        n_features=n_features - len(aside),
         n_folds=len(splits),
         test_ratio=ratio,
         splitting=splitting,
@@ -120,10 +133,10 @@ def _problem(name: str, data: Any, held_out: Any, groups: Any, cv: Any, seed: in
         shared_rows=shared.tolist(),
         notes=notes,
     )
-    return Problem(train, test, splits, summary)
+    return Problem(train, test, splits, summary, keep, seed)
 
 
-def _read(data: Any, name: str) -> tuple[Features, Labels]:
+def read_pair(data: Any, name: str) -> tuple[Features, Labels]:
     if not isinstance(data, Dataset) and not (isinstance(data, tuple | list) and len(data) == 2):
         raise ValueError(f"{name} must be a Dataset or a pair (X, Y), not {type(data).__name__}.")
     X, Y = (data.X, data.labels) if isinstance(data, Dataset) else data

@@ -73,7 +73,9 @@ class Results:
 
     def table(self, metric: str | None = None) -> pd.DataFrame:
         """Return the mean of `metric`, by default the deciding one, by data set and strategy."""
-        table = self.to_frame().pivot(index="dataset", columns="strategy", values=self._metric(metric))
+        table = self.to_frame().pivot(
+            index="dataset", columns="strategy", values=self._metric(metric)
+        )
         strategies = dict.fromkeys(cell.strategy for cell in self.cells)
         return table.loc[list(self.datasets), list(strategies)].astype(float)
 
@@ -89,7 +91,11 @@ class Results:
         else:
             data = self.dataset(dataset)
             verdict = judge_one(self._finished(data.name), data, settings, metric)
-        if settings.tune_thresholds and metric != settings.scoring and find_metric(metric).needs == "sets":
+        if (
+            settings.tune_thresholds
+            and metric != settings.scoring
+            and find_metric(metric).needs == "sets"
+        ):
             caveat = f"Thresholds were tuned for {settings.scoring}, not for {metric}."
             return replace(verdict, detail=f"{verdict.detail} {caveat}")
         return verdict

@@ -79,11 +79,11 @@ class Strategy:
             return "it needs scikit-multilearn. Install it with: pip install 'skmlx[peers]'"
         return None
 
-    def build(self, X: Features, Y: Any, scoring: str = "f1_micro") -> Any:
-        """Return the unfitted estimator for training data `X` and `Y`."""
+    def build(self, X: Features, Y: Any, scoring: str = "f1_micro", **columns: Any) -> Any:
+        """Return the unfitted estimator for `X` and `Y`. `columns` are options for raw features."""
         labels = read_labels(Y)
         model = self._peer(X, labels) if self.name in _PEERS else self._ours()
-        wanted: dict[str, Any] = {"scoring": scoring, "n_jobs": self.n_jobs}
+        wanted: dict[str, Any] = {"scoring": scoring, "n_jobs": self.n_jobs, **columns}
         if self.name == "powerset":
             wanted["max_sets"] = self._max_sets(X, labels)
         taken = wanted.keys() & model.get_params(deep=False)

@@ -80,7 +80,11 @@ def quality_against_time(
 
 
 def critical_difference(
-    results: Results, *, metric: str | None = None, dataset: str | None = None, ax: Axes | None = None
+    results: Results,
+    *,
+    metric: str | None = None,
+    dataset: str | None = None,
+    ax: Axes | None = None,
 ) -> Axes:
     """Place the strategies on one scale, and join those that the verdict cannot tell apart.
 

@@ -1,0 +1,71 @@
+"""Hide identifiers and copies of the labels from every entrant."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from skmlx._data.features import Features, is_sparse
+from skmlx._data.labels import Labels
+from skmlx._runtime.display import shown
+from skmlx._runtime.options import option
+from skmlx.preprocessing import ColumnRole, column_roles
+
+
+def columns_set_aside(X: Features, labels: Labels, keep: Any) -> dict[int, ColumnRole]:
+    """Return the columns that are no features, by position. Only tables have any."""
+    if len(getattr(X, "shape", ())) != 2:
+        return {}
+    # Which of day and month comes first has no bearing on this.
+    roles = column_roles(X, labels, keep=keep, day_first=True)
+    aside = {at: role for at, role in enumerate(roles) if not role.is_used}
+    if len(aside) == len(roles):
+        raise ValueError(
+            f"X has no usable feature: {described(aside)}. Add columns that describe the rows, "
+            f"or name one of these in {option('keep')}."
+        )
+    return aside
+
+
+def described(aside: dict[int, ColumnRole]) -> str:
+    return "; ".join(f"{shown(c.name)} ({c.role}: {c.reason})" for c in aside.values())
+
+
+def places_in(X_test: Any, X: Any, aside: dict[int, ColumnRole]) -> list[int]:
+    """Where the columns set aside stand in a test set, whose frame may order them otherwise."""
+    if not (hasattr(X, "columns") and hasattr(X_test, "columns")):
+        return list(aside)
+    names = {X.columns[at] for at in aside}
+    return [at for at, name in enumerate(X_test.columns) if name in names]
+
+
+def blanked(X: Any, positions: list[int]) -> Features:
+    """Make columns constant. They keep their places, by which a pipeline may pick others."""
+    if not positions:
+        return X
+    if is_sparse(X):
+        X = X.copy()
+        X.data[np.isin(X.indices, positions)] = 0
+        X.eliminate_zeros()
+    elif isinstance(X, np.ndarray):
+        X = np.array(X)
+        X[:, positions] = [_blank(isinstance(cell, str)) for cell in X[0, positions]]
+    elif isinstance(X, pd.DataFrame):
+        X = X.copy()
+        for at in positions:
+            X.isetitem(at, np.full(len(X), _blank(X.dtypes.iloc[at].kind not in "biuf")))
+    else:  # polars
+        blanks = {X.columns[at]: _blank(not X.dtypes[at].is_numeric()) for at in positions}
+        X = X.with_columns(type(X)({name: [blank] * len(X) for name, blank in blanks.items()}))
+    return X
+
+
+def without(X: Any, positions: list[int]) -> Features:
+    if not positions:
+        return X
+    others = np.setdiff1d(np.arange(X.shape[1]), positions).tolist()
+    return X.iloc[:, others] if isinstance(X, pd.DataFrame) else X[:, others]
+
+
+def _blank(is_text: bool) -> str | int:
+    return "" if is_text else 0
