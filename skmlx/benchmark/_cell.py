@@ -119,7 +119,7 @@ def _measure(job: Job, fold: Fold) -> Cell:
 
 
 def _with_rule(model: Any, job: Job, fold: Fold, clock: Clock) -> tuple[Any, float | None, float]:
-    """Return the model with its decision rule, a threshold if one was chosen, and the time spent."""
+    """Return the model with its decision rule, the threshold if any, and the time spent."""
     mode, scoring = job.settings.tune_thresholds, job.settings.scoring
     if not mode or job.cell.strategy == BASELINE:
         return model, None, 0.0

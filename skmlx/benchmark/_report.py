@@ -21,7 +21,9 @@ _TEMPLATES = Environment(
     trim_blocks=True,
     finalize=lambda value: value if hasattr(value, "__html__") else printable(value),
 )
-_TEMPLATES.globals.update(baseline=BASELINE, caption=caption, overview=overview, overview, score_table=score_table)
+_TEMPLATES.globals.update(
+    baseline=BASELINE, caption=caption, overview=overview, score_table=score_table
+)
 
 
 def render(template: str, results: "Results") -> str:

@@ -8,10 +8,12 @@ from typing import Any
 
 from joblib import parallel_config
 
-from skmlx.benchmark import compare, strategies
-from skmlx.cli._output import console, say
-from skmlx.cli._reading import ignored_column, read_data, with_ignored
-from skmlx.datasets import make_multilabel
+from skmlx._runtime.display import shown
+from skmlx.benchmark import OUTPUTS, Interrupted, compare, strategies
+from skmlx.cli._output import check_output, console, say
+from skmlx.cli._reading import ignored_column, read_data
+from skmlx.cli._times import times_of
+from skmlx.datasets import Dataset, make_multilabel
 
 
 def run(args: Namespace) -> int:
@@ -21,20 +23,24 @@ def run(args: Namespace) -> int:
         args.strategies, base=args.base, peers=args.peers, n_jobs=None if spread else -1
     )
     paths = dict(zip(_names(args.files), args.files, strict=True))
-    ignore = with_ignored(args, args.groups)
+    ignore = [columns for columns in (args.groups, args.time, args.ignore) if columns] or None
     data = {name: read_data(path, args, ignore=ignore) for name, path in paths.items()}
     tests = zip(data, args.test, strict=False)
     test = {name: read_data(path, args, like=data[name], ignore=None) for name, path in tests}
     groups = {name: ignored_column(data[name], args.groups) for name in data if args.groups}
-    with _cluster(args.scheduler):
+    time = {name: times_of(data[name], args.time, args) for name in data if args.time}
+    with _cluster(args.scheduler), _showing_part():
         results = compare(
             entrants,
             data or {"generated": make_multilabel(2000, random_state=args.seed)},
             cv=args.cv or 5,
             test=test,
             groups=groups,
+            time=time,
+            keep=_kept(data, args.keep),
+            day_first=args.day_first,
             scoring=args.metric,
-            tune_thresholds=args.tune_thresholds,
+            tune_thresholds="auto" if args.tune_thresholds is None else args.tune_thresholds,
             timeout=args.timeout,
             n_jobs=args.jobs,
             out=args.out,
@@ -55,12 +61,40 @@ def _check(args: Namespace) -> None:
             f"there are {len(args.files)} data files and {len(args.test)} test files. "
             "Give one --test for each FILE, in the same order."
         )
-    if args.test and (args.cv or args.groups):
-        raise ValueError("--cv and --groups shape folds, and with --test there are none.")
-    if not args.files and (args.labels or args.groups):
-        raise ValueError("--labels and --groups name columns of a FILE, but none is given.")
+    if args.test and (args.cv or args.groups or args.time):
+        raise ValueError("--cv, --groups and --time shape folds, and with --test there are none.")
+    if not args.files and (args.labels or args.groups or args.time or args.keep):
+        raise ValueError("--labels, --groups, --time and --keep need a FILE, but none is given.")
+    inputs = [*args.files, *args.test, *filter(None, [args.labels_file])]
+    for name in OUTPUTS if args.out else ():
+        if (args.out / name).is_file():
+            check_output(args.out / name, True, *inputs)
     if len({path.resolve() for path in args.files}) < len(args.files):
         raise ValueError("a FILE is given twice, so it would count twice in the verdict.")
+
+
+def _kept(data: dict[str, Dataset], keep: str | None) -> dict[str, list[Any]]:
+    """The columns of --keep that each data set has: by name, or in a matrix by position."""
+    wanted = [name.strip() for name in keep.split(",")] if keep else []
+    kept: dict[str, list[Any]] = {}
+    for column in wanted:
+        owners = [name for name in data if column in list(data[name].feature_names)]
+        if not owners:
+            raise ValueError(f"--keep names {shown(column)}, but no FILE has such a feature.")
+        for name in owners:
+            is_frame = hasattr(data[name].X, "columns")
+            position = list(data[name].feature_names).index(column)
+            kept.setdefault(name, []).append(column if is_frame else position)
+    return kept
+
+
+@contextmanager
+def _showing_part() -> Iterator[None]:
+    try:
+        yield
+    except Interrupted as interruption:
+        console().print(interruption.results)
+        raise
 
 
 def _names(paths: list[Path]) -> list[str]:

@@ -1,5 +1,6 @@
 """The options of skmlx benchmark. This file imports nothing heavy."""
 
+from argparse import BooleanOptionalAction
 from pathlib import Path
 from typing import Any
 
@@ -24,15 +25,28 @@ def benchmark_options(add: Any) -> None:
     add(
         "--peers", action="store_true", help="add scikit-learn's and scikit-multilearn's strategies"
     )
-    add("--cv", type=positive, metavar="K", help="number of stratified folds (default: 5)")
-    add("--groups", metavar="COL", help="keep rows with the same value of COL in one fold")
+    add("--cv", type=positive, metavar="K", help="number of folds or periods (default: 5)")
+    column_options(add)
     add("--metric", default="f1_micro", metavar="M", help="decides the verdict (default: f1_micro)")
-    add("--tune-thresholds", action="store_true", help="tune all strategies' thresholds for M")
+    tune = (
+        "tune every strategy's thresholds for M by inner folds, or none "
+        "(default: each gets the better of its own rule and one tuned threshold)"
+    )
+    add("--tune-thresholds", action=BooleanOptionalAction, help=tune)
     add("--timeout", type=float, metavar="SECONDS", help="limit for one strategy on one fold")
     jobs = "fit N models at once, on one core each (default: one model, on all cores)"
     add("--jobs", type=int, metavar="N", help=jobs)
     add("--scheduler", metavar="ADDRESS", help="spread the work over this Dask cluster")
     add("--seed", type=int, default=0, metavar="N", help="seed of folds and models (default: 0)")
-    out = "write report.html, results.csv and results.json; the same command then resumes"
+    out = "write report.html and results.csv, .tex and .json; the same command then resumes"
     add("--out", type=Path, metavar="DIR", help=out)
     add("--overwrite", action="store_true", help="replace another run's results in DIR")
+
+
+def column_options(add: Any) -> None:
+    add("--groups", metavar="COL", help="keep rows with the same value of COL in one fold")
+    add("--time", metavar="COL", help="train on rows that are earlier in COL, test on later ones")
+    keep = "columns that are features although they look like ids or copies of the labels (A,B)"
+    add("--keep", metavar="COLS", help=keep)
+    day_first = "whether a date such as 03/04/2024 begins with the day"
+    add("--day-first", action=BooleanOptionalAction, help=day_first)

@@ -41,7 +41,9 @@ def errors(results):
 
 def test_scores_equal_those_of_scikit_learns_cross_validation(data):
     model, cv = OneVsRestClassifier(LogisticRegression()), KFold(3, shuffle=True, random_state=1)
-    results = compare({"ovr": model}, *data, cv=cv, preprocessor=StandardScaler())
+    results = compare(
+        {"ovr": model}, *data, cv=cv, preprocessor=StandardScaler(), tune_thresholds=False
+    )
     ours = results.to_frame(per_fold=True).query("strategy == 'ovr'")
     names = {"f1_micro": "f1_micro", "f1_macro": "f1_macro", "subset_accuracy": "accuracy"}
     theirs = cross_validate(make_pipeline(StandardScaler(), model), *data, cv=cv, scoring=names)
@@ -54,7 +56,14 @@ def test_scores_equal_those_of_scikit_learns_cross_validation(data):
 def test_a_test_set_is_scored_as_scikit_learn_scores_it(data):
     X, Y = data
     model = OneVsRestClassifier(LogisticRegression())
-    results = compare({"ovr": model}, X[:150], Y[:150], test=(X[150:], Y[150:]), preprocessor=None)
+    results = compare(
+        {"ovr": model},
+        X[:150],
+        Y[:150],
+        test=(X[150:], Y[150:]),
+        preprocessor=None,
+        tune_thresholds=False,
+    )
     row, predicted = table(results).loc["ovr"], model.fit(X[:150], Y[:150]).predict(X[150:])
     assert row["hamming_loss"] == pytest.approx(metrics.hamming_loss(Y[150:], predicted))
     per_label = metrics.f1_score(Y[150:], predicted, average=None)
@@ -70,7 +79,7 @@ def test_test_labels_that_training_lacks_are_misses():
     assert any("'new'" in note for note in results.notes())
 
 
-@pytest.mark.parametrize("tune", [False, True])
+@pytest.mark.parametrize("tune", [False, True, "auto"])
 def test_shuffled_labels_score_at_the_baseline(tune):
     """With 400 features for 200 rows, anything learnt from test rows would show."""
     X, Y = make_multilabel(200, 400, 6, random_state=0)
@@ -83,8 +92,9 @@ def test_shuffled_labels_score_at_the_baseline(tune):
     assert scores["roc_auc_macro"].between(0.42, 0.58).all()
     assert (scores["f1_micro"] < scores.loc["baseline", "f1_micro"] + 0.02).all()
     assert results.verdict().winner is None
-    assert results.notes()[0].startswith("Thresholds were tuned" if tune else "No thresholds")
-    assert ("TunedThresholdClassifier" in results.code()) == tune
+    opening = {False: "No thresholds", True: "Thresholds were tuned", "auto": "Each strategy has"}
+    assert results.notes()[0].startswith(opening[tune])
+    assert ("TunedThresholdClassifier" in results.code()) == (tune is True)
     leaky = compare(["relevance"], select.fit_transform(X, Y), Y, metrics=["roc_auc_macro"])
     assert table(leaky).loc["relevance", "roc_auc_macro"] > 0.6
 
@@ -92,7 +102,7 @@ def test_shuffled_labels_score_at_the_baseline(tune):
 def test_features_are_prepared_once_per_fold_and_groups_stay_whole(data, tmp_path):
     groups, path = np.arange(240) // 8, tmp_path / "log"
     X = np.column_stack([np.arange(240), data.X])
-    compare(LINEAR, X, data.Y, cv=3, groups=groups, preprocessor=Recorder(path))
+    compare(LINEAR, X, data.Y, cv=3, groups=groups, keep=[0], preprocessor=Recorder(path))
     seen = [np.array(line.split()[1].split(","), dtype=int) for line in logged(path)]
     assert len(seen) == 3
     assert (np.bincount(np.concatenate(seen)) == 2).all()
@@ -100,13 +110,14 @@ def test_features_are_prepared_once_per_fold_and_groups_stay_whole(data, tmp_pat
 
 
 @pytest.mark.parametrize("routing", [False, True])
-@pytest.mark.parametrize("kind", ["tuned", "wrapper", "stack", "pipeline", "search"])
+@pytest.mark.parametrize("kind", ["default", "tuned", "wrapper", "stack", "pipeline", "search"])
 def test_inner_splits_keep_groups_whole(data, tmp_path, kind, routing):
     groups, path = np.arange(240) // 8, tmp_path / "log"
     X = np.column_stack([np.arange(240), data.X])
     spy = make_pipeline(Recorder(path), BinaryRelevance())
     grid = {"binaryrelevance__estimator__C": [1]}
     entrant = {
+        "default": spy,
         "tuned": spy,
         "wrapper": TunedThresholdClassifier(spy),
         "stack": StackingClassifier(spy),
@@ -114,8 +125,10 @@ def test_inner_splits_keep_groups_whole(data, tmp_path, kind, routing):
         "search": GridSearchCV(spy, grid, cv=GroupKFold(2)),
     }[kind]
     with config_context(enable_metadata_routing=routing):
-        tune = kind == "tuned"
-        results = compare({kind: entrant}, X, data.Y, cv=2, groups=groups, tune_thresholds=tune)
+        tune = {"default": "auto", "tuned": True}.get(kind, False)
+        results = compare(
+            {kind: entrant}, X, data.Y, cv=2, groups=groups, keep=[0], tune_thresholds=tune
+        )
     assert errors(results) == {}
     seen = [np.array(line.split()[1].split(","), dtype=int) for line in logged(path)]
     assert min(map(len, seen)) < 100
@@ -136,7 +149,9 @@ def test_auto_and_networks_are_given_the_groups_of_their_rows(data, monkeypatch,
 
     monkeypatch.setattr(type(model), "_fit", recording_fit)
     with config_context(enable_metadata_routing=routing):
-        results = compare({"a": model}, data, cv=2, groups=np.arange(240) // 8)
+        results = compare(
+            {"a": model}, data, cv=2, groups=np.arange(240) // 8, tune_thresholds=False
+        )
     assert errors(results) == {}
     assert given == [{8}, {8}]
 
@@ -339,6 +354,8 @@ def test_no_constant_set_beats_the_baseline(data, scoring):
         ({"estimators": []}, "nothing to compare"),
         ({"scoring": "f1_mikro"}, "Did you mean"),
         ({"scoring": "roc_auc", "tune_thresholds": True}, "cannot be tuned"),
+        ({"tune_thresholds": "yes"}, "'auto'"),
+        ({"time": np.arange(3)}, "3 entries"),
         ({"timeout": 0}, "timeout"),
         ({"cv": 1000}, "240"),
         ({"Y": np.ones((3, 2))}, "240 rows of X, but 3"),

@@ -1,6 +1,7 @@
 from itertools import combinations
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -22,7 +23,7 @@ seeds = st.integers(0, 10_000)
 def results_of(scores, metric="f1_micro"):
     """Make results from {dataset: {strategy: score of each fold, or None for a failure}}."""
     cells = [
-        Cell(dataset, name, fold, None if values else "failed: x", {metric: value}, [], 1, 1, 1)
+        Cell(dataset, name, fold, None if values else "failed: x", {metric: value}, {}, 1, 1, 1)
         for dataset, table in scores.items()
         for name, values in table.items()
         for fold, value in enumerate(values or [None])
@@ -99,9 +100,69 @@ def test_several_data_sets_give_a_winner_only_with_enough_of_them(n_sets, winner
     scores = {f"d{index}": table for index in range(n_sets)} | {"last": table | {"c": None}}
     verdict = results_of(scores).verdict()
     assert verdict.winner == winner
-    assert verdict.standing.to_dict() == {"a": 1, "b": 2, "baseline": 3}
+    assert verdict.standing.to_dict() == {"a": 1, "b": 2}
     assert "c is left out" in verdict.detail
     assert "Friedman" in verdict.method
+
+
+def results_of_means(means, names, metric="f1_micro"):
+    tables = [{name: [mean] * 5 for name, mean in zip(names, row, strict=True)} for row in means]
+    return results_of({f"d{index}": table for index, table in enumerate(tables)}, metric)
+
+
+def test_identical_strategies_do_not_differ_however_poor_the_baseline():
+    verdict = results_of_means([[0.7, 0.7, 0.7, 0.1]] * 12, [*"abc", "baseline"]).verdict()
+    assert "(p = 1)" in verdict.method
+    assert verdict.standing.to_dict() == {"a": 2, "b": 2, "c": 2}
+    assert (verdict.winner, verdict.leaders) == (None, ["a", "b", "c"])
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_pairs_get_scipys_wilcoxon_p_values_after_holms_correction(seed):
+    means = np.random.default_rng(seed).random((15, 4)) + np.array([0.5, 0.2, 0, -1])
+    verdict = results_of_means(means, [*"abc", "baseline"]).verdict()
+    raw = {
+        ("abc"[i], "abc"[j]): stats.wilcoxon(means[:, i], means[:, j]).pvalue
+        for i, j in combinations(range(3), 2)
+    }
+    expected = 0
+    for step, pair in enumerate(sorted(raw, key=raw.get)):
+        expected = min(1, max(expected, (3 - step) * raw[pair]))
+        assert verdict.p_values.loc[pair] == pytest.approx(expected)
+    overall = stats.friedmanchisquare(*means.T[:3]).pvalue
+    assert ("p < 0.001" if overall < 0.001 else f"p = {overall:.2g}") in verdict.method
+
+
+@pytest.mark.parametrize("metric", ["f1_micro", "hamming_loss"])
+@pytest.mark.parametrize("names", [["a"], ["a", "b"]])
+@pytest.mark.parametrize(("baseline", "winner"), [(0.1, "a"), (0.8, None), (0.9, None)])
+def test_the_best_ranked_wins_only_if_it_beats_the_baseline(names, baseline, winner, metric):
+    means = np.array([[*[0.8, 0.5][: len(names)], baseline]] * 10)
+    means = means if metric == "f1_micro" else 1 - means
+    verdict = results_of_means(means, [*names, "baseline"], metric).verdict()
+    assert verdict.winner == winner
+    assert ("baseline" in verdict.leaders) == (winner is None)
+
+
+def test_the_table_has_a_row_for_each_data_set_and_its_latex_is_escaped():
+    names = ["a_b & 50%", r"\input{x}$#~^", "baseline"]
+    first = dict(zip(names, [folds(0.8), folds(0.6), folds(0.1)], strict=True))
+    results = results_of({"[z]": first, "y": first | {names[1]: None}})
+    expected = pd.DataFrame([[0.8, 0.6, 0.1], [0.8, np.nan, 0.1]], ["[z]", "y"], names)
+    pd.testing.assert_frame_equal(results.table(), expected, check_names=False)
+    hostile = r"\textbackslash{}input\{x\}\$\#\textasciitilde{}\textasciicircum{}"
+    assert results.to_latex().splitlines()[1:] == [
+        r"\begin{tabular}{lrrr}",
+        r"\toprule",
+        rf"data set & a\_b \& 50\% & {hostile} & baseline \\",
+        r"\midrule",
+        r"{[}z{]} & \textbf{0.800} & 0.600 & 0.100 \\",
+        r"y & \textbf{0.800} & n/a & 0.100 \\",
+        r"mean rank & \textbf{1.00} &  &  \\",
+        r"\bottomrule",
+        r"\end{tabular}",
+    ]
+    assert "mean rank" in repr(results)
 
 
 def test_a_metric_that_is_nowhere_defined_gives_no_winner():

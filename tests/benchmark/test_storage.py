@@ -10,7 +10,7 @@ import pytest
 from sklearn.preprocessing import FunctionTransformer
 
 from skmlx import BinaryRelevance, LinearClassifier
-from skmlx.benchmark import Results, compare
+from skmlx.benchmark import Interrupted, Results, compare
 from skmlx.benchmark._fingerprint import fingerprint
 from tests.benchmark.models import Scripted, logged
 
@@ -19,7 +19,7 @@ RELEASED = Path(__file__).parents[1] / "persistence/stored/format1/results"
 
 @pytest.fixture(autouse=True)
 def no_figures(monkeypatch):
-    monkeypatch.setattr(Results, "to_html", lambda self: "page")
+    monkeypatch.setattr(Results, "to_html", lambda self: (RELEASED / "report.html").read_text())
 
 
 def test_results_load_again(data, tmp_path):
@@ -27,7 +27,7 @@ def test_results_load_again(data, tmp_path):
     results = compare(entrants, data, cv=2, out=tmp_path, random_state=7)
     assert Results.load(tmp_path) == Results.load(tmp_path / "results.json") == results
     stored = json.loads((tmp_path / "results.json").read_text())
-    assert (stored["format_version"], stored["settings"]["random_state"]) == (1, 7)
+    assert (stored["format_version"], stored["settings"]["random_state"]) == (2, 7)
     assert stored["versions"]["pandas"] == pd.__version__
     table = pd.read_csv(tmp_path / "results.csv")
     pd.testing.assert_series_equal(table["f1_micro"], results.to_frame()["f1_micro"])
@@ -100,14 +100,55 @@ def test_an_edit_of_an_imported_class_is_not_resumed(data, tmp_path, monkeypatch
     assert compare({"a": Scripted()}, data, cv=2, out=tmp_path, overwrite=True).n_reused == 2
 
 
-def test_a_file_of_the_users_is_not_overwritten(data, tmp_path):
-    (tmp_path / "results.csv").write_text("mine")
-    with pytest.raises(FileExistsError, match=r"results\.csv"):
-        compare({"a": Scripted(path=tmp_path / "log")}, data, out=tmp_path)
+@pytest.mark.parametrize("overwrite", [False, True])
+@pytest.mark.parametrize("name", ["results.csv", "results.json", "results.tex", "report.html"])
+def test_a_file_of_the_users_is_never_overwritten(data, tmp_path, name, overwrite):
+    results, out = compare(["relevance"], data, cv=2), tmp_path / "out"
+    results.save(out)
+    (out / name).write_text("mine")
+    with pytest.raises(FileExistsError, match=f"{name} was not written by skmlx"):
+        compare({"a": Scripted(path=tmp_path / "log")}, data, out=out, overwrite=overwrite)
     assert logged(tmp_path / "log") == []
     with pytest.raises(FileExistsError):
-        compare(["relevance"], data, cv=2).save(tmp_path)
-    assert (tmp_path / "results.csv").read_text() == "mine"
+        results.save(out, overwrite)
+    assert (out / name).read_text() == "mine"
+
+
+def test_results_of_format_1_keep_their_errors_and_their_verdict(data, tmp_path):
+    X, Y = data
+    options = {"test": (X[150:], Y[150:]), "tune_thresholds": False}
+    results = compare(["relevance"], X[:150], Y[:150], out=tmp_path, **options)
+    content = json.loads((tmp_path / "results.json").read_text()) | {"format_version": 1}
+    for cell in content["cells"]:
+        cell["partial_scores"] = cell["partial_scores"]["f1_micro"]
+        del cell["threshold"]
+    (tmp_path / "results.json").write_text(json.dumps(content))
+    old = Results.load(tmp_path)
+    assert str(old.verdict()) == str(results.verdict())
+    assert old.to_frame()["f1_micro_std"].equals(results.to_frame()["f1_micro_std"])
+    assert "allows no test" in old.verdict(metric="f1_macro").detail
+    assert "jackknife" in results.verdict(metric="f1_macro").method
+
+
+def test_released_results_are_saved_again_whole(tmp_path):
+    old = Results.load(RELEASED)
+    old.save(tmp_path)
+    assert Results.load(tmp_path) == old
+    assert (tmp_path / "results.csv").read_text() == (RELEASED / "results.csv").read_text()
+
+
+@pytest.mark.parametrize(("at", "n_folds"), [(1, 1), (2, 1), (4, 3)])
+def test_ctrl_c_gives_the_folds_that_all_scored_strategies_finished(data, tmp_path, at, n_folds):
+    entrants = {"a": LinearClassifier(), "b": Scripted("interrupt", tmp_path / "log", at=at)}
+    with pytest.raises(Interrupted) as interruption:
+        compare(entrants, data, out=tmp_path / "out")
+    part = interruption.value.results.to_frame().set_index("strategy")
+    whole = compare({"a": LinearClassifier()}, data).to_frame(per_fold=True)
+    expected = whole.query("strategy == 'a'")["f1_micro"][:n_folds].mean()
+    assert part.loc["a", "f1_micro"] == pytest.approx(expected)
+    assert pd.isna(part.loc["b", "f1_micro"]) == (at == 1)
+    assert f"interrupted after {n_folds}" in str(interruption.value)
+    assert not (tmp_path / "out/results.json").exists()
 
 
 def test_fingerprints_follow_the_users_code():

@@ -2,11 +2,14 @@ import re
 import subprocess
 import sys
 
+import numpy as np
+import pandas as pd
 import pytest
 
 from skmlx.benchmark import Results, strategies
 from skmlx.benchmark._strategies import BASES
 from skmlx.cli import _benchmark, main
+from tests.benchmark.models import Scripted
 
 QUICK = ("--labels", "tags", "--ignore", "id", "--strategies", "relevance,chain")
 
@@ -68,6 +71,63 @@ def test_the_exit_status_says_when_no_strategy_finished(run, file):
     run("benchmark", file, "--labels", "tags", *options, status=1)
 
 
+@pytest.mark.parametrize("kind", ["data", "link", "earlier results"])
+def test_the_results_never_replace_an_input(run, posts, file, tmp_path, kind):
+    source, labels = tmp_path / "d/results.csv", "tags"
+    source.parent.mkdir()
+    if kind == "earlier results":
+        run("benchmark", file, *QUICK, "--cv", 2, "--out", source.parent)
+        labels = "strategy"
+    else:
+        posts.to_csv(source, index=False)
+    before, given = source.read_bytes(), source
+    if kind == "link":
+        given = tmp_path / "link.csv"
+        given.symlink_to(source)
+    options = ("--labels", labels, "--out", source.parent, "--overwrite")
+    assert "is an input" in run("benchmark", given, *options, status=1)
+    assert source.read_bytes() == before
+
+
+@pytest.mark.parametrize("spelling", ["%Y-%m-%d", "%d/%m/%Y", "%Y%m%d"])
+def test_time_trains_on_earlier_rows_and_tests_on_later_ones(run, tmp_path, spelling):
+    """The label's meaning turns round half way, which only a split by time shows in full."""
+    x, days = np.random.default_rng(0).normal(size=200), pd.date_range("2020-01-01", periods=200)
+    on = (x > 0) == (np.arange(200) < 100)
+    table = pd.DataFrame(
+        {"day": days.strftime(spelling), "x": x, "tags": np.where(on, "a|c", "b|d")}
+    )
+    table.sample(frac=1, random_state=0).to_csv(tmp_path / "t.csv", index=False)
+    options = ("--labels", "tags", "--strategies", "relevance", "--no-tune-thresholds", "--cv", 1)
+    out = run("benchmark", tmp_path / "t.csv", *options, "--time", "day", "--out", tmp_path)
+    assert "1 feature, 4 labels; 1 later period" in out
+    assert Results.load(tmp_path).table()["relevance"].item() < 0.15
+
+
+def test_ambiguous_dates_are_asked_about(run, posts, tmp_path):
+    days = [f"{1 + row % 12:02}/{1 + row // 12:02}/2020" for row in range(len(posts))]
+    posts.assign(day=days).to_csv(tmp_path / "t.csv", index=False)
+    for time in (), ("--time", "day"):
+        command = ("benchmark", tmp_path / "t.csv", *QUICK, "--cv", 2, *time)
+        assert "--no-day-first" in run(*command, status=1)
+        assert "relevance" in run(*command, "--day-first")
+
+
+def test_an_id_is_set_aside_unless_it_is_kept(run, file):
+    command = ("benchmark", file, "--labels", "tags", "--strategies", "relevance", "--cv", 2)
+    assert "set aside for every entrant: 'id'" in run(*command)
+    assert "entrant: 'id'" not in run(*command, "--keep", "id")
+
+
+def test_ctrl_c_prints_the_table_so_far(file, monkeypatch, capsys, tmp_path):
+    entrants = strategies("relevance") | {"slow": Scripted("interrupt", tmp_path / "log", at=3)}
+    monkeypatch.setattr(_benchmark, "strategies", lambda *args, **kwargs: entrants)
+    assert main(["benchmark", str(file), "--labels", "tags"]) == 130
+    out = " ".join(capsys.readouterr().out.split())
+    assert "interrupted after 2" in out
+    assert re.search(r"relevance \d\.\d{3}", out)
+
+
 def test_ctrl_c_is_no_traceback(run, monkeypatch, tmp_path):
     def interrupted(*args, **kwargs):
         raise KeyboardInterrupt
@@ -86,6 +146,8 @@ def test_ctrl_c_is_no_traceback(run, monkeypatch, tmp_path):
         (["FILE", *QUICK, "--metric", "f1"], "no metric named 'f1'"),
         (["FILE", *QUICK, "--base", "svn"], "'svm'"),
         (["FILE", *QUICK, "--test", "FILE", "--cv", "3"], "with --test there are none"),
+        (["FILE", *QUICK, "--time", "author"], "numbers or of dates"),
+        (["FILE", *QUICK, "--keep", "team"], "'team'"),
         (["FILE", "FILE", *QUICK], "twice"),
         (["--test", "FILE"], "one --test for each FILE"),
         (["FILE", *QUICK, "--out", "FILE"], "posts.csv"),
