@@ -1,5 +1,6 @@
 """Hide identifiers and copies of the labels from every entrant."""
 
+from copy import deepcopy
 from typing import Any
 
 import numpy as np
@@ -44,7 +45,7 @@ def blanked(X: Any, positions: list[int]) -> Features:
     if not positions:
         return X
     if is_sparse(X):
-        X = X.copy()
+        X = deepcopy(X)
         X.data[np.isin(X.indices, positions)] = 0
         X.eliminate_zeros()
     elif isinstance(X, np.ndarray):

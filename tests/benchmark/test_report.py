@@ -71,7 +71,7 @@ def test_several_data_sets_get_a_verdict_each_and_one_overall(data):
     wide = make_multilabel(400, 300, 60, sparse=True, random_state=0)
     results = compare(["relevance"], {"narrow": data, "wide": wide}, cv=2, test={"narrow": data})
     text = Page(results.to_html()).text
-    assert text.index("Friedman") < text.index("All data sets") < text.index("60 labels")
+    assert text.index("Wilcoxon") < text.index("All data sets") < text.index("60 labels")
     assert "jackknife" in results.verdict("narrow").method
     with pytest.raises(ValueError, match=r"one of \['narrow', 'wide'\]"):
         results.label_f1()

@@ -73,7 +73,7 @@ def test_a_changed_run_reuses_nothing_stale_and_overwrites_only_if_asked(data, t
     changes = {"X": X, "Y": Y, "cv": 3, "random_state": 1, "scoring": "f1_macro"}
     changes |= {"preprocessor": None, "estimators": {"a": LinearClassifier(C=2)}}
     second = first | {change: changes[change]}
-    with pytest.raises(FileExistsError, match="--overwrite"):
+    with pytest.raises(FileExistsError, match="overwrite=True"):
         compare(**second, out=tmp_path)
     assert (tmp_path / "results.json").read_bytes() == before
     baseline_cells = 2 * (change == "estimators")
