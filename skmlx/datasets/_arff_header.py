@@ -20,7 +20,7 @@ _NOMINAL = re.compile(rf"\{{((?:{QUOTED}|[^}}])*+)\}}\s*(?:%.*)?")
 _VALUE = re.compile(rf"({QUOTED}|[^,\s](?:[^,]*[^,\s])?)")
 _SPACED_VALUE = re.compile(rf"{QUOTED}|\S+")
 # Padded numbers, such as 01, are codes.
-_NUMBER = re.compile(r"[-+]?(?!0\d)(\d+\.?\d*|\.\d+)(e[-+]?\d+)?", re.ASCII)
+_NUMBER = re.compile(r"[-+]?(?!0\d)(\d++\.?\d*|\.\d+)(e[-+]?\d+)?", re.ASCII)
 _MEANINGS = (
     TRUTH
     | dict.fromkeys(["1", "+1", "1.0", "+", "present", "pos", "positive", "on", "relevant"], 1.0)

@@ -232,7 +232,8 @@ def _target(
 ) -> Target:
     like, written = request.like, read_tags(tags)
     names = [_plain(name) for name in written.space.names]
-    first_rows = written.on.tocsc().argmax(axis=0).ravel() if names else []
+    by_label = written.on.tocsc()
+    first_rows = by_label.indices[by_label.indptr[:-1]]
     tokens = Tokens.of_lines(names, [lines[row] for row in first_rows], request.source)
     if header.labels is not None:
         columns = tokens.indices(len(header.labels))[written.on.indices]

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,8 @@ from skmlx._runtime.display import shown
 from skmlx._runtime.memory import check_memory
 
 _WHOLE = re.compile(r"[-+]?\d{1,18}(\.0*)?")
+_MARK = re.compile("[,;|]")
+_ZEROS = frozenset([0, "0", "0.", "0.0"])
 _COMMAS = CellFormat(sep=",", nested=True)
 
 
@@ -42,20 +45,19 @@ class Cells:
         if isinstance(cells, Cells):
             return cells
         rows, written = _distinct(cells)
-        values, answers = [], []
-        for value in written:
-            answer = None
-            if isinstance(value, str):
-                value = decode(value)
+        values = [decode(cell) if isinstance(cell, str) else cell for cell in written]
+        answers: list[str | None] = [None] * len(values)
+        for at, value in enumerate(values):
             if isinstance(value, dict):
-                value, answer = objects.split_answer(value)
+                value, answers[at] = objects.split_answer(value)
             if isinstance(value, str):
-                value = value or None
-            elif not isinstance(value, COLLECTIONS) and pd.isna(value):
-                value = None
-            values.append(value)
-            answers.append(answer)
+                values[at] = value or None
+            else:
+                values[at] = value if isinstance(value, COLLECTIONS) or pd.notna(value) else None
         return cls(written, values, answers, rows)
+
+    def holds(self, kinds: tuple[type, ...]) -> bool:
+        return any(issubclass(kind, kinds) for kind in set(map(type, self.values)))
 
     def error(self, at: int, cause: object) -> CellError:
         """The error for a value, given the rest of a sentence about its cell."""
@@ -76,7 +78,11 @@ def _distinct(cells: Collection[Any]) -> tuple[np.ndarray, list[Any]]:
 def vector_of(value: Any) -> Any:
     """Return the entries of what may be a multi-hot vector."""
     if isinstance(value, str):
-        return re.split(r"\s*[,;|]\s*|\s+", value)
+        if _MARK.search(value):
+            return list(map(str.strip, _MARK.split(value))) if " " in value else _MARK.split(value)
+        return value.split()
+    if isinstance(value, np.ndarray):
+        return value.tolist()
     return value if isinstance(value, SEQUENCES) else [value]
 
 
@@ -85,11 +91,28 @@ def read_cells(
 ) -> Labels:
     """Read a column, or any part of it. `known` are the labels of the training data."""
     cells = Cells.of(cells)
+    if cell_format.form == "tags" and _are_lists_of_names(cells):
+        annotations = list(map(Annotation, cells.values))
+    else:
+        annotations = _read_each(cells, cell_format)
+    return _as_labels(annotations, cells, cell_format, known)[cells.rows]
+
+
+def _are_lists_of_names(cells: Cells) -> bool:
+    """Whether the cells can be taken as they are, which is several times as fast."""
+    if any(cells.answers) or not set(map(type, cells.values)) <= {list, tuple, set}:
+        return False
+    if not set(map(type, chain.from_iterable(cells.values))) <= {str}:
+        return False
+    return not any(name.startswith(("[", "{")) for name in set(chain.from_iterable(cells.values)))
+
+
+def _read_each(cells: Cells, cell_format: CellFormat) -> list[Annotation]:
     read = _READERS[cell_format.form]
-    annotations = []
+    annotations, is_classes = [], cell_format.is_classes
     for at, (value, answer) in enumerate(zip(cells.values, cells.answers, strict=True)):
         try:
-            if cell_format.is_classes and isinstance(value, COLLECTIONS):
+            if is_classes and isinstance(value, COLLECTIONS):
                 value = cells.written[at]
             annotation = NOT_ANNOTATED if answer == "ignore" else read(value, cell_format)
         except CellError as error:
@@ -99,14 +122,13 @@ def read_cells(
         elif answer and cell_format.absent == "unknown":
             annotation = annotation._replace(is_complete=False)
         annotations.append(annotation)
-    return _as_labels(annotations, cells, cell_format, known)[cells.rows]
+    return annotations
 
 
 def _read_tags(value: Any, cell_format: CellFormat) -> Annotation:
-    if isinstance(value, Unquoted) and "," in value:
-        return Annotation(split(value, _COMMAS))
     if isinstance(value, str):
-        return Annotation(split(value, cell_format))
+        is_list = isinstance(value, Unquoted) and "," in value
+        return Annotation(split(value, _COMMAS if is_list else cell_format))
     if isinstance(value, COLLECTIONS):
         return Annotation(objects.names_in(value, cell_format.key))
     return Annotation(() if value is None else [value])
@@ -131,7 +153,12 @@ def _read_positions(value: Any, cell_format: CellFormat) -> Annotation:
             f"has {len(entries)} entries, but the other vectors of 0 and 1 have "
             f"{cell_format.width}. Give every row one entry for each label."
         )
-    return objects.read_flags(range(len(entries)), entries, True)._replace(off=())
+    # Most entries are zeros, which need no closer look.
+    try:
+        others = [at for at, entry in enumerate(entries) if entry not in _ZEROS]
+    except TypeError:
+        raise CellError("holds lists or objects, but the other cells are vectors of 0/1.") from None
+    return objects.read_flags(others, [entries[at] for at in others], True)
 
 
 def _read_keys(value: Any, cell_format: CellFormat) -> Annotation:

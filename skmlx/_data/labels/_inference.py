@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from skmlx._data.labels import _objects as objects
 from skmlx._data.labels._cells import Cells, vector_of
@@ -18,6 +19,8 @@ from skmlx._runtime.options import option
 
 # A padded number, such as 0042, is a code.
 _INTEGER = re.compile(r"[-+]?(0|[1-9]\d{0,17})(\.0*)?")
+# So many settle the width; reading checks the rest.
+_ENOUGH_VECTORS = 1000
 
 
 def infer_format(
@@ -56,7 +59,7 @@ def infer_format(
 def holds_tags(cells: Collection[Any] | Cells, counts: np.ndarray | None = None) -> bool:
     """Whether a column holds collections or joined tags, and not just names with several words."""
     cells = Cells.of(cells)
-    if any(isinstance(value, (*COLLECTIONS, Unquoted)) for value in cells.values):
+    if cells.holds((*COLLECTIONS, Unquoted)):
         return True
     if _vector_format(cells):
         return True
@@ -67,6 +70,8 @@ def holds_tags(cells: Collection[Any] | Cells, counts: np.ndarray | None = None)
 def _joining(
     cells: Cells, header: str, counts: np.ndarray | None, known: Collection[Any]
 ) -> Joining:
+    if not cells.holds((str,)):
+        return Joining(CellFormat(nested=True))
     lists_have_commas = any(isinstance(value, Unquoted) and "," in value for value in cells.values)
     known = {name for name in known if isinstance(name, str)}
     is_plain = np.array(
@@ -112,28 +117,29 @@ def _question(cells: Cells, joining: Joining) -> CellError:
 def _vector_format(cells: Cells) -> CellFormat | None:
     """Recognise multi-hot vectors: [0, 1, 0] is one, but [3, 17] is a pair of tags."""
     widths: Counter[int] = Counter()
-    numbers: set[float] = set()
-    cannot_be_tags = False
+    has_numbers = cannot_be_tags = False
     for value in cells.values:
         if value is None:
             continue
+        if cannot_be_tags and widths.total() >= _ENOUGH_VECTORS:
+            break
         entries = vector_of(value)
-        if any(isinstance(entry, COLLECTIONS) for entry in entries[:1]):
+        try:
+            distinct = {entry: objects.number_of(entry) for entry in set(entries)}
+        except TypeError:  # it holds lists or objects
             return None
-        row = list(map(objects.number_of, entries))
-        if None in row:
+        if any(number is None or abs(number) > 1 for number in distinct.values()):
             return None
-        given = [number for number in row if number is not None and number == number]
-        if any(abs(number) > 1 for number in given):
-            return None
-        widths[len(row)] += 1
-        numbers.update(given)
-        has_truth = not isinstance(value, str) and any(isinstance(e, bool) for e in entries)
-        cannot_be_tags |= has_truth or len(set(given)) < len(given)
-    if not numbers:
+        given = [entry for entry, number in distinct.items() if not pd.isna(number)]
+        widths[len(entries)] += 1
+        has_numbers |= bool(given)
+        if not cannot_be_tags:
+            repeats = max(map(Counter(entries).__getitem__, given), default=0) > 1
+            cannot_be_tags = repeats or any(isinstance(entry, bool) for entry in given)
+    if not has_numbers:
         return None
     width = max(widths, key=lambda width: (width > 0, widths[width], width))
-    is_list = any(isinstance(value, COLLECTIONS) for value in cells.values)
+    is_list = cells.holds(COLLECTIONS)
     if (cannot_be_tags and (is_list or width > 1)) or (len(widths) == 1 and width > 1):
         return CellFormat("positions", width=width)
     return None
@@ -143,14 +149,15 @@ def _with_form(found: CellFormat, cells: Cells, key: str | None) -> CellFormat:
     """Add what the cells are, and for objects the field that holds the labels."""
     if "reject" in cells.answers:
         found = replace(found, absent="unknown")
-    collections = [at for at, value in enumerate(cells.values) if isinstance(value, COLLECTIONS)]
-    if holders := [at for at in collections if objects.holds_object(cells.values[at])]:
+    has_collections = cells.holds(COLLECTIONS)
+    candidates = enumerate(cells.values if has_collections else [])
+    if holders := [at for at, value in candidates if objects.holds_object(value)]:
         try:
             return _with_objects(found, [cells.values[at] for at in holders], key)
         except CellError as error:
             raise cells.error(holders[0], error) from None
     has_one_name = (value is not None and not isinstance(value, Unquoted) for value in cells.values)
-    if found.sep or collections or any(cells.answers) or not all(has_one_name):
+    if found.sep or has_collections or any(cells.answers) or not all(has_one_name):
         return found
     is_numbered = all(_INTEGER.fullmatch(str(value)) for value in cells.values)
     return replace(found, form="integers" if is_numbered else "classes")

@@ -41,15 +41,17 @@ def split(text: str, cell_format: CellFormat) -> list[str]:
         parts = [quoted or bare for quoted, bare in _part_pattern(sep).findall(text)]
     else:
         parts = text.split(None if sep == " " else sep)
-    tags = [tag for tag in map(str.strip, parts) if tag]
+    tags = list(filter(None, map(str.strip, parts)))
     return _rejoined(tags, f"{sep} ") if cell_format.runs_on else tags
 
 
 def find_joining(strings: Collection[str], n_rows: int, header: str) -> Joining:
     """Judge the distinct plain strings of a column, which fill `n_rows` rows."""
     is_plural = header.strip().lower() in _PLURAL_HEADERS
-    outside = [re.sub(_IN_BRACKETS, "", s) if _OPENING.search(s) else s for s in strings]
-    everything = "".join(outside)
+    outside, everything = strings, "".join(strings)
+    if _OPENING.search(everything):
+        outside = [re.sub(_IN_BRACKETS, "", string) for string in strings]
+        everything = "".join(outside)
     n_with = {mark: sum(mark in s for s in outside) for mark in MARKS if mark in everything}
     if not n_with:
         return _by_weak_mark(strings, everything) or _by_space(strings, n_rows, is_plural)
@@ -69,7 +71,7 @@ def find_joining(strings: Collection[str], n_rows: int, header: str) -> Joining:
 @cache
 def _part_pattern(sep: str) -> re.Pattern[str]:
     end = r"\s" if sep == " " else re.escape(sep)
-    quoted = rf'\s*+"([^"]*+)"(?=\s*(?:{end}|$))'
+    quoted = rf' ?"([^"]*+)"(?=\s*(?:{end}|$))'
     return re.compile(rf"{quoted}|((?:{_IN_BRACKETS}|(?!{end}).)++)|{end}", re.DOTALL)
 
 
@@ -84,7 +86,9 @@ def _rejoined(parts: list[str], glue: str) -> list[str]:
 
 
 def _rows(strings: Collection[str], sep: str) -> list[list[str]]:
-    cell_format = replace(_PLAIN, sep=sep)
+    if sep == " " and not _OPENING.search("".join(strings)):
+        return list(map(str.split, strings))
+    cell_format = CellFormat(sep=sep, nested=True)
     return [row for string in strings if (row := split(string, cell_format))]
 
 

@@ -15,7 +15,7 @@ import numpy as np
 
 SEQUENCES = (list, tuple, np.ndarray)
 COLLECTIONS = (*SEQUENCES, set, frozenset, Mapping)
-NUMBER = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?")
+NUMBER = re.compile(r"[-+]?(?:\d++\.?\d*|\.\d+)(?:[eE][-+]?\d+)?")
 
 _CONSTANTS = {"True": True, "true": True, "TRUE": True, "np.True_": True}
 _CONSTANTS |= {"False": False, "false": False, "FALSE": False, "np.False_": False}
@@ -32,7 +32,7 @@ _TOKEN = re.compile(
     re.DOTALL,
 )
 _SIMPLE_LIST = re.compile(r"\[(?:'[^'\\]*+',?\s*+)++\]")
-_UNQUOTED_LIST = re.compile(r"""\[[^\[\]{}]*\]|\{[^\[\]{}:]*\}|\([^()]*,[^()]*+\)""")
+_UNQUOTED_LIST = re.compile(r"""\[[^\[\]{}]*\]|\{[^\[\]{}:]*\}|\([^(),]*+,[^()]*+\)""")
 _QUOTE_OR_CALL = re.compile(rf"""(?:^|[\s,(])(?:[ub]?['"]|\(|{_CALL})(?<! \()|, \(""")
 _BRACKETED = re.compile(r"(?:<[^<>]++>[\s,;]*+)++|(?:\[[^\[\]'\",]++\]\s*+){2,}+")
 _FIRST_KEY = re.compile(rf"""\s*+(?:{_CALL})?(?:{_QUOTED}|[^,:'"{{}}]++)\)?\s*:""")
@@ -72,15 +72,11 @@ def decode(cell: str) -> Any:
 
 def _scalars(text: str) -> list[Any] | None:
     """Return the numbers, truth values and nulls of a text that holds nothing else."""
-    values: list[Any] = []
-    for word in text.split():
-        if word in _CONSTANTS or word in _NULLS:
-            values.append(_CONSTANTS.get(word))
-        elif NUMBER.fullmatch(word):
-            values.append(word)
-        else:
-            return None
-    return values
+    words = text.split()
+    others = {word for word in set(words) if not NUMBER.fullmatch(word)}
+    if not all(word in _CONSTANTS or word in _NULLS for word in others):
+        return None
+    return [_CONSTANTS.get(word) if word in others else word for word in words]
 
 
 def _items(tokens: Iterator[re.Match[str]], closer: str | None, depth: int) -> list[Any]:

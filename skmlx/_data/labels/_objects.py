@@ -17,7 +17,7 @@ EVERY_FIELD = "*"
 NAME_FIELDS = ("choices", "cats", "name", "label")
 
 _SWITCH_FIELDS = ("value", "selected", "checked", "present")
-_FLAGS = {"0": 0.0, "false": 0.0, "no": 0.0, "1": 1.0, "true": 1.0, "yes": 1.0}
+_FLAGS = {"false": 0.0, "no": 0.0, "true": 1.0, "yes": 1.0}
 _FLAGS |= dict.fromkeys(["", "?", "na", "nan", "null", "none"], np.nan)
 
 
@@ -36,7 +36,7 @@ NOT_ANNOTATED = Annotation(is_complete=False)
 def number_of(value: Any) -> float | None:
     """Return a number or a truth value as a float, a null as NaN, and anything else as None."""
     if isinstance(value, str):
-        return _FLAGS.get(value.lower(), float(value) if NUMBER.fullmatch(value) else None)
+        return float(value) if NUMBER.fullmatch(value) else _FLAGS.get(value.lower())
     if isinstance(value, int | float | np.number | np.bool_):
         return float(value)
     return np.nan if value is None or value is pd.NA else None

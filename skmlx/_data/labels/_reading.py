@@ -138,7 +138,9 @@ def _read_vector(values: np.ndarray, categorical: bool = False) -> Labels:
         cells = Cells.of(names.tolist())
         if holds_tags(cells, np.bincount(columns)):
             return _read_text(replace(cells, rows=columns))
-    on = sparse.eye_array(len(names), dtype=bool, format="csr")[columns]
+    n_rows = len(values)
+    entries = np.ones(n_rows, bool), columns, np.arange(n_rows + 1)
+    on = sparse.csr_array(entries, (n_rows, len(names)))
     return Labels(LabelSpace(names, "classes"), on)
 
 
