@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 
 from skmlx._runtime.display import listed, shown
 from skmlx._runtime.options import option
+from skmlx.datasets._flags import GAPS
 from skmlx.datasets._request import Request, key
 from skmlx.datasets._table import SPACES, TEXT, Table, tidy
 
@@ -59,6 +60,9 @@ def find_header(sample: Sample, request: Request) -> Header:
     if first:
         titles = listed((" ".join(row).strip() for row in rows[:first]), 2)
         notes.append(f"Skipped {first:,} row(s) above the table: {titles}.")
+    if is_written and _are_units(rows[first + 1 :]):
+        first += 1
+        notes.append(f"Skipped the units below the header: {listed(filter(None, rows[first]), 3)}.")
     start = positions[first] + 1 if is_written else positions[first]
     return Header(names, start, is_written, notes)
 
@@ -161,6 +165,17 @@ def _is_header(first: list[str], rest: list[list[str]], request: Request) -> boo
         f"the first row, {listed(first, 3)}, may name the columns or be data. "
         f"Say which with {option('header', True)} or {option('header', False)}."
     )
+
+
+def _are_units(rows: list[list[str]]) -> bool:
+    """Whether the first row is blank but for words or signs above columns of numbers."""
+    if len(rows) < 4 or len(rows[0]) == 1 or all(map(str.strip, rows[0])):
+        return False
+    filled = {at: cell for at, cell in enumerate(rows[0]) if cell.strip()}
+    if any(re.search(r"\d", cell) or key(cell) in GAPS for cell in filled.values()):
+        return False
+    below = [row[at].strip() for row in rows[1:] for at in filled if at < len(row)]
+    return any(below) and all(map(_NUMBER.fullmatch, filter(None, below)))
 
 
 def _is_joined_like(cell: str, column: set[str]) -> bool:

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterable
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -15,8 +14,8 @@ from skmlx.datasets._flags import Column, is_one_flag
 from skmlx.datasets._limits import MAX_CELL
 from skmlx.datasets._request import Request, key
 from skmlx.datasets._source import FileFormatError
-from skmlx.datasets._table import BINARY, TEXT, UNCOMPUTED, Table
-from skmlx.datasets._tokens import mask
+from skmlx.datasets._table import BINARY, TEXT, UNCOMPUTED, Table, strings, tidy
+from skmlx.datasets._tokens import cast, mask
 
 _LABEL_LIKE = re.compile(r"tag|label|class|target|categor|topic|genre|keyword|^y$", re.IGNORECASE)
 _TOTALS = re.compile(r"(grand )?(totals?|sum):?")
@@ -60,12 +59,19 @@ def check_label_cells(table: Table, names: list[str]) -> None:
             raise table.error(f"{cause} Correct or empty the cell.", row, name)
 
 
-def check_totals(table: Table, X: pd.DataFrame) -> None:
+def check_totals(table: Table) -> None:
+    """Refuse a last row that is called a total, and has the sum of some column."""
     last = table.data.select(range(min(3, table.data.num_columns)))[-1:].to_pylist()[0]
-    if len(X) > 3 and any(_TOTALS.fullmatch(key(str(cell))) for cell in last.values()):
-        numbers = X.select_dtypes("number")
-        if (np.isclose(numbers[:-1].sum(), numbers.iloc[-1]) & (numbers.iloc[-1] != 0)).any():
-            raise table.error("the last row holds the totals of the rows above. Delete it.", -1)
+    if len(table) <= 3 or not any(_TOTALS.fullmatch(key(str(cell))) for cell in last.values()):
+        return
+    for cells in map(strings, table.data.itercolumns()):
+        for decimal in ".,":
+            digits = pc.replace_substring_regex(cells, rf"[^-\d{decimal}]", "")
+            numbers = cast(tidy(pc.replace_substring(digits, decimal, ".")), pa.float64())
+            if numbers is None or numbers[-1] == 0:
+                continue
+            if np.isclose(np.nansum(numbers[:-1]), numbers[-1]):
+                raise table.error("the last row holds the totals of the rows above. Delete it.", -1)
 
 
 def no_labels_error(table: Table, request: Request) -> FileFormatError:

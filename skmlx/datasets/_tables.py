@@ -35,6 +35,7 @@ _PRODIGY_ANSWERS = {"accept", "reject", "ignore"}
 
 def read_table(table: Table, request: Request, label_table: Table | None = None) -> Dataset:
     """Read a whole table, with its labels in `label_table` if that is given."""
+    check_totals(table)
     return _dataset(table, request, NumberReader(request), label_table)
 
 
@@ -60,8 +61,6 @@ def _dataset(
     features = {name: own_names[at] for name, at in roles.features.items()}
     check_cells(table, features.values())
     X = _read_features(table, features, request, numbers)
-    if request.like is None:
-        check_totals(table, X)
     is_json = table.decisions["format"] == "jsonl"
     decisions = table.decisions | {
         "decimal": numbers.decimal,

@@ -188,3 +188,11 @@ def test_the_types_of_parquet_keep_their_values(tmp_path):
     data = load_file(tmp_path / "a.parquet", "y")
     assert cells(data.X) == [[1.234, 1, None, "[1.5]"], [None, None, None, "[2.0, 3.0]"]]
     assert (data.label_names, data.Y.tolist()) == (["a", "b"], [[1, 0], [0, 1]])
+
+
+def test_a_row_of_units_is_no_data_and_a_row_of_totals_is_named(write):
+    rows = "".join(f"r{at},0.{at}5,1\n" for at in range(4))
+    data = load_file(write("a.csv", "ref,share,y\n,%,\n" + rows), "y")
+    assert data.X["share"].tolist() == [0.05, 0.15, 0.25, 0.35]
+    with pytest.raises(FileFormatError, match="line 6: the last row holds the totals"):
+        load_file(write("b.csv", f"ref,share,y\n{rows}Total,,4\n"), "y")
