@@ -59,25 +59,28 @@ class SavedModel:
 
     def ids(self, data: Dataset, first_row: int = 1) -> tuple[str, list[Any]]:
         """Name and values of the id column, or else of the rows' places in the file."""
-        name = self._id_column([] if data.ignored is None else list(data.ignored.columns))
-        if name is not None:
-            values = ignored_column(data, name).astype(object)
-            return name, values.where(values.notna(), None).tolist()
+        columns = [] if data.ignored is None else list(data.ignored.columns)
+        if self._id not in (None, "none"):
+            return self._id, _values(ignored_column(data, self._id))
+        spelling = {column.casefold(): column for column in columns}
+        for name in self._id_names(columns) if self._id is None else []:
+            if name.casefold() in spelling:
+                return name, _values(ignored_column(data, spelling[name.casefold()]))
         if data.rows is None:
             return "row", list(range(first_row, first_row + data.X.shape[0]))
         return "row", data.rows.tolist()
 
-    def _id_column(self, columns: list[str]) -> str | None:
-        """The caller's, the training file's, one that the model took for an id, or one so named."""
-        if self._id is not None:
-            return None if self._id == "none" else self._id
-        # An identifier that is named like one comes first.
-        identifiers = sorted(self._identifiers, key=lambda name: not _ID.fullmatch(name))
-        by_key = {column.casefold(): column for column in columns}
-        for name in [self.layout and self.layout.id, *identifiers]:
-            if name and name.casefold() in by_key:
-                return by_key[name.casefold()]
-        return next(filter(_ID.fullmatch, columns), None)
+    def _id_names(self, columns: list[str]) -> list[str]:
+        """The training file's id, then columns named like one, then the model's identifiers."""
+        stored = [self.layout.id] if self.layout and self.layout.id else []
+        # Of the columns that the model set aside, some repeat and so identify no row.
+        unused = {name.casefold() for name in self.layout.unused} if self.layout else set()
+        others = [name for name in columns if name.casefold() not in unused]
+        return [*stored, *filter(_ID.fullmatch, self._identifiers + others), *self._identifiers]
+
+
+def _values(column: pd.Series) -> list[Any]:
+    return column.astype(object).where(column.notna(), None).tolist()
 
 
 def _layout(model: Any, args: Namespace, roles: list[ColumnRole]) -> Layout | None:

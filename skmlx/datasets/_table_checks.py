@@ -61,8 +61,8 @@ def check_label_cells(table: Table, names: list[str]) -> None:
 
 def check_totals(table: Table) -> None:
     """Refuse a last row that is called a total, and has the sum of some column."""
-    last = table.data.select(range(min(3, table.data.num_columns)))[-1:].to_pylist()[0]
-    if len(table) <= 3 or not any(_TOTALS.fullmatch(key(str(cell))) for cell in last.values()):
+    last_cells = (cells[-1].as_py() for cells in table.data.columns[:3])
+    if len(table) <= 3 or not any(_TOTALS.fullmatch(key(str(cell))) for cell in last_cells):
         return
     for cells in map(strings, table.data.itercolumns()):
         for decimal in ".,":

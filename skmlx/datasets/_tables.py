@@ -42,6 +42,7 @@ def read_table(table: Table, request: Request, label_table: Table | None = None)
 def read_chunks(blocks: Iterable[Table], request: Request, n_rows: int) -> Iterator[Dataset]:
     numbers = NumberReader(request)
     for block in blocks:
+        check_totals(block)
         # The whole block, so that the size of the chunks decides nothing.
         numbers.learn(block, _written_numbers(block, request))
         for start in range(0, len(block), n_rows):
