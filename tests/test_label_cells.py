@@ -197,6 +197,20 @@ def test_repeated_phrases_under_a_plural_header_are_asked_about(cells):
         infer_format(cells, header="labels", counts=np.array([30, 30]))
 
 
+@pytest.mark.parametrize("variant", ["account.", "\uff41ccount"])
+def test_a_slip_in_a_name_makes_no_new_label(variant):
+    with pytest.warns(UserWarning, match="as 'account'"):
+        assert sets_of(["account", "account;post", variant])[2] == {"account"}
+
+
+def test_fit_takes_doubtful_names_for_classes_unless_their_parts_are_tags():
+    for classes in ["Billing Error", "Billing", "Refund"], ["Smith, John", "Doe, Jane"]:
+        assert read_labels(classes).plain().tolist() == classes
+    for cells in ["Python, SQL", "Python"], ["php sql", "php", "sql", "java spring"]:
+        with pytest.raises(ValueError, match="encode_labels"):
+            read_labels(cells)
+
+
 def test_case_variants_take_the_commonest_or_the_known_spelling():
     with pytest.warns(UserWarning, match="'Billing' as 'billing'"):
         assert sets_of(["Billing", "billing,post", "billing"])[0] == {"billing"}

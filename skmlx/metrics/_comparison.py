@@ -135,8 +135,8 @@ def compare(
         is_mixed = _is_tags(Y_pred, predicted) and not space.named
         if is_mixed or (has_matrix and _is_tags(Y_true, truth)):
             raise ValueError(
-                "Tags cannot be matched with a matrix whose columns have no names. Call evaluate "
-                "with labels=model.label_names_, or pass the matrix as a frame with those columns."
+                "Tags cannot be matched with a matrix whose columns have no names. Pass "
+                "labels=model.label_names_, or pass the matrix as a frame with those columns."
             )
     if scores is not None:
         if hasattr(Y_score, "columns"):
@@ -144,7 +144,7 @@ def compare(
         if scores.shape[1] != len(space.names):
             raise ValueError(
                 f"Y_score has {scores.shape[1]} columns, but there are {len(space.names)} labels. "
-                "Pass it as a frame, or call evaluate with labels=model.label_names_."
+                "Pass it as a frame, or pass labels=model.label_names_."
             )
     truth, predicted, scores = _aligned(space, truth, predicted, scores)
     sets = None if predicted is None else predicted.on

@@ -17,22 +17,26 @@ from skmlx.metrics._comparison import compare
 from skmlx.metrics._names import read_propensity
 
 
-def subset_accuracy(Y_true: Any, Y_pred: Any, *, sample_weight: Any = None) -> float:
+def subset_accuracy(
+    Y_true: Any, Y_pred: Any, *, sample_weight: Any = None, labels: Any = None
+) -> float:
     """Share of rows whose annotated labels are all predicted right.
 
     >>> subset_accuracy([[1, 0], [1, 1]], [[1, 0], [1, 0]])
     0.5
     """
-    return formulas.subset_accuracy(compare(Y_true, Y_pred, None, sample_weight))
+    return formulas.subset_accuracy(compare(Y_true, Y_pred, None, sample_weight, labels))
 
 
-def hamming_loss(Y_true: Any, Y_pred: Any, *, sample_weight: Any = None) -> float:
+def hamming_loss(
+    Y_true: Any, Y_pred: Any, *, sample_weight: Any = None, labels: Any = None
+) -> float:
     """Share of annotated cells that are predicted wrong.
 
     >>> hamming_loss([[1, 0], [1, 1]], [[1, 0], [1, 0]])
     0.25
     """
-    return formulas.hamming_loss(compare(Y_true, Y_pred, None, sample_weight))
+    return formulas.hamming_loss(compare(Y_true, Y_pred, None, sample_weight, labels))
 
 
 def fbeta_score(
@@ -42,6 +46,7 @@ def fbeta_score(
     beta: float,
     average: str | None = "micro",
     sample_weight: Any = None,
+    labels: Any = None,
 ) -> Any:
     """Harmonic mean of precision and recall, in which recall counts `beta` times as much.
 
@@ -57,6 +62,8 @@ def fbeta_score(
         left out of the average, and is NaN under None.
     sample_weight : array of shape (n_rows,), default=None
         Weight of each row.
+    labels : array of shape (n_labels,), default=None
+        Names of the columns of a plain matrix, such as ``model.label_names_``. Tags need them.
 
     Examples
     --------
@@ -64,93 +71,130 @@ def fbeta_score(
     0.714
     """
     check_real("beta", beta, ends="[)")
-    c = compare(Y_true, Y_pred, None, sample_weight)
+    c = compare(Y_true, Y_pred, None, sample_weight, labels)
     return formulas.overlap(c, formulas.f_beta(beta), average)
 
 
 def f1_score(
-    Y_true: Any, Y_pred: Any, *, average: str | None = "micro", sample_weight: Any = None
+    Y_true: Any,
+    Y_pred: Any,
+    *,
+    average: str | None = "micro",
+    sample_weight: Any = None,
+    labels: Any = None,
 ) -> Any:
     """Harmonic mean of precision and recall, averaged as in `fbeta_score`.
 
     >>> f1_score([["a"], []], [["a"], []], average="samples")
     1.0
     """
-    return fbeta_score(Y_true, Y_pred, beta=1, average=average, sample_weight=sample_weight)
+    return fbeta_score(
+        Y_true, Y_pred, beta=1, average=average, sample_weight=sample_weight, labels=labels
+    )
 
 
 def precision_score(
-    Y_true: Any, Y_pred: Any, *, average: str | None = "micro", sample_weight: Any = None
+    Y_true: Any,
+    Y_pred: Any,
+    *,
+    average: str | None = "micro",
+    sample_weight: Any = None,
+    labels: Any = None,
 ) -> Any:
     """Share of the predicted labels that are true, averaged as in `fbeta_score`.
 
     >>> precision_score([["a"]], [["a", "b"]])
     0.5
     """
-    c = compare(Y_true, Y_pred, None, sample_weight)
+    c = compare(Y_true, Y_pred, None, sample_weight, labels)
     return formulas.overlap(c, formulas.PRECISION, average)
 
 
 def recall_score(
-    Y_true: Any, Y_pred: Any, *, average: str | None = "micro", sample_weight: Any = None
+    Y_true: Any,
+    Y_pred: Any,
+    *,
+    average: str | None = "micro",
+    sample_weight: Any = None,
+    labels: Any = None,
 ) -> Any:
     """Share of the true labels that are predicted, averaged as in `fbeta_score`.
 
     >>> recall_score([["a", "b"]], [["a"]])
     0.5
     """
-    return formulas.overlap(compare(Y_true, Y_pred, None, sample_weight), formulas.RECALL, average)
+    return formulas.overlap(
+        compare(Y_true, Y_pred, None, sample_weight, labels), formulas.RECALL, average
+    )
 
 
 def jaccard_score(
-    Y_true: Any, Y_pred: Any, *, average: str | None = "micro", sample_weight: Any = None
+    Y_true: Any,
+    Y_pred: Any,
+    *,
+    average: str | None = "micro",
+    sample_weight: Any = None,
+    labels: Any = None,
 ) -> Any:
     """Intersection over union of the true and predicted labels, averaged as in `fbeta_score`.
 
     >>> jaccard_score([["a", "b", "c"]], [["a", "b", "d"]])
     0.5
     """
-    return formulas.overlap(compare(Y_true, Y_pred, None, sample_weight), formulas.JACCARD, average)
+    return formulas.overlap(
+        compare(Y_true, Y_pred, None, sample_weight, labels), formulas.JACCARD, average
+    )
 
 
-def one_error(Y_true: Any, Y_score: Any, *, sample_weight: Any = None) -> float:
+def one_error(Y_true: Any, Y_score: Any, *, sample_weight: Any = None, labels: Any = None) -> float:
     """Share of the rows with a true label in which the best-scored label is not true.
 
     >>> one_error([[1, 0], [0, 1]], [[0.9, 0.1], [0.6, 0.4]])
     0.5
     """
-    return formulas.one_error(compare(Y_true, None, Y_score, sample_weight))
+    return formulas.one_error(compare(Y_true, None, Y_score, sample_weight, labels))
 
 
-def coverage_error(Y_true: Any, Y_score: Any, *, sample_weight: Any = None) -> float:
+def coverage_error(
+    Y_true: Any, Y_score: Any, *, sample_weight: Any = None, labels: Any = None
+) -> float:
     """Mean number of best-scored labels that it takes to cover all of a row's true ones.
 
     >>> coverage_error([[1, 0], [0, 1]], [[0.9, 0.1], [0.6, 0.4]])
     1.5
     """
-    return formulas.coverage_error(compare(Y_true, None, Y_score, sample_weight))
+    return formulas.coverage_error(compare(Y_true, None, Y_score, sample_weight, labels))
 
 
-def ranking_loss(Y_true: Any, Y_score: Any, *, sample_weight: Any = None) -> float:
+def ranking_loss(
+    Y_true: Any, Y_score: Any, *, sample_weight: Any = None, labels: Any = None
+) -> float:
     """Mean share of a row's (true, false) pairs of labels that are not in the right order.
 
     >>> ranking_loss([[1, 0, 0]], [[0.5, 0.9, 0.1]])
     0.5
     """
-    return formulas.ranking_loss(compare(Y_true, None, Y_score, sample_weight))
+    return formulas.ranking_loss(compare(Y_true, None, Y_score, sample_weight, labels))
 
 
-def ranking_average_precision(Y_true: Any, Y_score: Any, *, sample_weight: Any = None) -> float:
+def ranking_average_precision(
+    Y_true: Any, Y_score: Any, *, sample_weight: Any = None, labels: Any = None
+) -> float:
     """Share of true labels among those ranked as high as a true one: its mean in and over rows.
 
     >>> ranking_average_precision([[1, 0, 0]], [[0.5, 0.9, 0.1]])
     0.5
     """
-    return formulas.ranking_average_precision(compare(Y_true, None, Y_score, sample_weight))
+    return formulas.ranking_average_precision(compare(Y_true, None, Y_score, sample_weight, labels))
 
 
 def roc_auc_score(
-    Y_true: Any, Y_score: Any, *, average: str | None = "macro", sample_weight: Any = None
+    Y_true: Any,
+    Y_score: Any,
+    *,
+    average: str | None = "macro",
+    sample_weight: Any = None,
+    labels: Any = None,
 ) -> Any:
     """Area under the ROC curve, with the averages of `fbeta_score`.
 
@@ -159,11 +203,16 @@ def roc_auc_score(
     >>> roc_auc_score([[1, 0], [0, 1]], [[0.9, 0.5], [0.6, 0.5]])
     0.75
     """
-    return formulas.roc_auc(compare(Y_true, None, Y_score, sample_weight), average)
+    return formulas.roc_auc(compare(Y_true, None, Y_score, sample_weight, labels), average)
 
 
 def average_precision_score(
-    Y_true: Any, Y_score: Any, *, average: str | None = "macro", sample_weight: Any = None
+    Y_true: Any,
+    Y_score: Any,
+    *,
+    average: str | None = "macro",
+    sample_weight: Any = None,
+    labels: Any = None,
 ) -> Any:
     """Area under the precision-recall curve, with the averages of `fbeta_score`.
 
@@ -172,11 +221,19 @@ def average_precision_score(
     >>> average_precision_score([[1, 0], [0, 1]], [[0.9, 0.5], [0.6, 0.4]])
     0.75
     """
-    return formulas.average_precision(compare(Y_true, None, Y_score, sample_weight), average)
+    return formulas.average_precision(
+        compare(Y_true, None, Y_score, sample_weight, labels), average
+    )
 
 
 def precision_at_k(
-    Y_true: Any, Y_score: Any, k: int = 5, *, propensity: Any = None, sample_weight: Any = None
+    Y_true: Any,
+    Y_score: Any,
+    k: int = 5,
+    *,
+    propensity: Any = None,
+    sample_weight: Any = None,
+    labels: Any = None,
 ) -> float:
     """Mean share of a row's `k` best-scored labels that are true.
 
@@ -193,17 +250,25 @@ def precision_at_k(
         the best that any ranking could reach.
     sample_weight : array of shape (n_rows,), default=None
         Weight of each row.
+    labels : array of shape (n_labels,), default=None
+        Names of the columns of a plain matrix, such as ``model.label_names_``. Tags need them.
 
     Examples
     --------
     >>> precision_at_k([[1, 0, 1]], [[0.9, 0.5, 0.1]], 2)
     0.5
     """
-    return _at_k("precision", Y_true, Y_score, k, propensity, sample_weight)
+    return _at_k("precision", Y_true, Y_score, k, propensity, sample_weight, labels)
 
 
 def recall_at_k(
-    Y_true: Any, Y_score: Any, k: int = 5, *, propensity: Any = None, sample_weight: Any = None
+    Y_true: Any,
+    Y_score: Any,
+    k: int = 5,
+    *,
+    propensity: Any = None,
+    sample_weight: Any = None,
+    labels: Any = None,
 ) -> float:
     """Mean share of a row's true labels among its `k` best, over the rows that have any.
 
@@ -212,11 +277,17 @@ def recall_at_k(
     >>> recall_at_k([[1, 0, 1]], [[0.9, 0.5, 0.1]], 1)
     0.5
     """
-    return _at_k("recall", Y_true, Y_score, k, propensity, sample_weight)
+    return _at_k("recall", Y_true, Y_score, k, propensity, sample_weight, labels)
 
 
 def ndcg_at_k(
-    Y_true: Any, Y_score: Any, k: int = 5, *, propensity: Any = None, sample_weight: Any = None
+    Y_true: Any,
+    Y_score: Any,
+    k: int = 5,
+    *,
+    propensity: Any = None,
+    sample_weight: Any = None,
+    labels: Any = None,
 ) -> float:
     """Normalised discounted gain of the `k` best labels, over the rows with a true label.
 
@@ -225,11 +296,13 @@ def ndcg_at_k(
     >>> round(ndcg_at_k([[0, 1, 0]], [[0.9, 0.5, 0.1]], 2), 3)
     0.631
     """
-    return _at_k("ndcg", Y_true, Y_score, k, propensity, sample_weight)
+    return _at_k("ndcg", Y_true, Y_score, k, propensity, sample_weight, labels)
 
 
-def _at_k(measure: str, Y_true: Any, Y_score: Any, k: int, propensity: Any, weight: Any) -> float:
-    c = compare(Y_true, None, Y_score, weight)
+def _at_k(
+    measure: str, Y_true: Any, Y_score: Any, k: int, propensity: Any, weight: Any, labels: Any
+) -> float:
+    c = compare(Y_true, None, Y_score, weight, labels)
     return formulas.at_k(
         c, measure, k, None if propensity is None else read_propensity(propensity, c)
     )
@@ -251,7 +324,12 @@ def label_propensity(Y_train: Any, *, a: float = 0.55, b: float = 1.5) -> pd.Ser
 
 
 def log_loss(
-    Y_true: Any, Y_proba: Any, *, average: str | None = "micro", sample_weight: Any = None
+    Y_true: Any,
+    Y_proba: Any,
+    *,
+    average: str | None = "micro",
+    sample_weight: Any = None,
+    labels: Any = None,
 ) -> Any:
     """Binary log loss of the cells that are on and of those that are off.
 
@@ -260,18 +338,23 @@ def log_loss(
     >>> round(log_loss([[1, 0]], [[0.5, 0.5]]), 3)
     0.693
     """
-    return probabilities.log_loss(compare(Y_true, None, Y_proba, sample_weight), average)
+    return probabilities.log_loss(compare(Y_true, None, Y_proba, sample_weight, labels), average)
 
 
 def brier_score(
-    Y_true: Any, Y_proba: Any, *, average: str | None = "micro", sample_weight: Any = None
+    Y_true: Any,
+    Y_proba: Any,
+    *,
+    average: str | None = "micro",
+    sample_weight: Any = None,
+    labels: Any = None,
 ) -> Any:
     """Mean squared error of the probabilities, averaged as in `log_loss`.
 
     >>> brier_score([[1, 0]], [[0.5, 0.5]])
     0.25
     """
-    return probabilities.brier_score(compare(Y_true, None, Y_proba, sample_weight), average)
+    return probabilities.brier_score(compare(Y_true, None, Y_proba, sample_weight, labels), average)
 
 
 def calibration_error(
@@ -281,6 +364,7 @@ def calibration_error(
     n_bins: int = 10,
     average: str | None = "macro",
     sample_weight: Any = None,
+    labels: Any = None,
 ) -> Any:
     """Mean gap between probability and frequency, over `n_bins` bins of equal width.
 
@@ -289,5 +373,5 @@ def calibration_error(
     >>> calibration_error([[1], [0]], [[0.75], [0.75]])
     0.25
     """
-    c = compare(Y_true, None, Y_proba, sample_weight)
+    c = compare(Y_true, None, Y_proba, sample_weight, labels)
     return probabilities.calibration_error(c, average, n_bins)

@@ -34,6 +34,14 @@ def test_labels_name_the_columns_of_the_matrix(pair):
     assert metrics.evaluate(*pair, metrics="f1_micro", labels=list("bcd")) == {"f1_micro": 1}
 
 
+@pytest.mark.parametrize("function", FUNCTIONS)
+def test_every_function_takes_the_names_of_the_columns(function):
+    options = {"beta": 2} if "beta" in inspect.signature(function).parameters else {}
+    names, output = ["d", "b", "c"], np.array([[0, 1, 0], [1, 0, 1], [1, 0, 0]])
+    expected = function(TAGS, pd.DataFrame(output, columns=names), **options)
+    assert str(function(TAGS, output, labels=names, **options)) == str(expected)
+
+
 def test_frames_and_models_without_names_are_matched_by_position():
     frame = pd.DataFrame(MATRIX, columns=NAMES)
     assert metrics.f1_score(frame, MATRIX) == metrics.f1_score(MATRIX, frame) == 1

@@ -92,7 +92,7 @@ def test_dicts_give_labels_by_key(cells, expected):
 def test_fit_refuses_the_strings_that_are_split_and_no_others(cells):
     try:
         is_split = set(encode_labels(cells)) != set(cells)
-    except ValueError:  # two readings, of which a vector's is classes
+    except ValueError:  # two readings
         return
     if is_split:
         with pytest.raises(ValueError, match="encode_labels"):

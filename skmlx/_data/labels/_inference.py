@@ -19,6 +19,7 @@ from skmlx._runtime.options import option
 
 # A padded number, such as 0042, is a code.
 _INTEGER = re.compile(r"[-+]?(0|[1-9]\d{0,17})(\.0*)?")
+_ANOTHER_MARK = " If only some of these marks join tags, join the tags with another, such as ';'."
 # So many settle the width; reading checks the rest.
 _ENOUGH_VECTORS = 1000
 
@@ -63,8 +64,8 @@ def holds_tags(cells: Collection[Any] | Cells, counts: np.ndarray | None = None)
         return True
     if _vector_format(cells):
         return True
-    found, doubt = _joining(cells, "", counts, ())
-    return found.sep is not None and doubt is None
+    joining = _joining(cells, "", counts, ())
+    return joining.format.sep is not None and not joining.may_be_class
 
 
 def _joining(
@@ -83,9 +84,10 @@ def _joining(
     )
     strings = dict.fromkeys(cells.values[at] for at in np.flatnonzero(is_plain))
     n_rows = int(np.sum(is_plain[cells.rows] * (1 if counts is None else counts)))
-    found, doubt = find_joining(strings, n_rows, header)
+    joining = find_joining(strings, n_rows, header)
+    found = joining.format
     if not known or found.sep is None:
-        return Joining(found, doubt)
+        return joining
     # The known labels settle it: a separator is none if it cuts one of them.
     if any(split(name, found) != [name] for name in known.intersection(strings)):
         return Joining(CellFormat(nested=True))
@@ -110,7 +112,7 @@ def _question(cells: Cells, joining: Joining) -> CellError:
         at,
         f"has two readings: {shown(doubt)} may be one name or {len(parts)} tags. Pass "
         f"{option('sep', sep)} to split it, or {option('sep', NO_SEPARATOR)} if each cell is one "
-        "class. If only some of these marks join tags, join the tags with another, such as ';'.",
+        f"class.{'' if sep == ' ' else _ANOTHER_MARK}",
     )
 
 

@@ -26,10 +26,15 @@ _PLAIN = CellFormat(nested=True)
 
 
 class Joining(NamedTuple):
-    """How a column's tags are joined. `doubt` is a part of a cell that has another reading too."""
+    """How a column's tags are joined.
+
+    `doubt` is a part of a cell that has another reading too. It `may_be_class` if that reading is
+    at least as likely, and then a vector that is passed to ``fit`` holds classes.
+    """
 
     format: CellFormat
     doubt: str | None = None
+    may_be_class: bool = False
 
 
 def split(text: str, cell_format: CellFormat) -> list[str]:
@@ -110,9 +115,8 @@ def _by_weak_mark(strings: Collection[str], everything: str) -> Joining | None:
         plainly = [row for row in joined if free.issuperset(row)]
         if plainly and 3 * len(plainly) >= len(joined):
             # doccano joins with "#", but "Comedy/Drama" may be a genre of its own.
-            return Joining(
-                replace(_PLAIN, sep=mark), None if mark == "#" else mark.join(plainly[0])
-            )
+            doubt = None if mark == "#" else mark.join(plainly[0])
+            return Joining(replace(_PLAIN, sep=mark), doubt, doubt is not None)
     return None
 
 
@@ -129,7 +133,7 @@ def _by_space(strings: Collection[str], n_rows: int, is_plural: bool) -> Joining
     loose = [row for row in phrases if row[0] in alone or not moving.isdisjoint(row)]
     is_loose = 3 * len(loose) >= len(phrases)
     is_lower = all(word == word.lower() for word in words)
-    is_hinted = is_plural and is_lower
+    is_hinted = is_plural and (is_lower or bool(moving and alone & words))
     # Classes repeat, and have more words than names. Sets of tags outnumber their tags.
     is_varied = 2 * len(rows) > n_rows
     is_short = all(len(row) == 2 for row in phrases)
@@ -142,7 +146,9 @@ def _by_space(strings: Collection[str], n_rows: int, is_plural: bool) -> Joining
     if is_plain and not is_prose:
         return Joining(spaced)
     if is_loose or is_hinted or is_many:
-        return Joining(spaced, " ".join((loose or phrases)[0]))
+        return Joining(
+            spaced, " ".join((loose or phrases)[0]), not any(map(alone.issuperset, phrases))
+        )
     return Joining(_PLAIN)
 
 
@@ -170,7 +176,7 @@ def _by_spaced_comma(rows: list[list[str]], is_plural: bool) -> Joining:
         return Joining(_PLAIN)
     if is_plural or all(tag == tag.lower() and " " not in tag for tag in n_cells):
         return Joining(commas)
-    return Joining(commas, ", ".join(joined[0]))
+    return Joining(commas, ", ".join(joined[0]), all(map(free.isdisjoint, joined)))
 
 
 def _with_other_marks(rows: list[list[str]], sep: str) -> Joining:

@@ -78,17 +78,21 @@ def _is_debris(name: str) -> bool:
     return is_unbalanced or _DEBRIS.search(name) is not None
 
 
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFKC", name).lower().removesuffix(".")
+
+
 def _spellings(
     names: list[list[Any]], counts: np.ndarray, known: set[str], is_sure: bool
 ) -> dict[str, str]:
-    """Map each variant in case to the known spelling, or else to the commonest, and report it."""
+    """Map each variant to the known spelling, or else to the commonest, and report it."""
     groups: dict[str, dict[str, float]] = {}
     for parts, count in zip(names, counts.tolist(), strict=True):
         for name in parts:
             if isinstance(name, str) and name not in known:
-                group = groups.setdefault(name.lower(), {})
+                group = groups.setdefault(_folded(name), {})
                 group[name] = group.get(name, 0) + count
-    known_as = {name.lower(): name for name in sorted(known)} if groups else {}
+    known_as = {_folded(name): name for name in sorted(known)} if groups else {}
     spelling: dict[str, str] = {}
     for folded, group in groups.items():
         if len(group) == 1 and folded not in known_as:
@@ -105,9 +109,9 @@ def _spellings(
         spelling |= {name: chosen for name in group if name != chosen}
     if spelling:
         warnings.warn(
-            f"Labels that differ only in case are read as one: {listed(spelling, 5)} as "
-            f"{listed(spelling.values(), 5)}. To keep them apart, pass "
-            f"{option('match_case', True)}.",
+            "Labels that differ only in case, width or a final period are read as one: "
+            f"{listed(spelling, 5)} as {listed(spelling.values(), 5)}. "
+            f"To keep them apart, pass {option('match_case', True)}.",
             stacklevel=5,
         )
     return spelling
