@@ -1,5 +1,6 @@
 """Turn tags, text and mixed tables into what models take."""
 
+from skmlx.preprocessing._dates import find_formats, to_seconds
 from skmlx.preprocessing._encoder import FeatureEncoder
 from skmlx.preprocessing._roles import ColumnRole, column_roles, row_groups
 from skmlx.preprocessing._scaling import Scaling, scale_rows

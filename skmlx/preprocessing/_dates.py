@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy import sparse, special
 
 from skmlx._data.labels import Labels
 from skmlx._runtime.display import shown
 from skmlx._runtime.options import option
+from skmlx.preprocessing._relevance import labels_depend_on
 
 ISO = "ISO8601"
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d[\d:.+Z-]*)?")
@@ -30,8 +30,6 @@ _DIRECTIVES = {
 }
 _DAY = 86_400
 _WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
-# The level of the test that the labels depend on a cycle.
-_SIGNIFICANCE = 0.01
 
 
 def find_formats(cells: list[str], day_first: bool | None, name: str) -> list[str]:
@@ -121,7 +119,7 @@ def learn_cycles(seconds: np.ndarray, labels: Labels | None) -> list[Cycle]:
     cycles = []
     for unit in "month", "weekday", "hour":
         values, codes = np.unique(_position(seconds[known], unit), return_inverse=True)
-        if len(values) > 1 and (labels is None or _matters(codes, labels[known])):
+        if len(values) > 1 and (labels is None or labels_depend_on(codes, labels[known])):
             cycles.append(Cycle(unit, values, np.bincount(codes) / len(codes)))
     return cycles
 
@@ -136,16 +134,3 @@ def _position(seconds: np.ndarray, unit: str) -> np.ndarray:
     else:
         position = whole % _DAY // 3600
     return np.where(np.isnan(seconds), -1, position)
-
-
-def _matters(codes: np.ndarray, labels: Labels) -> bool:
-    """A G-test of independence for each label, with Bonferroni's correction."""
-    members = sparse.csr_array((np.ones(len(codes)), (codes, np.arange(len(codes)))))
-    on = (members @ labels.on).toarray()
-    annotated = np.bincount(codes)[:, None]
-    if labels.missing is not None:
-        annotated = annotated - (members @ labels.missing).toarray()
-    expected = annotated * labels.prior()
-    terms = special.rel_entr(on, expected) + special.rel_entr(annotated - on, annotated - expected)
-    least = special.chdtrc(len(on) - 1, 2 * terms.sum(axis=0).max(initial=0))
-    return bool(least * labels.shape[1] < _SIGNIFICANCE)

@@ -29,6 +29,7 @@ from skmlx.preprocessing._frames import (
     vector_width,
     vectors,
 )
+from skmlx.preprocessing._relevance import bounded_scaling
 from skmlx.preprocessing._roles import USED, ColumnRole, Columns, Survey, list_roles, usable_labels
 from skmlx.preprocessing._scaling import Scaling
 from skmlx.preprocessing._text import TextEncoder
@@ -128,7 +129,7 @@ class FeatureEncoder(TransformerMixin, BaseEstimator):
     def fit(self, X: Features, y: Any = None) -> Self:
         """Learn the role, scale and vocabulary of each column.
 
-        `y` shows which columns copy the labels, and which parts of a date they depend on.
+        `y` shows which columns copy the labels, and which tails and parts of dates matter.
         """
         self.fit_transform(X, y)
         return self
@@ -152,10 +153,7 @@ class FeatureEncoder(TransformerMixin, BaseEstimator):
         self.vector_widths_ = [vector_width(X.iloc[:, at]) for at in self._at("vector")]
         numbers = self._numbers(X)
         self.gaps_ = self._marked_gaps(np.isnan(numbers))
-        self.scaling_ = None
-        if numbers.size:
-            extremes = np.fmin.reduce(numbers), np.fmax.reduce(numbers)
-            self.scaling_ = Scaling.standard(numbers).limited(*extremes)
+        self.scaling_ = bounded_scaling(numbers, labels) if numbers.size else None
         self.cycles_ = [learn_cycles(seconds, labels) for seconds in self._dates(numbers)]
         bag = self._bag(X)
         self.bag_scaling_ = None if bag is None else bag_scaling(as_bag(bag))

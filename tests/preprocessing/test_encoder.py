@@ -230,3 +230,11 @@ def test_a_page_of_html_is_encoded_as_its_text():
     page = "<html><style>p {{ top: 0 }}</style><!-- x --><body><p class='a'>{}</p></body></html>"
     found = FeatureEncoder().fit_transform([page.format(text) for text in texts])
     np.testing.assert_allclose(found.toarray(), FeatureEncoder().fit_transform(texts).toarray())
+
+
+def test_a_long_tail_is_cut_only_if_no_label_depends_on_it():
+    rng = np.random.default_rng(0)
+    X = rng.lognormal(0, 1, (1000, 2))
+    Y = np.column_stack([X[:, 0] > 8, rng.random(1000) < 0.3])
+    relevant, unrelated = FeatureEncoder().fit(X, Y).transform([[1e6, 1e6]])[0]
+    assert relevant > 5 and unrelated == pytest.approx(1.5)

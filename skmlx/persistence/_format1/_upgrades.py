@@ -38,6 +38,12 @@ def _feature_encoder(state: State) -> None:
     state["sparse_output_"] = "text" in columns or "sparse" in columns or many_categories
     state["vector_widths_"] = []
     state["tabular_length_"] = 0.5
+    dates = columns.get("date", [])
+    state["date_formats_"] = [["ISO8601"] for _ in dates]
+    state["cycles_"] = [[] for _ in dates]
+    state["gap_words_"] = [""]
+    state["category_width_"] = None
+    state["reasons_"] = {}
 
 
 def _standard_scaler(old: State) -> State:
