@@ -1,5 +1,14 @@
 """The classifier that chooses for you."""
 
+import warnings
+from numbers import Integral
+from skmlx.auto._search import search_folds
+from skmlx.auto._estimate import Estimate, estimate, no_estimate
+from skmlx.auto._decisions import as_classifier, untuned_rule
+from skmlx.auto._portfolio import choose_candidates
+from skmlx.model_selection import copy_groups, join_groups
+from skmlx.preprocessing import ColumnRole, row_groups, used_columns
+from skmlx.metrics import Metric
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from typing import Any, Literal
@@ -25,6 +34,12 @@ from skmlx.metrics import parse_scoring
 from skmlx.preprocessing import FeatureEncoder
 
 
+# Fewer distinct rows can neither choose between models nor score one.
+FEWEST_ROWS = 30
+
+Board = list[tuple[str, float, float]]
+
+
 def _plain_arrays() -> AbstractContextManager[None]:
     """The parts are ours to wire, whatever routing or output the user has configured."""
     return config_context(enable_metadata_routing=False, transform_output="default")
@@ -36,7 +51,8 @@ class AutoClassifier(MultilabelClassifier):
     `X` may be numbers, a sparse matrix, raw text or a mixed frame. The shape of the data decides
     what is tried: logistic regression in several forms, output codes, extra trees, kernel
     models, neighbours, chains and a label powerset, or a label tree if labels are very many.
-    ``fit(X, Y, groups=...)`` keeps rows that share a group in one fold.
+    Identifiers and copies of the labels are set aside. Rows that share a group or a repeating
+    identifier, and copies of a row, stay in one fold.
 
     Parameters
     ----------
@@ -46,6 +62,12 @@ class AutoClassifier(MultilabelClassifier):
     effort : {"fast", "normal", "best"}, default="normal"
         How much to try: "fast" keeps to linear models, and "best" may take fifteen times as
         long as "normal".
+    cv : int, splitter or list of (train, test), default=None
+        The folds on which models are chosen and scored. None leaves their number to `effort`.
+        For rows that arise over time, pass `skmlx.model_selection.time_ordered_folds`.
+    keep, day_first : default=None
+        As in `FeatureEncoder`: columns to use even if they look like identifiers or copies of
+        the labels, and how to read a date such as 01/02/2026.
     n_jobs : int, default=-1
         Threads; -1 means all cores.
     random_state : int, default=None
@@ -58,8 +80,12 @@ class AutoClassifier(MultilabelClassifier):
     best_estimator_ : Pipeline
         The fitted result, built of public parts.
     best_score_ : float
-        Its out-of-fold score, negated for a loss. It is a little optimistic, since the blend and
-        the thresholds were chosen on the same rows.
+        Its cross-validated score, negated for a loss, from rows that had no part in choosing the
+        blend, the calibration or the thresholds. NaN with fewer than 30 distinct rows.
+    score_interval_ : (float, float)
+        A 95% confidence interval of that score.
+    roles_ : list of ColumnRole
+        What each column was taken for, and why.
     leaderboard_ : DataFrame
         Each model's out-of-fold score and its weight in the result, best first.
     label_report_ : DataFrame
@@ -77,6 +103,7 @@ class AutoClassifier(MultilabelClassifier):
 
     best_estimator_: Pipeline
     best_score_: float
+    score_interval_: tuple[float, float]
     tables_: dict[str, Any]
 
     takes_missing_labels = True
@@ -87,12 +114,18 @@ class AutoClassifier(MultilabelClassifier):
         scoring: str = "f1_micro",
         *,
         effort: Literal["fast", "normal", "best"] = "normal",
+        cv: Any = None,
+        keep: list[str] | None = None,
+        day_first: bool | None = None,
         n_jobs: int | None = -1,
         random_state: Seed = None,
         sparse_output: bool = False,
     ) -> None:
         self.scoring = scoring
         self.effort = effort
+        self.cv = cv
+        self.keep = keep
+        self.day_first = day_first
         self.n_jobs = n_jobs
         self.random_state = random_state
         self.sparse_output = sparse_output
@@ -106,19 +139,53 @@ class AutoClassifier(MultilabelClassifier):
     def label_report_(self) -> pd.DataFrame:
         return pd.DataFrame(self.tables_["labels"], pd.Index(self.label_names_, name="label"))
 
+    @property
+    def roles_(self) -> list[ColumnRole]:
+        return self.best_estimator_[0].roles_
+
     def _fit(self, data: TrainingSet) -> None:
         check_option("effort", self.effort, EFFORTS)
-        metric, encoder = parse_scoring(self.scoring), FeatureEncoder()
-        seed = int(make_rng(self.random_state).integers(2**31))
-        data = data.counted()
+        metric, seed = parse_scoring(self.scoring), int(make_rng(self.random_state).integers(2**31))
+        if self.cv is None or isinstance(self.cv, Integral):  # other folds may name positions
+            data = data.counted()
+        encoder = FeatureEncoder(keep=self.keep, day_first=self.day_first)
         with _plain_arrays():
-            data = data.with_features(encoder.fit_transform(data.X))
-            search = Search.run(data, metric, EFFORTS[self.effort], seed, self.n_jobs)
-            best = search.best()
-            model = fit_model(best.model, replace(data, params=best.fit_params))
+            encoded = data.with_features(encoder.fit_transform(data.X, data.labels))
+            groups, n_distinct = related_rows(data, encoder.roles_)
+            encoded = replace(encoded, groups=groups)
+            if n_distinct < FEWEST_ROWS:
+                model, board, result = self._fit_untuned(encoded, metric, seed)
+            else:
+                model, board, result = self._search(encoded, metric, seed)
         self.best_estimator_ = Pipeline([("features", encoder), ("model", model)])
-        self.best_score_ = best.score
-        self.tables_ = {"leaderboard": search.leaderboard(best), "labels": search.label_table(best)}
+        self.best_score_, self.score_interval_ = result.score, result.interval
+        self.tables_ = {"leaderboard": board, "labels": result.label_table}
+
+    def _search(self, data: TrainingSet, metric: Metric, seed: int) -> tuple[Any, Board, Estimate]:
+        effort = EFFORTS[self.effort]
+        folds = search_folds(self.cv, data, effort, seed)
+        search = Search.run(data, folds, metric, effort, seed, self.n_jobs)
+        choice, result = search.best(), estimate(search, seed)
+        names = [candidate.name for candidate in search.candidates]
+        scores = map(search.score, search.trials)
+        board = list(zip(names, scores, choice.weights.tolist(), strict=True))
+        if len(board) > 1:
+            board.insert(0, ("blend", result.score, np.nan))
+        model, params = search.model(choice, seed, self.n_jobs)
+        return fit_model(model, replace(data, params=params)), board, result
+
+    def _fit_untuned(
+        self, data: TrainingSet, metric: Metric, seed: int
+    ) -> tuple[Any, Board, Estimate]:
+        warnings.warn(
+            f"With fewer than {FEWEST_ROWS} distinct rows, no score can be given and nothing can "
+            "be tuned, so the model is a plain linear one. Label more rows.",
+            stacklevel=4,
+        )
+        first = choose_candidates(data.X, data.labels, EFFORTS["fast"], 1, seed)[0]
+        model = as_classifier(untuned_rule(data.labels, metric), metric, first.model)
+        board = [(first.name, np.nan, 1.0)]
+        return fit_model(model, data), board, no_estimate(data.labels, data.weight)
 
     def _check_rows(self, X: Features, reset: bool) -> Features:
         X = as_rows(X)

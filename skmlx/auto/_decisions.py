@@ -1,5 +1,6 @@
 """Choose the rule by which held-out probabilities become label sets."""
 
+from skmlx._data.labels import Labels
 from collections.abc import Iterator
 from typing import Any
 
@@ -34,10 +35,20 @@ def simple_rule(held_out: HeldOut, metric: Metric, max_labels: int | None) -> Th
             else Thresholds(halves)
         )
     if metric.k:
-        k = min(metric.k, n_columns)
-        return Thresholds(halves, k, k)
+        return untuned_rule(held_out.truth, metric)
     goal = metric if metric.needs == "sets" else parse_scoring("f1_micro")
     return _tuned(held_out, goal, "global", 0, max_labels)
+
+
+def untuned_rule(labels: Labels, metric: Metric) -> Thresholds:
+    """For too few rows to tune on: one half, and a label in each row if training had that."""
+    halves = np.full(labels.shape[1], 0.5)
+    if labels.space.is_classes:
+        return Thresholds(halves)
+    if metric.k:
+        k = min(metric.k, len(halves))
+        return Thresholds(halves, k, k)
+    return Thresholds(halves, min_labels=1 if np.diff(labels.on.indptr).all() else 0)
 
 
 def best_rule(held_out: HeldOut, metric: Metric, max_labels: int | None) -> Decision:

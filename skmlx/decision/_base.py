@@ -1,5 +1,6 @@
 """What the wrappers that decide from a multilabel model's scores have in common."""
 
+from skmlx.model_selection import fold_groups
 from dataclasses import replace
 from functools import partial
 from typing import Any, Self
@@ -172,7 +173,12 @@ class HeldOutDecider(Decider):
             rows, scores = held_out_scores(base, data, folds, self.n_jobs)
         check_scores(scores, "The held-out output of the base model")
         weight = None if data.weight is None else data.weight[rows]
-        return HeldOut(scores, data.labels[rows], weight, self._base_gives_margins())
+        held_out = HeldOut(scores, data.labels[rows], weight, self._base_gives_margins())
+        if refit:
+            return held_out
+        # A promise must count a row once, however often it was copied or tested.
+        groups = fold_groups(data)
+        return replace(held_out, groups=rows if groups is None else groups[rows])
 
     def _constant_labels(self, data: TrainingSet) -> tuple[np.ndarray, np.ndarray]:
         """Mark the labels that the base model never saw on, and those it never saw off."""

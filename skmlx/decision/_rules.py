@@ -49,6 +49,7 @@ class HeldOut:
     truth: Labels
     weight: np.ndarray | None = None
     are_margins: bool = False
+    groups: np.ndarray | None = None
 
     def apply(self, rule: Rule) -> Output:
         return rule.apply(Output.of(self.scores, self.are_margins))

@@ -38,7 +38,7 @@ def best_threshold(
     """Return the best threshold. Cells that score infinity are on, or off, whatever it is."""
     n_cells = 4 * truth.on.nnz + 2 * len(truth)
     while True:
-        cells = _best_cells(scores, truth, n_cells)
+        cells = best_cells(scores, truth, n_cells)
         values, bound = _running_values(cells, truth, metric, weight)
         best = _best_stop(cells, values)
         if cells.next_score == -np.inf or bound <= values[best]:
@@ -50,7 +50,7 @@ def two_class_threshold(
     scores: np.ndarray, truth: Labels, metric: Metric, weight: np.ndarray | None
 ) -> float:
     """Return the best threshold for the second of two classes, with both counted as scorers do."""
-    cells = _best_cells(scores, truth, scores.size)
+    cells = best_cells(scores, truth, scores.size)
     step = np.ones(len(truth)) if weight is None else weight[cells.row]
     hits, predicted = running(0, step * cells.is_true), running(0, step)
     n_second, n_rows = hits[-1], predicted[-1]
@@ -70,14 +70,14 @@ def cardinality_threshold(scores: np.ndarray, truth: Labels, weight: np.ndarray 
     weight = np.ones(len(truth)) if weight is None else weight
     target, n_cells = weight @ np.diff(truth.on.indptr), truth.on.nnz + 1
     while True:
-        cells = _best_cells(scores, truth, n_cells)
+        cells = best_cells(scores, truth, n_cells)
         totals, stops = running(0, weight[cells.row]), _stops(cells)
         if cells.next_score == -np.inf or totals[-1] >= target:
             return _threshold_after(cells, stops[np.argmin(np.abs(totals[stops] - target))])
         n_cells = 3 * max(n_cells, len(cells.score))
 
 
-def _best_cells(scores: np.ndarray, truth: Labels, n_cells: int) -> _Cells:
+def best_cells(scores: np.ndarray, truth: Labels, n_cells: int) -> _Cells:
     """The annotated cells among the `n_cells` highest and their ties, best first."""
     flat = scores.ravel()
     place = max(0, flat.size - n_cells)

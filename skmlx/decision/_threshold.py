@@ -146,7 +146,7 @@ class TunedThresholdClassifier(_Thresholded, HeldOutDecider):
         ("global") or that of each label ("per_label"). So that the promise holds, the model that
         is kept learns from the training rows of one fold; a larger `cv` gives it more.
     confidence : float, default=0.95
-        Level of the lower confidence bound that must reach `min_precision`.
+        The chance, at least, that the precision on new rows reaches `min_precision`.
     min_labels, max_labels : int, default=0 and None
         Limits on the number of labels in a row, as in `ThresholdClassifier`.
     n_jobs : int, default=None

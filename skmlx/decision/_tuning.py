@@ -4,7 +4,7 @@ import numpy as np
 
 from skmlx._data.training import as_row_counts
 from skmlx._kernels.ranking import top_k
-from skmlx.decision._evidence import precision_threshold
+from skmlx.decision._evidence import precision_threshold, trials_per_weight
 from skmlx.decision._per_label import label_thresholds
 from skmlx.decision._rules import HeldOut
 from skmlx.decision._sweep import best_threshold, cardinality_threshold, two_class_threshold
@@ -48,9 +48,8 @@ def precision_thresholds(
     curves = (
         label_curves(scores, truth, weight) if per_label else [pooled_curve(scores, truth, weight)]
     )
-    # Kish's effective number of rows: heavy weights add no evidence.
-    rows_per_weight = 1.0 if weight is None else weight.sum() / (weight @ weight)
-    found = [precision_threshold(c, min_precision, confidence, rows_per_weight) for c in curves]
+    worth = trials_per_weight(held_out, per_label)
+    found = [precision_threshold(curve, min_precision, confidence, worth) for curve in curves]
     return np.broadcast_to(found, truth.shape[1]).copy()
 
 

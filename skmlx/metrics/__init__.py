@@ -1,5 +1,6 @@
 """Multilabel metrics, scorers and error analysis."""
 
+from skmlx.metrics._names import jackknife_error
 from skmlx.metrics._analysis import label_confusion_matrix, label_report, worst_errors
 from skmlx.metrics._comparison import (
     Comparison,

@@ -121,6 +121,11 @@ def measure(name: str, c: Comparison, propensity: Any = None) -> float:
     return metric.compute(c, propensity=read_propensity(propensity, c))
 
 
+def jackknife_error(partial_scores: np.ndarray) -> float:
+    """The standard error of a score, from its values with one block of rows left out."""
+    return float(np.sqrt(np.var(partial_scores) * (len(partial_scores) - 1)))
+
+
 def read_propensity(propensity: Any, c: Comparison) -> np.ndarray:
     """Return one propensity per label; a Series is matched by name, if the labels have names."""
     space = c.truth.space

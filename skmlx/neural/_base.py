@@ -170,12 +170,6 @@ class NeuralBase(IncrementalClassifier):
     def _batch_rows(self) -> int:
         return BATCH_CELLS // self.network_.row_cells
 
-    def warm_up(self) -> None:
-        """Start TensorFlow and trace a graph, as otherwise the first fit in a process would."""
-        from skmlx.neural._classifier import NeuralClassifier
-
-        NeuralClassifier(epochs=1).fit(np.eye(4), np.eye(4)).predict(np.eye(4))
-
     def storable_params(self) -> dict[str, Any]:
         """The parameters in a form that opens anywhere: callbacks hold files and closures."""
         params = self.get_params(deep=False) | {"callbacks": None}

@@ -82,7 +82,8 @@ def test_weights_and_unannotated_cells_reach_each_fold():
 def test_an_integer_keeps_groups_whole():
     rng = np.random.default_rng(0)
     groups, noise = np.arange(120) // 2, rng.random((60, 5))
-    options = {"X": noise[groups], "y": Y[groups], "estimator": KNeighborsClassifier(1)}
+    X = noise[groups] + rng.normal(scale=1e-3, size=(120, 5))
+    options = {"X": X, "y": Y[groups], "estimator": KNeighborsClassifier(1)}
     assert np.mean(cross_val_predict(**options) == Y[groups]) > 0.8
     assert np.mean(cross_val_predict(**options, groups=groups) == Y[groups]) < 0.65
 
