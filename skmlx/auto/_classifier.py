@@ -1,16 +1,9 @@
 """The classifier that chooses for you."""
 
 import warnings
-from numbers import Integral
-from skmlx.auto._search import search_folds
-from skmlx.auto._estimate import Estimate, estimate, no_estimate
-from skmlx.auto._decisions import as_classifier, untuned_rule
-from skmlx.auto._portfolio import choose_candidates
-from skmlx.model_selection import copy_groups, join_groups
-from skmlx.preprocessing import ColumnRole, row_groups, used_columns
-from skmlx.metrics import Metric
 from contextlib import AbstractContextManager
 from dataclasses import replace
+from numbers import Integral
 from typing import Any, Literal
 
 import numpy as np
@@ -27,12 +20,14 @@ from skmlx._estimator import (
     unwrap,
 )
 from skmlx._runtime.checks import Seed, check_option, make_rng
-from skmlx.auto._portfolio import EFFORTS
-from skmlx.auto._search import Search
+from skmlx.auto._decisions import as_classifier, untuned_rule
+from skmlx.auto._estimate import Estimate, estimate, no_estimate
+from skmlx.auto._portfolio import EFFORTS, choose_candidates
+from skmlx.auto._search import Search, search_folds
 from skmlx.base import MultilabelClassifier
-from skmlx.metrics import parse_scoring
-from skmlx.preprocessing import FeatureEncoder
-
+from skmlx.metrics import Metric, parse_scoring
+from skmlx.model_selection import RelatedRows
+from skmlx.preprocessing import ColumnRole, FeatureEncoder
 
 # Fewer distinct rows can neither choose between models nor score one.
 FEWEST_ROWS = 30
@@ -151,9 +146,9 @@ class AutoClassifier(MultilabelClassifier):
         encoder = FeatureEncoder(keep=self.keep, day_first=self.day_first)
         with _plain_arrays():
             encoded = data.with_features(encoder.fit_transform(data.X, data.labels))
-            groups, n_distinct = related_rows(data, encoder.roles_)
-            encoded = replace(encoded, groups=groups)
-            if n_distinct < FEWEST_ROWS:
+            related = RelatedRows.of(data.X, data.labels, encoder.roles_, self.keep)
+            encoded = replace(encoded, groups=related.joined_with(data.groups))
+            if len(data) - related.n_copies < FEWEST_ROWS:
                 model, board, result = self._fit_untuned(encoded, metric, seed)
             else:
                 model, board, result = self._search(encoded, metric, seed)

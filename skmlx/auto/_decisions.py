@@ -1,11 +1,11 @@
 """Choose the rule by which held-out probabilities become label sets."""
 
-from skmlx._data.labels import Labels
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
+from skmlx._data.labels import Labels
 from skmlx.decision import (
     Decoding,
     HeldOut,

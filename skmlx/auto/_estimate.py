@@ -8,7 +8,7 @@ from scipy import stats
 
 from skmlx._data.labels import Labels, marks
 from skmlx._runtime.checks import make_rng
-from skmlx.auto._blending import Trial
+from skmlx.auto._blending import Trial, blend
 from skmlx.auto._search import Search
 from skmlx.metrics import jackknife_error, label_report
 
@@ -31,8 +31,11 @@ def estimate(search: Search, seed: int) -> Estimate:
     sets = np.empty(proba.shape, bool)
     for part in np.unique(block % n_parts):
         is_scored = block % n_parts == part
-        choice = search.take(~is_scored).best()
-        proba[is_scored], sets[is_scored] = choice.output(search.take(is_scored))
+        choice, scored = search.take(~is_scored).best(), search.take(is_scored)
+        proba[is_scored], sets[is_scored] = choice.output(scored)
+        if search.metric.needs == "scores" and search.metric.average in ("macro", "weighted"):
+            # Calibration keeps each label's order, but maps that differ by part would not.
+            proba[is_scored] = blend(scored.trials, choice.weights)
 
     marked = marks(sets)
 

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from skmlx._data.labels import Labels
 from skmlx._data.training import TrainingSet
@@ -55,17 +54,34 @@ class Search:
 
     @classmethod
     def run(
-        cls, data: TrainingSet, folds: list[Split], metric: Metric, effort: Effort, seed: int, n_jobs: int | None
+        cls,
+        data: TrainingSet,
+        folds: list[Split],
+        metric: Metric,
+        effort: Effort,
+        seed: int,
+        n_jobs: int | None,
     ) -> "Search":
         candidates = choose_candidates(data.X, data.labels, effort, len(folds) + 1, seed)
-        is_subset_accuracy = metric.needs == "sets" and metric.average == "samples" and not metric.overlap
+        is_subset_accuracy = (
+            metric.needs == "sets" and metric.average == "samples" and not metric.overlap
+        )
         trials = run_trials(candidates, data, folds, is_subset_accuracy, n_jobs)
         rows = np.concatenate([test for _, test in folds])
         tested = data.with_features(np.arange(len(data))).take(rows)
         max_labels = None
         if needs_tree(data.X, data.labels):
             max_labels = max(1, int(np.diff(data.labels.on.indptr).max()))
-        return cls(metric, candidates, trials, rows, tested.labels, tested.weight, tested.groups, max_labels)
+        return cls(
+            metric,
+            candidates,
+            trials,
+            rows,
+            tested.labels,
+            tested.weight,
+            tested.groups,
+            max_labels,
+        )
 
     def take(self, rows: np.ndarray) -> "Search":
         def part(values: Any) -> Any:

@@ -1,6 +1,5 @@
 """What the wrappers that decide from a multilabel model's scores have in common."""
 
-from skmlx.model_selection import fold_groups
 from dataclasses import replace
 from functools import partial
 from typing import Any, Self
@@ -25,7 +24,7 @@ from skmlx._meta import (
 from skmlx._runtime.checks import Seed, make_rng
 from skmlx.decision._rules import HeldOut, Output, Rule
 from skmlx.metrics import Metric, check_scores, known_labels, parse_scoring
-from skmlx.model_selection import held_out_scores, make_folds
+from skmlx.model_selection import fold_groups, held_out_scores, make_folds
 from skmlx.strategies import as_multilabel
 
 

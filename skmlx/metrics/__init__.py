@@ -1,6 +1,5 @@
 """Multilabel metrics, scorers and error analysis."""
 
-from skmlx.metrics._names import jackknife_error
 from skmlx.metrics._analysis import label_confusion_matrix, label_report, worst_errors
 from skmlx.metrics._comparison import (
     Comparison,
@@ -39,6 +38,7 @@ from skmlx.metrics._names import (
     evaluate,
     find_metric,
     get_scorer_names,
+    jackknife_error,
     measure,
 )
 from skmlx.metrics._ranks import Curve, label_columns, label_curves, pooled_curve

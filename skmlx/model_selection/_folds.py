@@ -25,10 +25,10 @@ def make_folds(
 ) -> list[Split]:
     """List the training and test positions that `cv` stands for.
 
-    An integer means shuffled stratified folds, which keep groups and copies of a row whole and are
-    always the same without a seed. An estimator's inner folds must cope with any input, so their number is cut to
-    that of the rows or groups, and a lone row is both sides of one split; under `strict` those
-    cases are errors.
+    An integer means shuffled stratified folds, which keep groups and copies of a row whole, and
+    are always the same without a seed. An estimator's inner folds must cope with any input, so
+    their number is cut to that of the rows or groups, and a lone row is both sides of one split;
+    under `strict` those cases are errors.
     """
     labels, groups = data.labels, data.groups
     if isinstance(cv, Integral):

@@ -6,6 +6,7 @@ coincidences together hides what it can learn.
 """
 
 from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -13,8 +14,10 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from skmlx._data.features import CSR, Features, count_rows, is_sparse, rows_of
+from skmlx._data.labels import Labels
 from skmlx._data.training import TrainingSet
 from skmlx._runtime.checks import make_rng
+from skmlx.preprocessing import ColumnRole, as_table, row_groups
 
 # Rows recur by nature if each occurs about this often, and they are few or look sampled.
 _OFTEN, _FEW = 8, 30
@@ -23,10 +26,35 @@ _DEPENDENCE = 10
 _MOST_COLUMNS = 1000
 
 
+class RelatedRows(NamedTuple):
+    """Numberings of the rows, each None if it joins no rows."""
+
+    copies: np.ndarray | None
+    by_identifier: np.ndarray | None
+
+    @classmethod
+    def of(cls, X: Features, labels: Labels, roles: list[ColumnRole], keep: Any) -> "RelatedRows":
+        """Copies may differ in the columns that `roles` sets aside."""
+        has_groups = any(column.role == "group" for column in roles)
+        by_identifier = row_groups(X, labels, keep=keep) if has_groups else None
+        used = [at for at, column in enumerate(roles) if column.is_used]
+        if 0 < len(used) < len(roles):
+            table = as_table(X)
+            X = getattr(table, "iloc", table)[:, used]
+        return cls(copy_groups(X), by_identifier)
+
+    @property
+    def n_copies(self) -> int:
+        return 0 if self.copies is None else len(self.copies) - int(self.copies.max()) - 1
+
+    def joined_with(self, groups: np.ndarray | None) -> np.ndarray | None:
+        joined = join_groups(join_groups(groups, self.by_identifier), self.copies)
+        return groups if joined is None or joined.max() == 0 else joined
+
+
 def fold_groups(data: TrainingSet) -> np.ndarray | None:
     """Number the rows that must stay together: those that share a group, or are copies."""
-    joined = join_groups(data.groups, copy_groups(data.X))
-    return data.groups if joined is None or joined.max() == 0 else joined
+    return RelatedRows(copy_groups(data.X), None).joined_with(data.groups)
 
 
 def join_groups(first: np.ndarray | None, second: np.ndarray | None) -> np.ndarray | None:
@@ -117,8 +145,11 @@ def _expected_equals(table: pd.DataFrame | np.ndarray | CSR, size: np.ndarray) -
     n_rows = count_rows(table)
     n_others = np.maximum(n_rows - size, 1)
     if is_sparse(table):
-        rows = rows_of(table)
-        shares = (np.bincount(table.indices)[table.indices] - size[rows]) / n_others[rows]
+        rows, (cells, _) = (
+            rows_of(table),
+            pd.factorize(table.indices + 1j * np.nan_to_num(table.data)),
+        )
+        shares = (np.bincount(cells)[cells] - size[rows]) / n_others[rows]
         return n_rows * np.exp(np.bincount(rows, np.log(shares.clip(1e-300)), n_rows))
     expected = np.full(n_rows, float(n_rows))
     for column in _numbered_columns(table):

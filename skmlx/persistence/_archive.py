@@ -34,7 +34,13 @@ class ModelFileError(ValueError):
     """A model file is damaged, foreign or too new, or holds a type that is not trusted."""
 
 
-def save(model: Any, path: str | PathLike, *, metadata: dict[str, Any] | None = None) -> None:
+def save(
+    model: Any,
+    path: str | PathLike,
+    *,
+    metadata: dict[str, Any] | None = None,
+    overwrite: bool = True,
+) -> None:
     """Write a model to a file. One that is already there is replaced only by a complete one.
 
     Parameters
@@ -45,6 +51,9 @@ def save(model: Any, path: str | PathLike, *, metadata: dict[str, Any] | None = 
         The file; ``.skmlx`` is the usual ending.
     metadata : dict, default=None
         Anything that JSON can hold, to keep with the model. `read_metadata` returns it.
+    overwrite : bool, default=True
+        If False, a file that is there stays. The model is then kept under another name, which a
+        ``FileExistsError`` gives.
 
     Raises
     ------
@@ -61,7 +70,7 @@ def save(model: Any, path: str | PathLike, *, metadata: dict[str, Any] | None = 
     versions = {"skmlx": __version__, "python": platform.python_version()}
     versions |= {name: version(name) for name in _LIBRARIES}
     header = json.dumps({"format": FORMAT, "versions": versions, "metadata": metadata or {}})
-    with atomic_write(path) as file, ZipFile(file, "w") as archive:
+    with atomic_write(path, exclusive=not overwrite) as file, ZipFile(file, "w") as archive:
         _add_member(archive, _HEADER, header.encode())
         writer = Writer(partial(_add_member, archive))
         document = {"model": writer.encode(model, "model"), "nodes": writer.nodes}

@@ -1,6 +1,7 @@
 """Turn tags, text and mixed tables into what models take."""
 
 from skmlx.preprocessing._encoder import FeatureEncoder
+from skmlx.preprocessing._frames import as_table
 from skmlx.preprocessing._roles import ColumnRole, column_roles, row_groups
 from skmlx.preprocessing._scaling import Scaling, scale_rows
 from skmlx.preprocessing._selection import chi2

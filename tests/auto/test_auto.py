@@ -13,6 +13,7 @@ from skmlx import AutoClassifier, LabelTreeClassifier, LinearClassifier, metrics
 from skmlx._data.labels import read_labels
 from skmlx.auto._blending import Trial, blend_weights
 from skmlx.datasets import make_multilabel
+from skmlx.model_selection import time_ordered_folds
 from tests.estimators import learnable
 
 X, Y = make_multilabel(2400, 12, 8, noise=2.5, random_state=0)
@@ -146,6 +147,65 @@ def test_groups_keep_copies_out_of_the_test_folds():
         X[rows], shuffled[rows], groups=rows
     )
     assert fitted.best_score_ < 0.75
+
+
+def noise(n_rows, seed):
+    rng = np.random.default_rng(seed)
+    return rng.normal(size=(n_rows, 10)), rng.random((n_rows, 40)) < 0.1
+
+
+def test_tuning_on_noise_does_not_raise_the_score_and_the_interval_holds():
+    gaps, covered = [], []
+    for seed in range(12):
+        fitted = AutoClassifier("f1_macro", effort="fast", random_state=0).fit(*noise(100, seed))
+        fresh = metrics.get_scorer("f1_macro")(fitted, *noise(2000, 100 + seed))
+        gaps.append(fitted.best_score_ - fresh)
+        covered.append(fitted.score_interval_[0] <= fresh <= fitted.score_interval_[1])
+    assert abs(np.mean(gaps)) < 0.015
+    assert sum(covered) >= 9
+
+
+@pytest.mark.parametrize("with_ids", [False, True])
+def test_copies_of_noise_score_as_noise(with_ids):
+    X, Y = noise(150, 0)
+    frame = pd.DataFrame(np.vstack([X, X])).add_prefix("x")
+    frame = frame.assign(id=range(300)) if with_ids else frame
+    fitted = AutoClassifier("roc_auc_micro", random_state=0).fit(frame, np.vstack([Y, Y])[:, :4])
+    assert fitted.best_score_ < 0.6
+
+
+def test_a_repeating_identifier_keeps_its_rows_in_one_fold():
+    (X, Y), patient = noise(80, 0), np.arange(320) % 80
+    frame = pd.DataFrame(X[patient] + noise(320, 1)[0] / 20).add_prefix("x")
+    fitted = AutoClassifier("roc_auc_micro", random_state=0)
+    assert fitted.fit(frame, Y[patient, :6]).best_score_ > 0.9
+    assert fitted.fit(frame.assign(patient_id=patient), Y[patient, :6]).best_score_ < 0.65
+
+
+def test_a_table_of_few_distinct_rows_is_learnt_and_scored():
+    cells = np.random.default_rng(0).integers(3, size=(300, 2))
+    frame = pd.DataFrame(cells, columns=["colour", "shape"]).map("kind {}".format)
+    Y = np.column_stack([cells.sum(axis=1) % 2, cells[:, 0] == cells[:, 1]])
+    fitted = AutoClassifier(random_state=0).fit(frame, Y)
+    assert fitted.score(frame, Y) == 1
+    assert fitted.score_interval_[0] < fitted.best_score_ == 1
+
+
+def test_given_folds_decide_the_score():
+    X = noise(400, 0)[0]
+    # The rule turns round halfway, which only a split by time shows.
+    Y = (X[:, :3] > 0) ^ (np.arange(400) >= 200)[:, None]
+    later = AutoClassifier("roc_auc_macro", effort="fast", cv=time_ordered_folds(range(400), 1))
+    assert later.fit(X, Y, sample_weight=np.arange(400) % 3).best_score_ < 0.1
+
+
+def test_too_few_rows_give_a_model_that_tags_them_and_no_score():
+    texts = ["sort a list", "join two tables", "centre a div", "move semantics", "list of tables"]
+    tags = [["python"], ["sql"], ["css"], ["c++"], ["python", "sql"]]
+    with pytest.warns(UserWarning, match="no score"):
+        fitted = AutoClassifier().fit(texts, tags)
+    assert np.isnan([fitted.best_score_, *fitted.score_interval_]).all()
+    assert fitted.score(texts, tags) == 1
 
 
 def test_very_many_labels_get_a_tree():

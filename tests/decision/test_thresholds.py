@@ -137,21 +137,41 @@ def test_cardinality_is_matched(seed):
     assert model.predict(margins).sum() == Y.sum()
 
 
-def test_the_precision_threshold_is_the_lowest_whose_exact_bound_suffices():
-    margins, Y = draw(0, 150, [0.0])
-    model = TunedThresholdClassifier(echo(True), min_precision=0.8).fit(margins, Y)
-    hits = np.cumsum(Y[np.argsort(-margins[:, 0]), 0])
-    proven = [h for n, h in enumerate(hits, 1) if binomtest(h, n, 0.8, "greater").pvalue <= 0.05]
-    assert (model.predict(margins) & Y).sum() == max(proven)
+def test_the_precision_threshold_is_the_last_of_a_run_of_passed_binomial_tests():
+    Y = np.array([1] * 20 + [0, 1] * 10 + [0] * 60)[:, None]
+    margins = -np.arange(100.0)[:, None]
+    model = TunedThresholdClassifier(echo(True), min_precision=0.7).fit(margins, Y)
+    hits = np.cumsum(Y)
+    proven = [h for n, h in enumerate(hits, 1) if binomtest(h, n, 0.7, "greater").pvalue <= 0.05]
+    assert (model.predict(margins) & Y).sum() == max(proven) > 20
     assert model.best_score_ == approx(max(proven) / Y.sum())
 
 
-def test_the_promised_precision_holds_on_new_rows():
-    prior = np.full(100, -1.0)
+def test_the_promised_precision_is_missed_no_more_often_than_its_confidence_says():
+    prior = np.full(400, -1.0)
     model = TunedThresholdClassifier(echo(True), min_precision=0.7, strategy="per_label")
     margins, Y = draw(1, 20_000, prior)
     predicted = model.fit(*draw(0, 1000, prior)).predict(margins)
-    assert np.mean((predicted & Y).sum(axis=0) / predicted.sum(axis=0) >= 0.7) >= 0.9
+    assert np.mean((predicted & Y).sum(axis=0) < 0.7 * predicted.sum(axis=0)) <= 0.05
+    assert (predicted & Y).sum() > 0.5 * Y.sum()
+
+
+@pytest.mark.parametrize("repeated", ["rows", "labels", "weights"])
+@pytest.mark.filterwarnings("ignore:.*cannot be shown")
+def test_repeated_rows_and_labels_add_no_evidence(repeated):
+    def threshold(margins, Y, weight=None):
+        model = TunedThresholdClassifier(echo(True), min_precision=0.7)
+        return model.fit(margins, Y, weight).thresholds_[0]
+
+    margins, Y = draw(0, 1500, [-1.0])
+    once = threshold(margins, Y)
+    if repeated == "weights":
+        again = threshold(margins, Y, np.full(1500, 4))
+    else:
+        axis = ["rows", "labels"].index(repeated)
+        again = threshold(margins.repeat(4, axis), Y.repeat(4, axis))
+    assert np.isfinite(once)
+    assert again == approx(once)
 
 
 def test_the_promise_is_made_by_a_model_of_the_size_that_was_tested():
