@@ -12,6 +12,7 @@ from sklearn.pipeline import Pipeline
 from skmlx import persistence
 from skmlx.cli._reading import ignored_column, reading_options, with_ignored
 from skmlx.datasets import Dataset, Layout, iter_file, load_file
+from skmlx.preprocessing import ColumnRole, FeatureEncoder
 
 _ID = re.compile(r"(.*[ _-])?id", re.IGNORECASE)
 
@@ -79,11 +80,11 @@ class SavedModel:
         return next(filter(_ID.fullmatch, columns), None)
 
 
-def _layout(model: Any, args: Namespace, roles: list[Any]) -> Layout | None:
+def _layout(model: Any, args: Namespace, roles: list[ColumnRole]) -> Layout | None:
     if stored := persistence.read_metadata(args.model).get("layout"):
         layout = Layout(**stored)
     elif hasattr(model, "feature_names_in_"):
-        layout = Layout(list(model.feature_names_in_))
+        layout = Layout(list(model.feature_names_in_), units={})
     else:
         return None
     if layout.container != "frame":
@@ -91,8 +92,10 @@ def _layout(model: Any, args: Namespace, roles: list[Any]) -> Layout | None:
     return replace(layout, unused=[role.name for role in roles if not role.is_used])
 
 
-def _column_roles(model: Any) -> list[Any]:
-    """What the model, or the encoder that its pipeline starts with, makes of each column."""
-    while isinstance(model, Pipeline):
-        model = model[0]
-    return list(getattr(model, "roles_", []))
+def _column_roles(model: Any) -> list[ColumnRole]:
+    """What the encoder that a model starts with, if there is one, makes of each column."""
+    if isinstance(model, Pipeline):
+        return _column_roles(model[0])
+    if hasattr(model, "best_estimator_"):
+        return _column_roles(model.best_estimator_)
+    return model.roles_ if isinstance(model, FeatureEncoder) else []

@@ -34,9 +34,9 @@ def refusal(path, message, labels="y"):
 
 @pytest.mark.parametrize("name", ["a.csv.gz", "a.jsonl.gz", "a.parquet.gz"])
 def test_a_file_that_expands_too_far_is_refused_before_it_is_held(write, name):
-    row = b'{"x": 1, "y": 2}\n' if "json" in name else b"a,1\n"
+    row = b'{"x": "%s", "y": 2}\n' % (b"a" * 500) if "json" in name else b"a,1\n"
     start = b"" if "json" in name else gzip.compress(b"x,y\n")
-    path = write(name, start + gzip.compress(row * 2**18) * 2000)
+    path = write(name, start + gzip.compress(row * (2**20 // len(row))) * 4000)
     assert peak_megabytes(refusal(path, "expands past the limit")) < 60
 
 
@@ -86,3 +86,13 @@ def test_a_new_key_in_each_row_is_refused_unless_its_object_is_ignored(write):
     path = write("a.jsonl", "\n".join(rows))
     assert peak_megabytes(refusal(path, "different keys.*`ignore=`")) < 20
     assert load_file(path, "y", ignore="seen").X.shape == (5000, 1)
+
+
+def test_rows_of_many_different_widths_are_read(write):
+    rows = "".join(f"a,1{',' * at}\n" for at in range(600))
+    assert load_file(write("a.csv", "x,y\n" + rows), "y").X.shape == (600, 1)
+
+
+def test_blank_lines_do_not_multiply_with_the_columns(write):
+    row = ",".join(f"c{at}" for at in range(1000))
+    refusal(write("a.csv", f"{row},y\n" + "\n" * 10**6 + f"{row},1\n"), "run of blank lines")()
