@@ -35,7 +35,7 @@ def with_children(value: Any, new: dict[Any, Any]) -> Any:
     elif isinstance(value, list | dict):
         result = slots = copy(value)
     else:
-        result = value.__new__(type(value))
+        result = type(value).__new__(type(value))
         slots = vars(result)
     for key, item in {**old, **new}.items():
         slots[key] = item

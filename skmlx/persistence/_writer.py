@@ -155,9 +155,7 @@ class Writer:
             state = value.__getstate__()
             stored = state if isinstance(state, dict) else {}
             inner = {name: item for name, item in inner.items() if stored.get(name) is item}
-            # Its own __setstate__ may need its collections before placeholders are filled in.
-            own_setter = getattr(type(value), "__setstate__", BaseEstimator.__setstate__)
-            shorten = shorten and own_setter is BaseEstimator.__setstate__
+            shorten = shorten and _is_pickled_plainly(type(value))
         for key, item in inner.items():
             if key == "owner" and type(value).__name__.endswith("MetadataRequest"):
                 # It refers back to its estimator, but only to name it in messages.
@@ -169,7 +167,8 @@ class Writer:
 
     def _inside_foreign(self, value: Any, path: str, shorten: bool) -> Any:
         beyond_skops = isinstance(value, pd.DataFrame | pd.Series | pd.Index | np.memmap | partial)
-        if beyond_skops or _is_stored_by_name(value) or (shorten and _is_long(value)):
+        is_slow = shorten and _is_slow_in_skops(value)
+        if beyond_skops or is_slow or _is_stored_by_name(value):
             return f"{PLACEHOLDER}{self._number(value, path)}"
         return _once(self._copies, value, path, lambda: self._for_skops(value, path, shorten))
 
@@ -190,7 +189,14 @@ def _is_stored_by_name(value: Any) -> bool:
     return any(map(is_ours, type(value).__mro__)) or name_of(type(value)) in SKLEARN_PARTS
 
 
-def _is_long(value: Any) -> bool:
-    if type(value) is np.ndarray:
-        return value.dtype == object and value.size >= _MANY_ITEMS
-    return type(value) in (list, set, dict) and len(value) >= _MANY_ITEMS
+def _is_slow_in_skops(value: Any) -> bool:
+    is_long = type(value) in (list, set, dict) and len(value) >= _MANY_ITEMS
+    return is_long or type(value) is np.ndarray or sparse.issparse(value)
+
+
+def _is_pickled_plainly(cls: type) -> bool:
+    """A class's own hooks may need its arrays and collections, and would find placeholders."""
+    return all(
+        getattr(cls, hook, None) in (getattr(object, hook, None), getattr(BaseEstimator, hook))
+        for hook in ("__getstate__", "__setstate__", "__reduce__")
+    )

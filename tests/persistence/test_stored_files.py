@@ -134,3 +134,9 @@ def test_stored_benchmark_results_give_their_tables():
     expected = pd.read_json(folder / "expected_label_f1.json")
     pd.testing.assert_frame_equal(results.label_f1(), expected, check_dtype=False)
     assert "relevance" in results.to_html()
+
+
+def test_every_estimator_has_a_stored_file():
+    stored = {path.stem.split("-")[0] for path in FOLDER.glob("format*/*.skmlx")}
+    missing = {name for name, _ in skmlx.all_estimators()} - stored
+    assert not missing, "run python -m tests.persistence.store_models"
