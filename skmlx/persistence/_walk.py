@@ -35,7 +35,8 @@ def with_children(value: Any, new: dict[Any, Any]) -> Any:
     elif isinstance(value, list | dict):
         result = slots = copy(value)
     else:
-        result = type(value).__new__(type(value))
+        cls: Any = type(value)
+        result = cls.__new__(cls)
         slots = vars(result)
     for key, item in {**old, **new}.items():
         slots[key] = item
