@@ -271,6 +271,14 @@ def test_every_feature_form_is_learnt_and_left_unchanged(numeric, form):
     assert_array_equal(features.toarray() if sparse.issparse(features) else features, X)
 
 
+@pytest.mark.filterwarnings("error:.*feature names")
+def test_a_frame_passes_through_the_parts_without_a_warning(numeric):
+    X, Y = learnable(numeric)
+    frame = pd.DataFrame(X).add_prefix("x")
+    assert numeric.fit(frame, Y).score(frame, Y) > 0.8
+    assert numeric.predict_top_k(frame, 1)[0].shape == (len(Y), 1)
+
+
 def test_a_malformed_sparse_matrix_is_an_error(numeric, fitted):
     reference, X, Y = fitted
     broken = sparse.csr_array(X)

@@ -167,7 +167,7 @@ class HeldOutDecider(Decider):
             folds = make_folds(self.cv, data, rng)
             kept = data if refit else data.take(max((train for train, _ in folds), key=len))
             # With the same derived parameters, the folds score on the final model's scale.
-            kept = prepare_for(base, kept)
+            prepare_for(base, kept)
             self.fitted_ = FittedModel.fit(clone(base), kept)
             rows, scores = held_out_scores(base, data, folds, self.n_jobs)
         check_scores(scores, "The held-out output of the base model")

@@ -104,7 +104,7 @@ class LabelPowerset(JointModel):
             "Prune rare sets with min_count or max_sets, or use OutputCodeClassifier.",
         )
         base = self._new_base(make_rng(self.random_state))
-        data = prepare_for(base, data)
+        prepare_for(base, data)  # X goes on as it came, since that is how it comes to predict
         if len(kept) < len(counts):
             rows, classes = _stand_ins(sets, counts, kept)[classes].nonzero()
             data = data.take(rows)
