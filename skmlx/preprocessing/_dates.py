@@ -9,11 +9,14 @@ import pandas as pd
 from skmlx._data.labels import Labels
 from skmlx._runtime.display import shown
 from skmlx._runtime.options import option
+from skmlx.preprocessing._frames import strings
 from skmlx.preprocessing._relevance import labels_depend_on
 
 ISO = "ISO8601"
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d[\d:.+Z-]*)?")
-_MAX_FORMATS = 8
+_COMPACT = "%Y%m%d"
+_COMPACT_DATE = re.compile(r"(19|20)\d\d[01]\d[0-3]\d")
+_MAX_FORMATS = 16
 _MAX_LENGTH = 60
 # Applied in turn, these leave only the day and a month or year that is written in two digits.
 _DIRECTIVES = {
@@ -65,11 +68,17 @@ def _format_of(cell: str, day_first: bool) -> str | None:
     """The format of one cell, if it looks like a date."""
     if _ISO_DATE.fullmatch(cell):
         return ISO
+    if _COMPACT_DATE.fullmatch(cell):
+        return _COMPACT
+    if re.fullmatch(r"(19|20)\d\d-\d\d", cell):
+        return "%Y-%m"
     if len(cell) > _MAX_LENGTH or "%" in cell or not re.search(r"\d\d", cell):
         return None
     for pattern, directive in _DIRECTIVES.items():
         cell = re.sub(pattern, directive, cell, count=1, flags=re.IGNORECASE)
     numbers = re.findall(r"\d+", cell)
+    if re.fullmatch(r"%b[ -]%Y", cell):
+        return cell
     if "%b" in cell:
         fields = ["%d"] if "%Y" in cell else ["%d", "%y"]
     elif cell.startswith("%Y"):
@@ -79,7 +88,9 @@ def _format_of(cell: str, day_first: bool) -> str | None:
         fields = ["%d", "%m"] if day_first or re.match(r"\d+\.", cell) else ["%m", "%d"]
         fields += [] if "%Y" in cell else ["%y"]
     is_version = re.fullmatch(r"\d+\.\d+\.\d+", cell) and min(map(len, numbers)) == 1
-    has_words = re.search(r"[^\W\d]{2}", re.sub(r"%.|UTC|GMT|\bat\b", "", cell))
+    has_words = re.search(
+        r"[^\W\d]{2}", re.sub(r"%.|UTC|GMT|\bat\b|(?<=\d)(st|nd|rd|th)", "", cell)
+    )
     if len(numbers) != len(fields) or is_version or has_words:
         return None
     return re.sub(r"\d+", lambda _: fields.pop(0), cell)
@@ -88,6 +99,9 @@ def _format_of(cell: str, day_first: bool) -> str | None:
 def to_seconds(cells: pd.Series, formats: list[str]) -> np.ndarray:
     """Seconds since 1970 in UTC, by the first format that fits each cell, or NaN."""
     seconds = np.full(len(cells), np.nan)
+    is_compact = _COMPACT in formats and cells.dtype.kind in "iuf"
+    if is_compact or isinstance(cells.dtype, pd.PeriodDtype):
+        cells = pd.Series(strings(cells.to_frame(), 0))
     for each in formats:
         if len(unread := np.flatnonzero(np.isnan(seconds))):
             times = pd.to_datetime(cells.iloc[unread], errors="coerce", format=each, utc=True)

@@ -29,7 +29,7 @@ _MEASURE_WORDS = {
     "timestamp", "date", "created", "updated", "duration", "price", "cost", "amount", "income",
     "salary", "revenue", "sales", "balance", "value", "total", "count", "score", "rank", "size",
     "length", "width", "height", "weight", "area", "distance", "population", "views", "votes",
-    "bytes", "zip", "zipcode", "postcode", "postal", "type", "category",
+    "bytes", "zip", "zipcode", "postcode", "postal", "ts", "type", "category",
 }  # fmt: skip
 _HASH = re.compile(r"(?=.*\d)(?=.*[a-f])[\da-f-]{16,}", re.IGNORECASE)
 # Below this many rows, values alone prove nothing.
@@ -108,7 +108,8 @@ def _by_name(name: str, n_distinct: int, n_rows: int) -> Finding:
     is_numbered = bool(words) and words[-1] in _NUMBER_WORDS
     if n_distinct >= _NEARLY_ALL * n_rows and n_rows > 1:
         is_likely = is_row_name or is_thing or is_numbered or names_person(name)
-        identifies = is_id or (is_likely and n_rows >= _MIN_GROUPS)
+        is_measure = not _MEASURE_WORDS.isdisjoint(words)
+        identifies = is_id or (is_likely and not is_measure and n_rows >= _MIN_GROUPS)
     elif names_person(name) or words == ["id"]:
         identifies = n_distinct >= _MIN_GROUPS
     else:

@@ -229,10 +229,7 @@ class Survey:
                 numbers = pd.to_numeric(pd.Series(strings(self._X, at)), errors="coerce")
                 self._judge_numbers(at, numbers.dropna().to_numpy())
                 return
-            if formats := find_formats(distinct, self._day_first, self._name(at) or f"x{at}"):
-                self.date_formats[at] = list(dict.fromkeys([*formats, ISO]))
-                spelling = formats[0].replace(ISO, "ISO 8601")
-                self._set(at, "date", f"dates such as {shown(distinct[0])} ({spelling})")
+            if self._read_dates(at, distinct):
                 return
         sample = distinct[:: 1 + len(distinct) // 200]
         n_words = np.mean([_count_words(cell) for cell in sample] or [0])
@@ -274,10 +271,25 @@ class Survey:
     def _judge_numbers(self, at: int, values: np.ndarray) -> None:
         if values.dtype.kind not in "iuf" or not np.isfinite(values).all():
             return
-        if (values == values.round()).all():
-            found = judge_numbers(values, self._name(at), is_first=at == 0)
-            if found:
-                self._set(at, *found)
+        if not (values == values.round()).all():
+            return
+        name = self._name(at)
+        # Files often hold 2024-03-31 as the number 20240331.
+        if name and len(values) > 2 and values.min() > 19e6 and values.max() < 21e6:
+            digits = [f"{value:.0f}" for value in np.unique(values)]
+            if self._read_dates(at, digits):
+                return
+        if found := judge_numbers(values, name, is_first=at == 0):
+            self._set(at, *found)
+
+    def _read_dates(self, at: int, distinct: list[str]) -> bool:
+        """Take the column for dates if all of these strings are."""
+        formats = find_formats(distinct, self._day_first, self._name(at) or f"x{at}")
+        if formats:
+            self.date_formats[at] = list(dict.fromkeys([*formats, ISO]))
+            spelling = formats[0].replace(ISO, "ISO 8601")
+            self._set(at, "date", f"dates such as {shown(distinct[0])} ({spelling})")
+        return bool(formats)
 
     def _find_copies(self, labels: Labels, fractions: np.ndarray) -> None:
         if self._names is None and len(self.kinds) == 1:

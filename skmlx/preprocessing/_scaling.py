@@ -87,7 +87,9 @@ class Scaling:
         if not sparse.issparse(X):
             if np.isfinite(self.high).any():
                 X = X.clip(self.low.astype(X.dtype), self.high.astype(X.dtype))
-            X = X - self.center.astype(X.dtype)
+                X -= self.center.astype(X.dtype)
+            else:
+                X = X - self.center.astype(X.dtype)
             X *= self.scale.astype(X.dtype)
             if self.unit_rows:
                 norms = row_norms(X)

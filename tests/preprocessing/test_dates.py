@@ -23,6 +23,7 @@ def encoded(cells, **options):
         "%d.%m.%Y %H:%M:%S",
         "%d-%b-%y",
         "%d%b%Y",
+        "%Y%m%d",
         "%B %d, %Y",
         "%A, %d %B %Y",
         "%m/%d/%Y %I:%M %p",
@@ -43,6 +44,20 @@ def test_common_spellings_are_read_as_the_dates_they_spell(spelling):
 @pytest.mark.parametrize("cells", [["1.2.10", "1.3.11"], ["May", "June"], ["10-12", "11-12"]])
 def test_look_alikes_are_not_dates(cells):
     assert FeatureEncoder().fit(pd.DataFrame({"a": cells, "b": [1, 2]})).kinds_[0] != "date"
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["2023-05", "2023-06", None, "2024-02"],
+        ["May 2023", "June 2023", None, "February 2024"],
+        ["May 1st, 2023", "June 1st, 2023", None, "Feb 1st, 2024"],
+        [20230501, 20230601, None, 20240201],
+    ],
+)
+def test_months_ordinals_and_whole_numbers_can_be_dates(cells):
+    found = FeatureEncoder().fit_transform(pd.DataFrame({"date": cells}))
+    np.testing.assert_allclose(found, encoded(["2023-05-01", "2023-06-01", None, "2024-02-01"]))
 
 
 def test_an_ambiguous_order_is_asked_for():
