@@ -124,6 +124,7 @@ def test_multi_hot_vectors_read_back_with_their_gaps(rows, form):
     [
         (["(10, 24)", "(31,)", "()"], [{"10", "24"}, {"31"}, set()]),
         (["[0042, 042]", "[ 3 17]"], [{"0042", "042"}, {"3", "17"}]),
+        (["101,202", "tensor([3, 7])"], [{"101", "202"}, {"3", "7"}]),
         (["0", "1", "0,1"], [{"0"}, {"1"}, {"0", "1"}]),
         (["[np.int64(3), np.int64(7)]"], [{"3", "7"}]),
         (["<urn:a> <urn:b>", "<a><b>"], [{"urn:a", "urn:b"}, {"a", "b"}]),
@@ -162,6 +163,7 @@ def test_cells_with_one_sensible_reading_get_it(cells, expected):
         (["Fracture", "Fracture, Open", "Burn"], r"""'Fracture, Open'.*`sep=","`"""),
         (["Yes, Often, A", "Yes, Often, B", "Yes, Often", "A", "B"], "'Yes, Often' may be one"),
         (["Comedy/Drama", "Comedy", "Drama"], '`sep="/"`'),
+        (["$1,000-$2,000", "Other"], "two readings"),
         (["Aa", "aa"], "`match_case=True`"),
         ([[{"code": "b1", "title": "Billing"}]], "'code', 'title'.*label_key"),
         ([[studio("a"), studio("b", question="mood")]], "'topic', 'mood'.*label_key"),

@@ -21,6 +21,7 @@ _WEAK_MARKS = "#/+&"
 _PLURAL_HEADERS = ("tags", "labels", "topics", "keywords")
 _FUNCTION_WORDS = frozenset(["not", "no", "non", "very", "and", "or", "of", "the", "to", "&"])
 _IN_BRACKETS = r"[(\[](?:[^()\[\]]|\([^()]*+\))*+[)\]]"
+_THOUSANDS = re.compile(r"(?<=\d),\d{3}(?!\d)")
 _OPENING = re.compile(r'[(\["]')
 _PLAIN = CellFormat(nested=True)
 
@@ -68,6 +69,11 @@ def find_joining(strings: Collection[str], n_rows: int, header: str) -> Joining:
             return spaced
     mark = next(mark for mark, count in n_with.items() if 5 * count >= most)
     rows = _rows(strings, mark)
+    if mark == "," and not any("," in _THOUSANDS.sub("", s) for s in outside):
+        # "101,202" is a pair of numbered tags, but "$1,000-$2,000" may be a class.
+        amounts = [s for s in strings if "," in s and not s.replace(",", "").isdigit()]
+        if amounts:
+            return Joining(replace(_PLAIN, sep=","), amounts[0], may_be_class=True)
     if mark == "," and not re.search(r",\S", everything):
         return _by_spaced_comma(rows, is_plural)
     return _with_other_marks(rows, mark)

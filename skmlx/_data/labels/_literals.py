@@ -23,7 +23,7 @@ _NULLS = ("None", "null", "nan", "NaN", "<NA>")
 _CLOSERS = {"[": "]", "(": ")", "{": "}"}
 _MAX_DEPTH = 20
 
-_CALL = r"(?:np\.\w+|array|list|set|frozenset|c)\("
+_CALL = r"(?:np\.\w+|array|tensor|list|set|frozenset|c)\("
 _START = re.compile(rf"""[\[{{(<'"]|{_CALL}""")
 _QUOTED = r"""'(?:\\.|[^'\\])*+'|"(?:\\.|[^"\\])*+\""""
 _TOKEN = re.compile(
