@@ -124,6 +124,7 @@ def test_multi_hot_vectors_read_back_with_their_gaps(rows, form):
     [
         (["(10, 24)", "(31,)", "()"], [{"10", "24"}, {"31"}, set()]),
         (["[0042, 042]", "[ 3 17]"], [{"0042", "042"}, {"3", "17"}]),
+        (["101,202", "tensor([3, 7])"], [{"101", "202"}, {"3", "7"}]),
         (["0", "1", "0,1"], [{"0"}, {"1"}, {"0", "1"}]),
         (["[np.int64(3), np.int64(7)]"], [{"3", "7"}]),
         (["<urn:a> <urn:b>", "<a><b>"], [{"urn:a", "urn:b"}, {"a", "b"}]),
@@ -162,6 +163,7 @@ def test_cells_with_one_sensible_reading_get_it(cells, expected):
         (["Fracture", "Fracture, Open", "Burn"], r"""'Fracture, Open'.*`sep=","`"""),
         (["Yes, Often, A", "Yes, Often, B", "Yes, Often", "A", "B"], "'Yes, Often' may be one"),
         (["Comedy/Drama", "Comedy", "Drama"], '`sep="/"`'),
+        (["$1,000-$2,000", "Other"], "two readings"),
         (["Aa", "aa"], "`match_case=True`"),
         ([[{"code": "b1", "title": "Billing"}]], "'code', 'title'.*label_key"),
         ([[studio("a"), studio("b", question="mood")]], "'topic', 'mood'.*label_key"),
@@ -195,6 +197,20 @@ def test_the_named_options_settle_it():
 def test_repeated_phrases_under_a_plural_header_are_asked_about(cells):
     with pytest.raises(CellError, match="two readings"):
         infer_format(cells, header="labels", counts=np.array([30, 30]))
+
+
+@pytest.mark.parametrize("variant", ["account.", "\uff41ccount"])
+def test_a_slip_in_a_name_makes_no_new_label(variant):
+    with pytest.warns(UserWarning, match="as 'account'"):
+        assert sets_of(["account", "account;post", variant])[2] == {"account"}
+
+
+def test_fit_takes_doubtful_names_for_classes_unless_their_parts_are_tags():
+    for classes in ["Billing Error", "Billing", "Refund"], ["Smith, John", "Doe, Jane"]:
+        assert read_labels(classes).plain().tolist() == classes
+    for cells in ["Python, SQL", "Python"], ["php sql", "php", "sql", "java spring"]:
+        with pytest.raises(ValueError, match="encode_labels"):
+            read_labels(cells)
 
 
 def test_case_variants_take_the_commonest_or_the_known_spelling():
