@@ -38,6 +38,7 @@ from skmlx.metrics._names import (
     evaluate,
     find_metric,
     get_scorer_names,
+    jackknife_error,
     measure,
 )
 from skmlx.metrics._ranks import Curve, label_columns, label_curves, pooled_curve

@@ -1,6 +1,6 @@
 """Bring features of any scale to about unit size, so that no wild cell crushes its column."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -78,12 +78,18 @@ class Scaling:
         center, scale, low, high, blank = table
         return cls(center, scale, low, high, blank > 0, unit_rows=False)
 
+    def limited(self, low: np.ndarray, high: np.ndarray) -> Self:
+        """Also clip to these limits, where they are not NaN."""
+        return replace(self, low=np.fmax(self.low, low), high=np.fmin(self.high, high))
+
     def apply(self, X: Any) -> Any:
         """Return scaled rows, in the form and dtype of `X`, which is a float array or CSR."""
         if not sparse.issparse(X):
             if np.isfinite(self.high).any():
                 X = X.clip(self.low.astype(X.dtype), self.high.astype(X.dtype))
-            X = X - self.center.astype(X.dtype)
+                X -= self.center.astype(X.dtype)
+            else:
+                X = X - self.center.astype(X.dtype)
             X *= self.scale.astype(X.dtype)
             if self.unit_rows:
                 norms = row_norms(X)

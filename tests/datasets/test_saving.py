@@ -118,6 +118,9 @@ def test_formulas_stay_text_in_a_spreadsheet(tmp_path):
     [
         (Dataset(["a b"], [[1, 0]]), "a.svm", "only numbers"),
         (Dataset([[1.0]], [[1, np.nan]]), "a.svm", "not annotated"),
+        (Dataset([[2**60]], [[1, 0]]), "a.svm", "would round"),
+        (Dataset(sparse.csr_matrix([[2**60]]), [[1, 0]]), "a.arff", "would round"),
+        (Dataset([[1]], [[1, 0]], ignored=pd.DataFrame({"id": [1]})), "a.svm", "ignored column"),
         (Dataset([[1.0]], [["a"]], ["a"]), "a.csv", "'a' would name two"),
         (Dataset([[1.0]], [[1, 0], [0, 1]]), "a.csv", "2 rows of labels"),
         (Dataset([[1.0]], [[1, 0]]), "a.parquet", "format must be one of"),
@@ -142,3 +145,55 @@ def test_replacing_a_file_keeps_its_links_and_permissions(write, tmp_path):
         0o600,
         True,
     )
+
+
+IDS = [2**62 + 1, 2**62 + 2, -(2**53) - 1]
+
+
+@pytest.mark.parametrize("dtype", ["int64", "Int64"])
+@pytest.mark.parametrize("name", ["a.csv", "a.arff"])
+def test_large_integers_keep_every_digit(tmp_path, name, dtype):
+    data = Dataset(pd.DataFrame({"id": pd.array(IDS, dtype), "x": [0.5, 1, 2]}), np.eye(3))
+    save_file(data, tmp_path / name)
+    assert load_file(tmp_path / name, -3, ignore="id").ignored["id"].tolist() == list(map(str, IDS))
+    assert load_file(tmp_path / name, like=data).X["id"].tolist() == IDS
+
+
+@pytest.mark.parametrize("container", [np.asarray, sparse.csr_matrix])
+@pytest.mark.parametrize("name", ["a.csv", "a.arff"])
+def test_ignored_columns_are_written_and_stay_ignored(tmp_path, name, container):
+    ignored = pd.DataFrame({"id": ["007", "a b", str(IDS[0])], "ward": ["x", None, "y"]}, [5, 3, 1])
+    data = Dataset(container(np.eye(3)), [["a"], ["a", "b"], []], ignored=ignored)
+    save_file(data, tmp_path / name)
+    found = load_file(tmp_path / name, like=data if name == "a.csv" else None)
+    assert (list(found.ignored), cells(found.ignored)) == (list(ignored), cells(ignored))
+    assert (cells(found.X), found.Y.tolist()) == (cells(data.X), [[1, 0], [1, 1], [0, 0]])
+
+
+@pytest.mark.parametrize(
+    "classes", [["Billing Error", "Billing"], ["a,b", "a"], ["Aa", "aa"], [0, 1]]
+)
+@pytest.mark.parametrize("name", ["a.csv", "a.arff"])
+def test_classes_that_look_like_tags_read_back_as_classes(tmp_path, name, classes):
+    data = Dataset(np.eye(2), pd.Categorical(classes))
+    save_file(data, tmp_path / name)
+    assert list(load_file(tmp_path / name, like=data if name == "a.csv" else None).Y) == classes
+
+
+@pytest.mark.parametrize(
+    ("cells_of_rows", "options"),
+    [
+        (["ja,nein", "nein,ja"], {"positive": "ja"}),
+        (["0,1", "1,0"], {"positive": "0"}),
+        (["5,1", "2,4"], {"cut": 3}),
+        (["1,", ",1"], {}),
+    ],
+)
+@pytest.mark.parametrize("name", ["b.csv", "b.arff"])
+def test_labels_that_were_read_with_options_read_back(
+    write, tmp_path, name, cells_of_rows, options
+):
+    path = write("a.csv", "x,a,b\n" + "".join(f"7,{row}\n" for row in cells_of_rows))
+    data = load_file(path, "a,b", **options)
+    save_file(data, tmp_path / name)
+    assert load_file(tmp_path / name, like=data).Y.tolist() == [[1, 0], [0, 1]]

@@ -21,15 +21,21 @@ _WEAK_MARKS = "#/+&"
 _PLURAL_HEADERS = ("tags", "labels", "topics", "keywords")
 _FUNCTION_WORDS = frozenset(["not", "no", "non", "very", "and", "or", "of", "the", "to", "&"])
 _IN_BRACKETS = r"[(\[](?:[^()\[\]]|\([^()]*+\))*+[)\]]"
+_THOUSANDS = re.compile(r"(?<=\d),\d{3}(?!\d)")
 _OPENING = re.compile(r'[(\["]')
 _PLAIN = CellFormat(nested=True)
 
 
 class Joining(NamedTuple):
-    """How a column's tags are joined. `doubt` is a part of a cell that has another reading too."""
+    """How a column's tags are joined.
+
+    `doubt` is a part of a cell that has another reading too. It `may_be_class` if that reading is
+    at least as likely, and then a vector that is passed to ``fit`` holds classes.
+    """
 
     format: CellFormat
     doubt: str | None = None
+    may_be_class: bool = False
 
 
 def split(text: str, cell_format: CellFormat) -> list[str]:
@@ -41,15 +47,17 @@ def split(text: str, cell_format: CellFormat) -> list[str]:
         parts = [quoted or bare for quoted, bare in _part_pattern(sep).findall(text)]
     else:
         parts = text.split(None if sep == " " else sep)
-    tags = [tag for tag in map(str.strip, parts) if tag]
+    tags = list(filter(None, map(str.strip, parts)))
     return _rejoined(tags, f"{sep} ") if cell_format.runs_on else tags
 
 
 def find_joining(strings: Collection[str], n_rows: int, header: str) -> Joining:
     """Judge the distinct plain strings of a column, which fill `n_rows` rows."""
     is_plural = header.strip().lower() in _PLURAL_HEADERS
-    outside = [re.sub(_IN_BRACKETS, "", s) if _OPENING.search(s) else s for s in strings]
-    everything = "".join(outside)
+    outside, everything = strings, "".join(strings)
+    if _OPENING.search(everything):
+        outside = [re.sub(_IN_BRACKETS, "", string) for string in strings]
+        everything = "".join(outside)
     n_with = {mark: sum(mark in s for s in outside) for mark in MARKS if mark in everything}
     if not n_with:
         return _by_weak_mark(strings, everything) or _by_space(strings, n_rows, is_plural)
@@ -61,6 +69,11 @@ def find_joining(strings: Collection[str], n_rows: int, header: str) -> Joining:
             return spaced
     mark = next(mark for mark, count in n_with.items() if 5 * count >= most)
     rows = _rows(strings, mark)
+    if mark == "," and not any("," in _THOUSANDS.sub("", s) for s in outside):
+        # "101,202" is a pair of numbered tags, but "$1,000-$2,000" may be a class.
+        amounts = [s for s in strings if "," in s and not s.replace(",", "").isdigit()]
+        if amounts:
+            return Joining(replace(_PLAIN, sep=","), amounts[0], may_be_class=True)
     if mark == "," and not re.search(r",\S", everything):
         return _by_spaced_comma(rows, is_plural)
     return _with_other_marks(rows, mark)
@@ -69,7 +82,7 @@ def find_joining(strings: Collection[str], n_rows: int, header: str) -> Joining:
 @cache
 def _part_pattern(sep: str) -> re.Pattern[str]:
     end = r"\s" if sep == " " else re.escape(sep)
-    quoted = rf'\s*+"([^"]*+)"(?=\s*(?:{end}|$))'
+    quoted = rf' ?"([^"]*+)"(?=\s*(?:{end}|$))'
     return re.compile(rf"{quoted}|((?:{_IN_BRACKETS}|(?!{end}).)++)|{end}", re.DOTALL)
 
 
@@ -84,7 +97,9 @@ def _rejoined(parts: list[str], glue: str) -> list[str]:
 
 
 def _rows(strings: Collection[str], sep: str) -> list[list[str]]:
-    cell_format = replace(_PLAIN, sep=sep)
+    if sep == " " and not _OPENING.search("".join(strings)):
+        return list(map(str.split, strings))
+    cell_format = CellFormat(sep=sep, nested=True)
     return [row for string in strings if (row := split(string, cell_format))]
 
 
@@ -106,9 +121,8 @@ def _by_weak_mark(strings: Collection[str], everything: str) -> Joining | None:
         plainly = [row for row in joined if free.issuperset(row)]
         if plainly and 3 * len(plainly) >= len(joined):
             # doccano joins with "#", but "Comedy/Drama" may be a genre of its own.
-            return Joining(
-                replace(_PLAIN, sep=mark), None if mark == "#" else mark.join(plainly[0])
-            )
+            doubt = None if mark == "#" else mark.join(plainly[0])
+            return Joining(replace(_PLAIN, sep=mark), doubt, doubt is not None)
     return None
 
 
@@ -125,7 +139,7 @@ def _by_space(strings: Collection[str], n_rows: int, is_plural: bool) -> Joining
     loose = [row for row in phrases if row[0] in alone or not moving.isdisjoint(row)]
     is_loose = 3 * len(loose) >= len(phrases)
     is_lower = all(word == word.lower() for word in words)
-    is_hinted = is_plural and is_lower
+    is_hinted = is_plural and (is_lower or bool(moving and alone & words))
     # Classes repeat, and have more words than names. Sets of tags outnumber their tags.
     is_varied = 2 * len(rows) > n_rows
     is_short = all(len(row) == 2 for row in phrases)
@@ -138,7 +152,9 @@ def _by_space(strings: Collection[str], n_rows: int, is_plural: bool) -> Joining
     if is_plain and not is_prose:
         return Joining(spaced)
     if is_loose or is_hinted or is_many:
-        return Joining(spaced, " ".join((loose or phrases)[0]))
+        return Joining(
+            spaced, " ".join((loose or phrases)[0]), not any(map(alone.issuperset, phrases))
+        )
     return Joining(_PLAIN)
 
 
@@ -166,7 +182,7 @@ def _by_spaced_comma(rows: list[list[str]], is_plural: bool) -> Joining:
         return Joining(_PLAIN)
     if is_plural or all(tag == tag.lower() and " " not in tag for tag in n_cells):
         return Joining(commas)
-    return Joining(commas, ", ".join(joined[0]))
+    return Joining(commas, ", ".join(joined[0]), all(map(free.isdisjoint, joined)))
 
 
 def _with_other_marks(rows: list[list[str]], sep: str) -> Joining:
