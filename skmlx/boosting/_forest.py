@@ -24,7 +24,7 @@ from skmlx.boosting._trees import Tree, Trees, importances
 from skmlx.boosting._votes import PRIOR_SHARE, Votes, distinct_targets
 
 _TREES_PER_TASK = 5
-_SITTING_OUT = 0.25
+_SITTING_OUT = 0.5
 
 
 class RandomizedForestClassifier(TreeEnsemble):
