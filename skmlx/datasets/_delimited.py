@@ -187,11 +187,12 @@ def _count_lines(text: str) -> int:
 
 
 def _line_ends(cells: pa.ChunkedArray, has_returns: bool) -> np.ndarray:
-    """Count the line ends in each cell of a column that the parser has just made."""
+    """Count the line ends in each cell of a column that the parser has just made, in one chunk."""
     if has_returns:
         return pc.count_substring_regex(cells, _LINE_END.pattern).fill_null(0).to_numpy()
     # Ten times faster than Arrow's count_substring.
-    _, offsets, content = cells.combine_chunks().buffers()
+    [chunk] = cells.chunks
+    _, offsets, content = chunk.buffers()
     ends = np.flatnonzero(np.frombuffer(content or b"", np.uint8) == ord("\n"))
     return np.diff(np.searchsorted(ends, np.frombuffer(offsets, np.int64, len(cells) + 1)))
 

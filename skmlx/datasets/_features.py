@@ -66,16 +66,15 @@ def with_vectors(table: Table, widths: dict[str, int | None]) -> Table:
 
 
 def _vectors(cells: Cells, width: int | None) -> np.ndarray | None:
-    lists = cells.drop_null() if cells.null_count else cells
-    if not len(lists):
+    if cells.null_count == len(cells):
         return None if width is None else np.full((len(cells), width), np.nan)
-    first = lists[0].as_py()
-    if isinstance(first, str) and first.lstrip().startswith("["):
-        lists = pc.ascii_split_whitespace(
-            pc.utf8_trim(pc.replace_substring(lists, ",", " "), "[] \r\n")
-        )
-    elif not isinstance(first, list):
+    first = next(cell for cell in cells if cell.is_valid).as_py()
+    if not (isinstance(first, list) or str(first).lstrip().startswith("[")):
         return None
+    lists = cells.drop_null()
+    if isinstance(first, str):
+        inside = pc.utf8_trim(pc.replace_substring(lists, ",", " "), "[] \r\n")
+        lists = pc.ascii_split_whitespace(inside)
     lengths, entries = pc.list_value_length(lists).to_numpy(), pc.list_flatten(lists)
     if entries.type == TEXT:
         entries = blank_out(entries, pc.is_in(entries, pa.array(["null", "None"], TEXT)))

@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import dataclass
-from enum import IntEnum
 from typing import Any
 
 import numpy as np
@@ -23,7 +22,9 @@ _WHERE_TO_CUT = (
 )
 
 
-class Flag(IntEnum):
+class Flag:
+    """What a cell says. These are plain integers, which NumPy compares faster than an enum's."""
+
     OFF = 0
     ON = 1
     BLANK = 2
@@ -34,7 +35,7 @@ class Flag(IntEnum):
 
 
 _WORDS = (
-    {word: Flag(int(value)) for word, value in TRUTH.items()}
+    {word: int(value) for word, value in TRUTH.items()}
     | dict.fromkeys(["x", "✓", "✔", "checked", "selected"], Flag.ON)
     | dict.fromkeys(["unchecked", "not selected"], Flag.OFF)
     | dict.fromkeys(GAPS, Flag.UNKNOWN)
@@ -58,7 +59,7 @@ class Column:
 
     @property
     def is_blank(self) -> np.ndarray:
-        return np.array([cell is None for cell in self.cells], bool)[self.rows]
+        return np.array([cell is None for cell in self.cells], bool).take(self.rows)
 
     def quote(self, row: int) -> str:
         return f"the label column {shown(self.name)} holds {shown(self.cells[self.rows[row]])}"
@@ -92,7 +93,7 @@ class Flags:
     def __init__(self, columns: list[Column], request: Request, error: RowError) -> None:
         self.columns, self.request, self.error = columns, request, error
         # A row for each column.
-        self.codes = np.array([column.flags(request)[column.rows] for column in columns])
+        self.codes = np.array([column.flags(request).take(column.rows) for column in columns])
         self.decisions: dict[str, Any] = {"cut": request.setting("cut")}
         self.notes: list[str] = []
 
@@ -160,7 +161,7 @@ class Flags:
             )
         return "unknown"
 
-    def _refuse(self, flag: Flag, remedy: str) -> None:
+    def _refuse(self, flag: int, remedy: str) -> None:
         if (found := self.codes == flag).any():
             row, column = np.argwhere(found.T)[0]
             raise self.error(f"{self.columns[column].quote(row)}. {remedy}", row)
@@ -173,7 +174,7 @@ def _either(name: str) -> str:
     )
 
 
-def _flag(cell: str | None, cut: float | None = None, positive: list[str] | None = None) -> Flag:
+def _flag(cell: str | None, cut: float | None = None, positive: list[str] | None = None) -> int:
     if cell is None:
         return Flag.BLANK
     cell = cell.casefold()
@@ -190,5 +191,5 @@ def _flag(cell: str | None, cut: float | None = None, positive: list[str] | None
         return Flag.ON if value >= cut else Flag.OFF
     # "01" is a code, and "0,1" two tags.
     if re.fullmatch(r"\+?[01]([.,]0*(e\+0+)?)?|10*%|0%", cell) and value in (0, 1):
-        return Flag(int(value))
+        return int(value)
     return Flag.SHARE if 0 < value < 1 else Flag.OTHER

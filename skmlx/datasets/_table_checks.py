@@ -36,7 +36,7 @@ def check_cells(table: Table, names: Iterable[str]) -> None:
         if marker and (row := pc.index(cells, marker).as_py()) >= 0:
             remedy = f"or pass {option('ignore', name)}"
             raise table.error(f"the column {shown(name)} holds {meaning}, {remedy}.", row, name)
-        if cells.nbytes <= MAX_CELL:
+        if cells.get_total_buffer_size() <= MAX_CELL:
             continue
         if (is_long := mask(pc.greater(pc.binary_length(cells), MAX_CELL))).any():
             raise table.error(
