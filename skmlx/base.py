@@ -16,6 +16,7 @@ from sklearn.utils.validation import validate_data
 from skmlx._data.features import Features, Table, as_rows, check_numeric, count_rows, take_rows
 from skmlx._data.labels import Labels, LabelSpace, read_labels
 from skmlx._data.training import TrainingSet, number_groups
+from skmlx._data.vectors import has_vector_cells, spread_vectors
 from skmlx._estimator import NativeModel, missing_labels_error
 from skmlx._kernels.product import sigmoid
 from skmlx._kernels.ranking import top_k
@@ -138,6 +139,9 @@ class MultilabelClassifier(NativeModel, ClassifierMixin, BaseEstimator):
     def _check_features(self, X: Features) -> Features:
         return check_numeric(X)
 
+    def _reads_numbers(self) -> bool:
+        return not self.takes_raw_features
+
     def _has_probabilities(self) -> bool:
         return True
 
@@ -201,6 +205,8 @@ class MultilabelClassifier(NativeModel, ClassifierMixin, BaseEstimator):
             raise missing_labels_error(self)
         self._remember_labels(labels.space)
         per_cell = self.takes_cell_weights and not labels.space.is_classes
+        if labels.space.named and set(getattr(weight, "columns", ())) == set(self.label_names_):
+            weight = weight[self.label_names_.tolist()]
         weight = check_sample_weight(weight, len(labels), self.n_labels_ if per_cell else None)
         groups = number_groups(groups, len(labels))
         return TrainingSet(X, labels.model_columns(), weight, groups, params)
@@ -221,6 +227,8 @@ class MultilabelClassifier(NativeModel, ClassifierMixin, BaseEstimator):
 
     def _check_rows(self, X: Features, reset: bool) -> Features:
         X = as_rows(X)
+        if has_vector_cells(X) and self._reads_numbers():
+            X = spread_vectors(X)
         if not reset and hasattr(X, "columns") and hasattr(self, "feature_names_in_"):
             names = self.feature_names_in_.tolist()
             is_reordered = list(X.columns) != names and set(names) <= set(X.columns)

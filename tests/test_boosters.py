@@ -18,7 +18,7 @@ from xgboost import XGBClassifier
 import skmlx
 from skmlx.metrics import get_scorer
 from skmlx.model_selection import cross_val_predict
-from tests.estimators import learnable
+from tests.estimators import features_for, learnable
 
 CAT = {"iterations": 8, "depth": 2, "learning_rate": 0.8, "verbose": 0, "thread_count": 1}
 CAT |= {"allow_writing_files": False}
@@ -138,3 +138,18 @@ def test_weights_reach_a_model_that_knows_no_routing():
         model = skmlx.BinaryRelevance(BOOSTERS["catboost"]).fit(X, Y, sample_weight=weight)
     direct = clone(BOOSTERS["catboost"]).fit(X, Y[:, 0], sample_weight=weight)
     assert_allclose(model.predict_proba(X)[:, 0], direct.predict_proba(X)[:, 1])
+
+
+@pytest.mark.parametrize("classes", [["no", "yes"], ["a", "b", "c", "rare"], [0, 2, 3, 1]])
+@pytest.mark.parametrize("wrapper", WRAPPERS)
+def test_xgboost_takes_any_classes_even_if_a_fold_lacks_one(wrapper, classes):
+    index = np.arange(120) % min(3, len(classes))
+    index[0] = len(classes) - 1
+    X, y = features_for(None, np.eye(4)[index]), np.array(classes)[index]
+    assert np.mean(WRAPPERS[wrapper](XGBOOST).fit(X, y).predict(X) == y) > 0.95
+
+
+def test_a_stack_keeps_the_validation_set_from_its_second_level():
+    X, Y = learnable(None, 2)
+    model = skmlx.StackingClassifier(skmlx.BinaryRelevance(XGBOOST), cv=2)
+    assert model.fit(X, Y, eval_set=[(X, Y)]).estimators_[0].estimators_[1].evals_result()

@@ -9,6 +9,8 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.metrics import log_loss
 from sklearn.model_selection import GridSearchCV, GroupKFold, TunedThresholdClassifierCV
+from sklearn.multiclass import OneVsRestClassifier
+from sklearn.multioutput import MultiOutputClassifier
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
@@ -64,6 +66,8 @@ INNER = {
     ),
     "search per label": lambda: BinaryRelevance(search(Witness(), {"knob": [0]})),
     "their calibration": lambda: BinaryRelevance(CalibratedClassifierCV(Witness(), cv=2)),
+    "theirs in theirs": lambda: OneVsRestClassifier(CalibratedClassifierCV(Witness(), cv=2)),
+    "ours in theirs": lambda: MultiOutputClassifier(skmlx.CalibratedClassifier(Witness())),
     "their tuner": lambda: BinaryRelevance(TunedThresholdClassifierCV(Witness(), cv=2)),
 }
 WRAPPERS = [
@@ -116,6 +120,12 @@ def test_the_folds_that_choose_C_keep_groups_whole(strategy, routing, monkeypatc
     getattr(skmlx, strategy)(skmlx.LinearClassifierCV(Cs=2, cv=2)).fit(X, Y, groups=GROUPS)
     assert straddled
     assert not any(straddled)
+
+
+def test_folds_that_groups_cannot_reach_are_named():
+    inner = search(CalibratedClassifierCV(KNeighborsClassifier(1), cv=2), {"cv": [2]}, cv=2)
+    with pytest.warns(UserWarning, match="folds of CalibratedClassifierCV cannot keep groups"):
+        BinaryRelevance(inner).fit(X, Y, groups=GROUPS)
 
 
 def test_cross_val_predict_passes_groups_on(routing):

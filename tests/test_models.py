@@ -1,11 +1,13 @@
 """Reading models that are not ours."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from imblearn.pipeline import make_pipeline as make_sampling_pipeline
 from imblearn.under_sampling import RandomUnderSampler
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import TunedThresholdClassifierCV
 from sklearn.multiclass import OneVsRestClassifier
@@ -79,3 +81,32 @@ def test_a_decision_wrapper_fits_a_single_target_model_for_each_label(name, base
     )
     assert_array_equal(bare.predict(X), spelled_out.predict(X))
     assert bare.score(X, Y) > 0.9
+
+
+@pytest.mark.parametrize("model", [skmlx.LinearClassifier(), OneVsRestClassifier(LinearSVC())])
+def test_tags_are_not_matched_by_position_with_a_model_that_has_no_names(model):
+    X, Y = learnable(None, 3)
+    shifted = [np.array(list("bcd"))[row > 0].tolist() for row in Y]
+    fitted = clone(model).fit(X, Y)
+    with pytest.raises(ValueError, match="encode_labels"):
+        get_scorer("f1_micro")(fitted, X, shifted)
+    with pytest.raises(ValueError, match="encode_labels"):
+        skmlx.ThresholdClassifier(FrozenEstimator(fitted)).fit(X, shifted)
+
+
+def test_a_frame_of_cell_weights_is_matched_by_name():
+    X, Y = learnable(None, 3)
+    Y = pd.DataFrame(Y, columns=list("abc"))
+    weight = 1 + Y * [0, 5, 50]
+    first, second = (skmlx.LinearClassifier().fit(X, Y, w) for w in (weight, weight[list("cab")]))
+    assert_array_equal(first.coef_, second.coef_)
+
+
+@pytest.mark.parametrize(
+    "model", [skmlx.LinearClassifier(), skmlx.ClassifierChain(), skmlx.MLkNN()]
+)
+def test_arrays_in_cells_are_numbers(model):
+    X, Y = learnable(None, 3)
+    expected = clone(model).fit(X, Y).predict_proba(X)
+    for cells in pd.Series(list(X)), pd.DataFrame({"first": X[:, 0], "rest": list(X[:, 1:])}):
+        assert_allclose(clone(model).fit(cells, Y).predict_proba(cells), expected, atol=1e-6)

@@ -71,6 +71,10 @@ class TrainingSet(Generic[F]):
     def with_features(self, X: G) -> "TrainingSet[G]":
         return TrainingSet(X, self.labels, self.weight, self.groups, self.params)
 
+    def without_validation(self) -> Self:
+        params = {name: v for name, v in self.params.items() if not _VALIDATION.search(name)}
+        return replace(self, params=params)
+
     def counted(self) -> Self:
         """Leave out the rows that have no weight."""
         weight = self.row_weight

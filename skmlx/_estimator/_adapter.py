@@ -49,9 +49,12 @@ class FittedModel:
         if isinstance(model, FrozenEstimator):
             # Fail now, not at the first prediction, if it is unfitted or has other columns.
             check_is_fitted(model.estimator)
+            cls.of(model, space)
             frozen = cls(model, space)
             frozen.scores(take_rows(data.X, slice(1)))
             return frozen
+        if space.is_classes and _needs_numbered_classes(model):
+            return cls._fit_numbered(model, data)
         is_frozen_inside = any(isinstance(layer, FrozenEstimator) for layer in layers(model))
         if isinstance(final_estimator(model), NativeModel) or is_frozen_inside or space.exclusive:
             return cls(fit_model(model, data), space)
@@ -64,9 +67,31 @@ class FittedModel:
         return cls(model, space, learnt, prior)
 
     @classmethod
+    def _fit_numbered(cls, model: Any, data: TrainingSet) -> Self:
+        """Show the model the classes that these rows have as 0, 1, 2..."""
+        learnt = np.flatnonzero(data.labels.named_columns().counts()[0])
+        numbered = LabelSpace(np.arange(len(learnt)), "classes")
+
+        def renumber(rows: TrainingSet) -> TrainingSet:
+            labels = Labels(numbered, rows.labels.named_columns().on[:, learnt])
+            is_known = np.diff(labels.on.indptr) > 0
+            return replace(rows, labels=labels.model_columns()).take(np.flatnonzero(is_known))
+
+        fit_model(model, convert_with_eval_sets(data, renumber))
+        return cls(model, data.labels.space, learnt, np.zeros(len(data.labels.space.names)))
+
+    @classmethod
     def of(cls, model: Any, target: LabelSpace) -> Self:
         """Read a fitted model in its own columns; `target` names those that it only numbers."""
-        return cls(model, _output_space(model, target))
+        space = _output_space(model, target)
+        is_positional = space is target and not isinstance(final_estimator(model), NativeModel)
+        are_positions = target.names.tolist() == list(range(len(target.names)))
+        if target.form == "tags" and (is_positional or not space.named) and not are_positions:
+            raise ValueError(
+                "Y holds tags, but the model was fitted on columns without names, so they cannot "
+                "be matched. Pass encode_labels(tags, labels=...) with the training columns."
+            )
+        return cls(model, space)
 
     @classmethod
     def probed(cls, model: Any, X: Features) -> Self:
@@ -101,7 +126,11 @@ class FittedModel:
                 return scores
             lowest = -self.constant_margin if are_margins else 0
             return rearranged(scores, self._own_space, self.space, lowest)
-        prior = np.append(1 - self.prior, self.prior) if self.space.binary else self.prior
+        prior = (
+            np.append(1 - self.prior, self.prior)
+            if len(self.prior) < len(self.space.names)
+            else self.prior
+        )
         constants = self.constant_margin * (2 * prior - 1) if are_margins else prior
         scores = np.tile(constants, (count_rows(X), 1))
         if not self.is_constant:
@@ -120,7 +149,8 @@ class FittedModel:
 
     def classes(self, X: Features) -> np.ndarray:
         """The predictions of a model of classes, which some libraries give as a column."""
-        return np.ravel(self.model.predict(acceptable_features(self.model, X)))
+        predicted = np.ravel(self.model.predict(acceptable_features(self.model, X)))
+        return predicted if self.learnt is None else self.space.names[self.learnt[predicted]]
 
     def top_k(self, X: Features, k: int) -> tuple[np.ndarray, np.ndarray]:
         """The columns and scores of each row's `k` best labels, best first."""
@@ -143,7 +173,8 @@ class FittedModel:
     @cached_property
     def _own_space(self) -> LabelSpace:
         if self.learnt is not None:
-            return LabelSpace(self.learnt, "matrix")
+            form: Any = "classes" if self.space.is_classes else "matrix"
+            return LabelSpace(np.arange(len(self.learnt)), form)
         return _output_space(self.model, self.space)
 
     @cached_property
@@ -205,6 +236,11 @@ def rearranged(
     moved = scores[:, source]
     moved[:, source < 0] = fill
     return moved
+
+
+def _needs_numbered_classes(model: Any) -> bool:
+    """XGBoost refuses any classes but 0, 1, 2..., and has no tag that says so."""
+    return hasattr(final_estimator(model), "get_xgb_params")
 
 
 def _output_space(model: Any, target: LabelSpace) -> LabelSpace:

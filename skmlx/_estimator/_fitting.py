@@ -1,23 +1,18 @@
 """Hand a `TrainingSet` to any model's ``fit``, in the words that this model understands."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
-from numbers import Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn import get_config
-from sklearn.frozen import FrozenEstimator
-from sklearn.model_selection import GroupKFold, StratifiedGroupKFold
-from sklearn.multioutput import ClassifierChain
 from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping
 from sklearn.utils.validation import has_fit_parameter
 
 from skmlx._data.labels import Labels
 from skmlx._data.training import TrainingSet
+from skmlx._estimator._grouping import whole_groups
 from skmlx._estimator._nesting import (
     acceptable_features,
     final_estimator,
@@ -34,7 +29,7 @@ def fit_model(model: Any, data: TrainingSet, target: Any = None) -> Any:
         return model.fit(data.X, data.labels, **fit_arguments(model, data))
     inner = final_estimator(model)
     target = _plain(data.labels, inner) if target is None else target
-    with _whole_groups(model, data, target):
+    with whole_groups(model, data, target):
         params = {name: _plain(value, inner) for name, value in fit_arguments(model, data).items()}
         model.fit(acceptable_features(model, data.X), target, **params)
     return model
@@ -108,33 +103,3 @@ def _plain(value: Any, inner: Any) -> Any:
     if is_native and target.dtype.kind in "OU":
         return pd.Series(target, dtype="category")  # known to be classes, not joined tags
     return target
-
-
-def _group_splitter(model: Any, groups: np.ndarray, target: Any) -> Any:
-    """The splitter for a model of another library that has a `cv`, or None if it has none."""
-    cv = getattr(model, "cv", ())
-    if isinstance(model, NativeModel | FrozenEstimator):
-        return None
-    # None means five folds, except in scikit-learn's chain, where it means no folds.
-    if isinstance(cv, Real) or (cv is None and not isinstance(model, ClassifierChain)):
-        n_folds = min(cv if isinstance(cv, int) else 5, len(np.unique(groups)))
-        are_classes = np.ndim(target) == 1 and target.dtype.kind != "f"
-        return (StratifiedGroupKFold if are_classes else GroupKFold)(max(2, n_folds))
-    return cv if hasattr(cv, "get_n_splits") else None
-
-
-@contextmanager
-def _whole_groups(model: Any, data: TrainingSet, target: Any) -> Iterator[None]:
-    """For one fit, give a search or another model with a `cv` folds that keep groups whole."""
-    outermost = next(layer for layer in layers(model) if not isinstance(layer, Pipeline))
-    splitter = None
-    if data.groups is not None and not resamples(model):
-        splitter = _group_splitter(outermost, data.groups, target)
-    if splitter is None:
-        yield
-        return
-    given, outermost.cv = outermost.cv, list(splitter.split(data.X, target, data.groups))
-    try:
-        yield
-    finally:
-        outermost.cv = given

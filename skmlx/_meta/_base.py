@@ -78,6 +78,10 @@ class MetaEstimator(MultilabelClassifier):
     def _new_base(self, rng: np.random.Generator | None = None) -> Any:
         return self._copy(self._base(), rng, getattr(self, "n_jobs", None))
 
+    def _reads_numbers(self) -> bool:
+        readers = self._feature_readers()
+        return all(isinstance(m, MultilabelClassifier) and m._reads_numbers() for m in readers)
+
     def _has_probabilities(self) -> bool:
         return hasattr(self._base(), "predict_proba")
 

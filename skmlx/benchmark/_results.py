@@ -14,11 +14,10 @@ from skmlx.benchmark._format1 import migrate
 from skmlx.benchmark._latex import latex_table
 from skmlx.benchmark._records import BASELINE, Cell, DataSummary, Settings
 from skmlx.benchmark._report import render
-from skmlx.benchmark._statistics import jackknife_error
 from skmlx.benchmark._store import check_free, write_text
 from skmlx.benchmark._table import overview, terminal_text, terminal_view
 from skmlx.benchmark._verdict import Verdict, judge_one, judge_several
-from skmlx.metrics import find_metric
+from skmlx.metrics import find_metric, jackknife_error
 
 FORMAT = "skmlx-results"
 FORMAT_VERSION = 2

@@ -25,11 +25,6 @@ def jackknife_paired_test(scores: np.ndarray, partial_scores: np.ndarray) -> np.
     return _paired_test(scores, partial_scores, _jackknife_factor(len(partial_scores)))
 
 
-def jackknife_error(partial_scores: np.ndarray) -> float:
-    """The standard error of a score, from its values with one block of rows left out."""
-    return float(np.sqrt(np.var(partial_scores, ddof=1) * _jackknife_factor(len(partial_scores))))
-
-
 def friedman_test(scores: np.ndarray) -> tuple[float, np.ndarray]:
     """Compare columns by their ranks within each row, a data set (Demšar 2006).
 

@@ -11,7 +11,7 @@ from joblib import parallel_config
 from skmlx._runtime.display import shown
 from skmlx.benchmark import OUTPUTS, Interrupted, compare, strategies
 from skmlx.cli._output import check_output, console, say
-from skmlx.cli._reading import ignored_column, read_data
+from skmlx.cli._reading import ignored_column, kept_columns, read_data, read_with_split_columns
 from skmlx.cli._times import times_of
 from skmlx.datasets import Dataset, make_multilabel
 
@@ -23,8 +23,7 @@ def run(args: Namespace) -> int:
         args.strategies, base=args.base, peers=args.peers, n_jobs=None if spread else -1
     )
     paths = dict(zip(_names(args.files), args.files, strict=True))
-    ignore = [columns for columns in (args.groups, args.time, args.ignore) if columns] or None
-    data = {name: read_data(path, args, ignore=ignore) for name, path in paths.items()}
+    data = {name: read_with_split_columns(path, args) for name, path in paths.items()}
     tests = zip(data, args.test, strict=False)
     test = {name: read_data(path, args, like=data[name], ignore=None) for name, path in tests}
     groups = {name: ignored_column(data[name], args.groups) for name in data if args.groups}
@@ -75,17 +74,11 @@ def _check(args: Namespace) -> None:
 
 def _kept(data: dict[str, Dataset], keep: str | None) -> dict[str, list[Any]]:
     """The columns of --keep that each data set has: by name, or in a matrix by position."""
-    wanted = [name.strip() for name in keep.split(",")] if keep else []
-    kept: dict[str, list[Any]] = {}
-    for column in wanted:
-        owners = [name for name in data if column in list(data[name].feature_names)]
-        if not owners:
+    for column in keep.split(",") if keep else []:
+        if not any(column.strip() in each.feature_names for each in data.values()):
             raise ValueError(f"--keep names {shown(column)}, but no FILE has such a feature.")
-        for name in owners:
-            is_frame = hasattr(data[name].X, "columns")
-            position = list(data[name].feature_names).index(column)
-            kept.setdefault(name, []).append(column if is_frame else position)
-    return kept
+    kept = {name: kept_columns(each, keep, strict=False) for name, each in data.items()}
+    return {name: columns for name, columns in kept.items() if columns}
 
 
 @contextmanager

@@ -3,7 +3,8 @@
 from argparse import Namespace
 
 from skmlx.cli._output import say, show_figures, show_frame
-from skmlx.cli._reading import read_data
+from skmlx.cli._overview import show_overview
+from skmlx.cli._reading import read_with_split_columns
 from skmlx.datasets import describe
 
 _WORDS = {
@@ -23,8 +24,10 @@ _WORDS = {
 
 def run(args: Namespace) -> None:
     for path in args.files:
-        found = describe(read_data(path, args), n_pairs=args.top)
+        data = read_with_split_columns(path, args)
         say(path, "bold")
+        show_overview(data, args)
+        found = describe(data, n_pairs=args.top)
         show_figures({_WORDS.get(name, name): value for name, value in found.summary().items()})
         counts = found.label_counts.head(args.top).rename_axis("label").reset_index()
         show_frame("Commonest labels", counts.assign(share=counts["rows"] / found.n_rows))

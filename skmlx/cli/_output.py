@@ -38,13 +38,13 @@ def show_figures(figures: Mapping[str, Any]) -> None:
     console().print(table)
 
 
-def show_frame(title: str, frame: pd.DataFrame) -> None:
+def show_frame(title: str, frame: pd.DataFrame, width: int = 60) -> None:
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for name, dtype in frame.dtypes.items():
         side: Any = "right" if dtype.kind in "iuf" else "left"
         table.add_column(_shown(name), justify=side, overflow="fold")
     for row in frame.itertuples(index=False):
-        table.add_row(*map(_shown, row))
+        table.add_row(*(_shown(cell, width) for cell in row))
     console().print(Text(), Text(title, "bold"), table, sep="\n")
 
 
@@ -124,8 +124,8 @@ def _cell(value: Any, sep: str) -> Any:
     return spreadsheet_text(value) if isinstance(value, str) else value
 
 
-def _shown(value: Any) -> Text:
+def _shown(value: Any, width: int = 60) -> Text:
     if isinstance(value, float):
         digits = 5 if 0 < abs(value) < 0.01 else 3
         return Text("n/a" if pd.isna(value) else f"{value:,.{digits}f}")
-    return Text(f"{value:,}" if isinstance(value, int) else printable(value, 60))
+    return Text(f"{value:,}" if isinstance(value, int) else printable(value, width))

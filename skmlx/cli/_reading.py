@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from skmlx._runtime.display import shown
 from skmlx.datasets import Dataset, load_file
 
 # The options have the names of load_file's parameters.
@@ -20,6 +21,21 @@ def reading_options(args: Namespace) -> dict[str, Any]:
 def read_data(path: Path | list[Path], args: Namespace, **overrides: Any) -> Dataset:
     """Read one file, or several as one."""
     return load_file(path, **reading_options(args) | overrides)
+
+
+def read_with_split_columns(path: Path | list[Path], args: Namespace) -> Dataset:
+    """Read data whose --groups and --time columns are no features, but among the ignored."""
+    ignore = [columns for columns in (args.groups, args.time, args.ignore) if columns]
+    return read_data(path, args, ignore=ignore or None)
+
+
+def kept_columns(data: Dataset, keep: str | None, strict: bool = True) -> list[Any] | None:
+    """The features that --keep names: by name, or in a matrix by position."""
+    wanted, names = [name.strip() for name in keep.split(",")] if keep else [], data.feature_names
+    if strict and (lacking := [name for name in wanted if name not in names]):
+        raise ValueError(f"--keep names {shown(lacking[0])}, but {data.name} has no such feature.")
+    is_frame = hasattr(data.X, "columns")
+    return [name if is_frame else names.index(name) for name in wanted if name in names] or None
 
 
 def with_ignored(args: Namespace, column: str | None) -> Any:

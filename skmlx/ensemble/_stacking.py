@@ -117,7 +117,7 @@ class StackingClassifier(Committee):
             rows, part = held_out_scores(model, data, folds, self.n_jobs)
             scores.append(part)
         self._fit_members(members, data)
-        tested = data.take(rows)
+        tested = data.take(rows).without_validation()  # which has the first level's features
         self.final_ = FittedModel.fit(final, tested.with_features(self._join(tested.X, scores)))
 
     def _join(self, X: Features, scores: list[np.ndarray]) -> Features:

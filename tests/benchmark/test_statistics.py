@@ -13,9 +13,9 @@ from skmlx.benchmark._statistics import (
     corrected_paired_test,
     friedman_test,
     holm,
-    jackknife_error,
     jackknife_paired_test,
 )
+from skmlx.metrics import jackknife_error
 
 seeds = st.integers(0, 10_000)
 

@@ -1,0 +1,53 @@
+"""Show how a file was read, before anything is learnt from it."""
+
+from argparse import Namespace
+from collections import Counter
+
+import numpy as np
+import pandas as pd
+
+from skmlx._runtime.display import listed
+from skmlx._runtime.options import in_shell_words
+from skmlx.cli._output import say, show_frame
+from skmlx.cli._reading import kept_columns
+from skmlx.datasets import Dataset
+from skmlx.model_selection import RelatedRows
+from skmlx.preprocessing import ColumnRole, column_roles
+
+# Of more columns than this, those that are used are only counted.
+_MOST_COLUMNS = 30
+
+
+def show_overview(data: Dataset, args: Namespace) -> RelatedRows:
+    """Print the rows, labels and columns, and return the rows that belong together."""
+    labels, keep = data.labels, kept_columns(data, args.keep)
+    roles = column_roles(data.X, labels, keep=keep, day_first=args.day_first)
+    related = RelatedRows.of(data.X, labels, roles, keep)
+    commonest = labels.space.names[np.argsort(-labels.counts()[0], kind="stable")]
+    kind = "classes" if labels.space.is_classes else "labels"
+    n_unlabelled = np.count_nonzero(np.diff(labels.on.indptr) == 0)
+    say(f"Read {len(labels):,} rows and {labels.shape[1]:,} {kind}: {listed(commonest, 6)}.")
+    say(f"Rows with no label: {n_unlabelled:,}. Copies of another row: {related.n_copies:,}.")
+    for note in data.notes:
+        say(in_shell_words(note, vars(args)))
+    _show_columns(data, roles, args)
+    return related
+
+
+def _show_columns(data: Dataset, roles: list[ColumnRole], args: Namespace) -> None:
+    is_wide = len(roles) > _MOST_COLUMNS
+    rows = [
+        (name, column.role if column.is_used else f"{column.role}, set aside", column.reason)
+        for name, column in zip(data.feature_names, roles, strict=True)
+        if not (is_wide and column.is_used)
+    ]
+    if is_wide:
+        counts = Counter(column.role for column in roles if column.is_used)
+        rows += [(f"{count:,} columns", role, "") for role, count in counts.items()]
+    options = {args.groups: "named by --groups", args.time: "named by --time"}
+    for name in [] if data.ignored is None else data.ignored.columns[:_MOST_COLUMNS]:
+        rows.append((name, "not a feature", options.get(name, "ignored")))
+    show_frame("Columns", pd.DataFrame(rows, columns=["column", "role", "reason"]), width=200)
+    if not all(column.is_used for column in roles):
+        say("To learn from a column that is set aside, name it in --keep.")
+    say("")
