@@ -8,7 +8,7 @@ import pandas as pd
 
 def has_vector_cells(X: Any) -> bool:
     if isinstance(X, pd.DataFrame):
-        objects = np.flatnonzero(X.dtypes.to_numpy() == object) if len(X) else []
+        objects = [at for at, dtype in enumerate(X.dtypes) if dtype.kind == "O" and len(X) > 0]
         return any(_is_vector(X.iat[0, at]) for at in objects)
     is_column = isinstance(X, pd.Series | np.ndarray) and X.dtype == object and X.ndim == 1
     return is_column and _is_vector(next(iter(X), None))
