@@ -22,6 +22,7 @@ from skmlx import (
     TunedThresholdClassifier,
 )
 from skmlx.metrics import UnseenLabelsWarning, get_scorer
+from skmlx.preprocessing import encode_labels
 from tests.estimators import learnable
 
 X, Y = learnable(None, n_labels=3)
@@ -65,7 +66,7 @@ def test_a_frozen_model_is_not_refitted_and_keeps_its_columns(wrapper):
 @each_wrapper
 def test_a_frozen_forest_or_binary_model_is_taken(wrapper):
     forest = FrozenEstimator(RandomForestClassifier(5, random_state=0).fit(X, Y))
-    assert wrapper(forest).fit(X, TAGS).score(X, TAGS) > 0.9
+    assert wrapper(forest).fit(X, encode_labels(TAGS)).score(X, TAGS) > 0.9
     y = NAMES[Y[:, 0]]
     assert wrapper(FrozenEstimator(LinearSVC().fit(X, y))).fit(X, y).score(X, y) > 0.9
 
@@ -90,7 +91,8 @@ def test_weights_reach_the_base_model(wrapper, routing):
 
 def test_groups_keep_twin_rows_from_flattering_the_model():
     groups = np.arange(240) // 2
-    noise = np.random.default_rng(0).random((120, 5))[groups]
+    rng = np.random.default_rng(0)
+    noise = rng.random((120, 5))[groups] + rng.normal(scale=1e-3, size=(240, 5))
     model = TunedThresholdClassifier(KNeighborsClassifier(1), scoring="hamming_loss")
     assert model.fit(noise, Y[groups]).best_score_ > -0.25
     assert model.fit(noise, Y[groups], groups=groups).best_score_ < -0.3
