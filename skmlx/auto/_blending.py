@@ -10,13 +10,17 @@ from sklearn.pipeline import Pipeline
 from skmlx._data.features import Matrix
 from skmlx._data.labels import Labels
 from skmlx._data.training import TrainingSet
+from skmlx._estimator import JointLearner
 from skmlx._runtime.parallel import run_tasks
 from skmlx.auto._portfolio import Candidate
+from skmlx.auto._table import Table
 from skmlx.ensemble import VotingClassifier
 from skmlx.model_selection import Split, out_of_fold
 
 # A lighter member is not worth its time and its room.
 _LEAST_WEIGHT = 0.04
+
+Members = list[tuple[Any, float]]
 
 
 class Trial(NamedTuple):
@@ -29,6 +33,7 @@ class Trial(NamedTuple):
 def run_trials(
     candidates: list[Candidate],
     data: TrainingSet,
+    table: Table | None,
     folds: list[Split],
     with_sets: bool,
     n_jobs: int | None,
@@ -36,22 +41,21 @@ def run_trials(
     """Rows come in the order of the folds, whose test rows must be sorted."""
     transformers = list(dict.fromkeys(candidate.transformer for candidate in candidates))
     features = list(run_tasks(_features, transformers, data.X, n_jobs=n_jobs, on="threads"))
-    tasks = [
-        (
-            candidate.model,
-            transformers.index(candidate.transformer),
-            fold,
-            with_sets and candidate.is_joint,
-        )
-        for candidate in candidates
-        for fold in folds
-    ]
-    views = [data.with_features(X) for X in features]
-    results = run_tasks(_run_fold, tasks, views, n_jobs=n_jobs, on="threads")
-    parts = iter(list(results))
+    views, tasks = [data.with_features(X) for X in features], []
+    # The dearest go first, so that no thread is left alone with one at the end.
+    for candidate in sorted(candidates, key=lambda candidate: -candidate.seconds):
+        view = transformers.index(candidate.transformer)
+        if candidate.reads_table:
+            own = data if table is None else data.with_features(table.frame)
+            model = candidate.model
+            view = len(views)
+            views.append(model.share(own) if isinstance(model, JointLearner) else own)
+        tasks += [(candidate, view, fold, with_sets and candidate.is_joint) for fold in folds]
+    results = list(run_tasks(_run_fold, tasks, views, n_jobs=n_jobs, on="threads"))
     trials = []
-    for _ in candidates:
-        proba, sets = zip(*(next(parts) for _ in folds), strict=True)
+    for candidate in candidates:
+        parts = [part for task, part in zip(tasks, results, strict=True) if task[0] is candidate]
+        proba, sets = zip(*parts, strict=True)
         trials.append(Trial(np.vstack(proba), None if sets[0] is None else np.vstack(sets)))
     return trials
 
@@ -60,10 +64,10 @@ def _features(transformer: Any, X: Matrix) -> Matrix:
     return X if transformer is None else clone(transformer).fit_transform(X)
 
 
-def _run_fold(task: tuple[Any, int, Split, bool], views: list[TrainingSet]) -> Trial:
-    model, view, fold, with_sets = task
+def _run_fold(task: tuple[Candidate, int, Split, bool], views: list[TrainingSet]) -> Trial:
+    candidate, view, fold, with_sets = task
     methods = ["predict_proba", "predict"] if with_sets else ["predict_proba"]
-    _, (proba, *sets) = out_of_fold(model, views[view], [fold], methods, n_jobs=1)
+    _, (proba, *sets) = out_of_fold(candidate.model, views[view], [fold], methods, n_jobs=1)
     return Trial(proba.astype(np.float32), sets[0].toarray() if with_sets else None)
 
 
@@ -92,22 +96,31 @@ def blend(trials: list[Trial], weights: np.ndarray) -> np.ndarray:
     return total
 
 
-def mixture(candidates: list[Candidate], weights: np.ndarray) -> Any:
+def mixture(
+    candidates: list[Candidate], weights: np.ndarray, table: Table | None, n_jobs: int | None
+) -> Any:
     """Build the unfitted model that averages the candidates, with each transformer once."""
-    members = []
     used = [(c, weight) for c, weight in zip(candidates, weights.tolist(), strict=True) if weight]
-    for transformer in dict.fromkeys(candidate.transformer for candidate, _ in used):
-        group = [(c.model, weight) for c, weight in used if c.transformer is transformer]
-        if transformer is None:
-            members += group
-        else:
-            pipeline = Pipeline([("features", transformer), ("model", _vote(group))])
-            members.append((pipeline, sum(weight for _, weight in group)))
-    return _vote(members)
+    trees = [(c.model, weight) for c, weight in used if c.reads_table]
+    others = [(c, weight) for c, weight in used if not c.reads_table]
+    members = []
+    for transformer in dict.fromkeys(candidate.transformer for candidate, _ in others):
+        group = [(c.model, weight) for c, weight in others if c.transformer is transformer]
+        members += _after(transformer, group, n_jobs)
+    members = _after(None if table is None else table.encoder, members, n_jobs)
+    return _vote(trees + members, n_jobs)
 
 
-def _vote(members: list[tuple[Any, float]]) -> Any:
+def _after(transformer: Any, members: Members, n_jobs: int | None) -> Members:
+    """Put `members` behind `transformer`, as one member that has the weight of them all."""
+    if transformer is None or not members:
+        return members
+    pipeline = Pipeline([("features", transformer), ("model", _vote(members, n_jobs))])
+    return [(pipeline, sum(weight for _, weight in members))]
+
+
+def _vote(members: Members, n_jobs: int | None) -> Any:
     if len(members) == 1:
         return members[0][0]
     named = [(f"{type(m).__name__.lower()}-{at}", m) for at, (m, _) in enumerate(members, 1)]
-    return VotingClassifier(named, weights=[weight for _, weight in members])
+    return VotingClassifier(named, weights=[weight for _, weight in members], n_jobs=n_jobs)

@@ -22,8 +22,9 @@ from skmlx._estimator import (
 from skmlx._runtime.checks import Seed, check_option, make_rng
 from skmlx.auto._decisions import as_classifier, untuned_rule
 from skmlx.auto._estimate import Estimate, estimate, no_estimate
-from skmlx.auto._portfolio import EFFORTS, choose_candidates
+from skmlx.auto._portfolio import EFFORTS, Portfolio, needs_tree
 from skmlx.auto._search import Search, search_folds
+from skmlx.auto._table import Table, as_table, needs_table
 from skmlx.base import MultilabelClassifier
 from skmlx.metrics import Metric, parse_scoring
 from skmlx.model_selection import RelatedRows
@@ -44,8 +45,9 @@ class AutoClassifier(MultilabelClassifier):
     """Try several models, blend those that help, calibrate, and tune the decision for a metric.
 
     `X` may be numbers, a sparse matrix, raw text or a mixed frame. The shape of the data decides
-    what is tried: logistic regression in several forms, output codes, extra trees, kernel
-    models, neighbours, chains and a label powerset, or a label tree if labels are very many.
+    what is tried: logistic regression in several forms, boosted trees, a randomised forest,
+    kernel models, output codes, neighbours, chains and a label powerset, or a label tree if
+    labels are very many.
     Identifiers and copies of the labels are set aside. Rows that share a group or a repeating
     identifier, and copies of a row, stay in one fold.
 
@@ -55,7 +57,7 @@ class AutoClassifier(MultilabelClassifier):
         A name from `skmlx.metrics.get_scorer_names`, such as "f1_macro", "f1_samples",
         "subset_accuracy", "hamming_loss" or "precision_at_3" (which predicts three labels).
     effort : {"fast", "normal", "best"}, default="normal"
-        How much to try: "fast" keeps to linear models, and "best" may take fifteen times as
+        How much to try: "fast" keeps to linear models, and "best" may take forty times as
         long as "normal".
     cv : int, splitter or list of (train, test), default=None
         The folds on which models are chosen and scored. None leaves their number to `effort`.
@@ -151,15 +153,24 @@ class AutoClassifier(MultilabelClassifier):
             if len(data) - related.n_copies < FEWEST_ROWS:
                 model, board, result = self._fit_untuned(encoded, metric, seed)
             else:
-                model, board, result = self._search(encoded, metric, seed)
+                table = None
+                if self._tries_trees(encoded) and needs_table(encoder):
+                    encoder, table, matrix = as_table(data, encoder)
+                    encoded = encoded.with_features(matrix)
+                model, board, result = self._search(encoded, table, metric, seed)
         self.best_estimator_ = Pipeline([("features", encoder), ("model", model)])
         self.best_score_, self.score_interval_ = result.score, result.interval
         self.tables_ = {"leaderboard": board, "labels": result.label_table}
 
-    def _search(self, data: TrainingSet, metric: Metric, seed: int) -> tuple[Any, Board, Estimate]:
+    def _tries_trees(self, data: TrainingSet) -> bool:
+        return EFFORTS[self.effort].n_trees > 0 and not needs_tree(data.X, data.labels)
+
+    def _search(
+        self, data: TrainingSet, table: Table | None, metric: Metric, seed: int
+    ) -> tuple[Any, Board, Estimate]:
         effort = EFFORTS[self.effort]
         folds = search_folds(self.cv, data, effort, seed)
-        search = Search.run(data, folds, metric, effort, seed, self.n_jobs)
+        search = Search.run(data, table, folds, metric, effort, seed, self.n_jobs)
         choice, result = search.best(), estimate(search, seed)
         names = [candidate.name for candidate in search.candidates]
         scores = map(search.score, search.trials)
@@ -167,6 +178,8 @@ class AutoClassifier(MultilabelClassifier):
         if len(board) > 1:
             board.insert(0, ("blend", result.score, np.nan))
         model, params = search.model(choice, seed, self.n_jobs)
+        if table is not None:
+            data = data.with_features(table.frame)
         return fit_model(model, replace(data, params=params)), board, result
 
     def _fit_untuned(
@@ -177,7 +190,7 @@ class AutoClassifier(MultilabelClassifier):
             "be tuned, so the model is a plain linear one. Label more rows.",
             stacklevel=4,
         )
-        first = choose_candidates(data.X, data.labels, EFFORTS["fast"], 1, seed)[0]
+        first = Portfolio(data.X, None, data.labels, EFFORTS["fast"], seed).choose(1)[0]
         model = as_classifier(untuned_rule(data.labels, metric), metric, first.model)
         board = [(first.name, np.nan, 1.0)]
         return fit_model(model, data), board, no_estimate(data.labels, data.weight)

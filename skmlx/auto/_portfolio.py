@@ -4,55 +4,66 @@ Costs are rough seconds on one core, worked out from the shape and never measure
 choice does not depend on the machine or its load.
 """
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse
-from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.feature_selection import SelectKBest
-from sklearn.kernel_approximation import Nystroem
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import Binarizer
 
 from skmlx._data.features import Matrix, is_sparse
 from skmlx._data.labels import Labels
 from skmlx._estimator import NativeModel
+from skmlx.auto._table import Table
+from skmlx.boosting import BoostedTreesClassifier, RandomizedForestClassifier
 from skmlx.ensemble import ChainEnsemble
 from skmlx.linear import Design, LinearClassifier, automatic_C
 from skmlx.neighbors import BRkNN
-from skmlx.preprocessing import chi2
+from skmlx.preprocessing import KernelMap, chi2
 from skmlx.strategies import LabelPowerset, OutputCodeClassifier, usual_length
 from skmlx.tree import LabelTreeClassifier
 
 
 class Effort(NamedTuple):
-    seconds: float  # for all fits of all candidates
+    # For all fits of all candidates. On dense features, the first few give nearly all the gain.
+    sparse_seconds: float
+    dense_seconds: float
     n_folds: int
     enough_rows: int  # folds are left out once this many rows are scored
-    n_trees: int
+    n_trees: int  # of the forest; without any, only linear models are tried
     n_landmarks: int
     kernel_widths: tuple[float, ...]
 
 
 EFFORTS = {
-    "fast": Effort(10, 3, 5_000, 0, 0, ()),
-    "normal": Effort(60, 4, 20_000, 100, 1500, (1.0,)),
-    "best": Effort(900, 6, 200_000, 400, 3000, (1.0, 0.4, 2.0)),
+    "fast": Effort(3, 3, 3, 5_000, 0, 0, ()),
+    "normal": Effort(20, 6, 4, 20_000, 30, 1500, (1.0,)),
+    "best": Effort(240, 240, 6, 200_000, 300, 3000, (1.0, 0.4, 2.0)),
 }
 # No candidate may keep more numbers than this, and beyond it labels get a tree.
 _MAX_MODEL_SIZE = 150_000_000
 _MAX_SETS = 3000
+# One dear candidate must not crowd out all that follow.
+_MAX_SHARE = 0.6
+# Beyond these rows, landmarks are traded for rows, down to the fewest that are of use.
+_ROWS_FOR_ALL_LANDMARKS, _FEWEST_LANDMARKS = 10_000, 500
+# Among more sparse features, as in text, each tells too little for a split.
+_FEATURES_FOR_TREES = 5000
 
 
 @dataclass(frozen=True, eq=False)
 class Candidate:
     name: str
     model: Any
-    seconds: float
+    seconds: float  # for one fit
     size: float
     transformer: Any = None  # applied first; it knows no labels, so folds and candidates share it
+    transformer_seconds: float = 0
+    is_essential: bool = False  # tried whatever it costs
 
     @property
     def is_joint(self) -> bool:
@@ -62,29 +73,14 @@ class Candidate:
     def takes_missing_labels(self) -> bool:
         return isinstance(self.model, NativeModel) and self.model.takes_missing_labels
 
+    @property
+    def reads_table(self) -> bool:
+        return isinstance(self.model, BoostedTreesClassifier | RandomizedForestClassifier)
+
 
 def needs_tree(X: Matrix, labels: Labels) -> bool:
     too_many = labels.shape[1] > 5000 or X.shape[1] * labels.shape[1] > 2 * _MAX_MODEL_SIZE
     return too_many and labels.shape[1] > 100 and labels.missing is None
-
-
-def choose_candidates(
-    X: Matrix, labels: Labels, effort: Effort, n_fits: int, seed: int
-) -> list[Candidate]:
-    """Take the candidates in order of promise, skipping those that the budget cannot pay for."""
-    if needs_tree(X, labels):
-        trees = LabelTreeClassifier(max(1, effort.n_trees // 100), random_state=seed)
-        return [Candidate("label tree", trees, 0, 0)]
-    first, *others = _all_candidates(X, labels, effort, seed)
-    chosen, left = [first], effort.seconds - n_fits * first.seconds
-    for candidate in others:
-        possible = labels.missing is None or candidate.takes_missing_labels
-        # One dear candidate must not crowd out all that follow.
-        affordable = n_fits * candidate.seconds <= min(left, effort.seconds / 2)
-        if possible and affordable and candidate.size <= _MAX_MODEL_SIZE:
-            chosen.append(candidate)
-            left -= n_fits * candidate.seconds
-    return chosen
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,89 +100,176 @@ class _View:
         return LinearClassifier(C=C, class_weight=class_weight, tol=0.01)
 
     def candidate(
-        self, name: str, model: Any, n_columns: int, more_seconds: float = 0
+        self, name: str, model: Any, n_columns: float, more_seconds: float = 0
     ) -> Candidate:
-        per_block = 3e-8 * (self.n_values + 30 * self.n_rows + self.n_features)
-        seconds = per_block * np.ceil(n_columns / 16) + self.seconds + more_seconds
-        size = max(self.n_features * n_columns, 2 * self.n_values if self.transformer else 0)
-        return Candidate(self.name + name, model, seconds, size, self.transformer)
+        per_block = 8e-9 * (self.n_values + 30 * self.n_rows + self.n_features)
+        seconds = per_block * math.ceil(n_columns / 16) + more_seconds
+        size = max(self.n_features * n_columns, self.n_values if self.transformer else 0)
+        return Candidate(self.name + name, model, seconds, size, self.transformer, self.seconds)
 
 
-def _all_candidates(X: Matrix, labels: Labels, effort: Effort, seed: int) -> Iterator[Candidate]:
-    (n_rows, n_features), n_labels = X.shape, labels.shape[1]
-    design = Design(X, centre=True)
-    n_values, n_sets = X.size, min(labels.distinct()[0].shape[0], _MAX_SETS)
-    plain = _View("", None, n_rows, n_features, n_values, automatic_C(design, labels, hinge=False))
-    has_sets = not labels.space.is_classes and n_labels > 1
+@dataclass(frozen=True, eq=False)
+class Portfolio:
+    """The candidates for the matrix `X`. Trees read the `table`, if there is one."""
 
-    def linear(view: _View, factor: float = 1) -> Candidate:
-        model = view.solver(factor)
-        return view.candidate(f"linear, C={model.C:g}", model, n_labels)
+    X: Matrix
+    table: Table | None
+    labels: Labels
+    effort: Effort
+    seed: int
+    n_jobs: int | None = None
 
-    def codes(view: _View) -> Iterator[Candidate]:
-        if has_sets:
-            model = OutputCodeClassifier(view.solver(), random_state=seed)
-            n_bits = usual_length(n_labels)
-            yield view.candidate("output codes", model, n_bits, 5e-12 * n_rows * n_sets * n_bits)
+    def choose(self, n_fits: int) -> list[Candidate]:
+        """Take the candidates in order of promise, skipping those that the budget cannot pay."""
+        if needs_tree(self.X, self.labels):
+            trees = LabelTreeClassifier(max(1, self.effort.n_trees // 75), random_state=self.seed)
+            return [Candidate("label tree", trees, 0, 0)]
+        budget = self.effort.sparse_seconds if is_sparse(self.X) else self.effort.dense_seconds
+        first, *others = self._in_order()
+        chosen, left = [first], budget - n_fits * first.seconds
+        for candidate in others:
+            cost = n_fits * candidate.seconds
+            if all(each.transformer is not candidate.transformer for each in chosen):
+                cost += 2 * candidate.transformer_seconds  # for the folds, and for the result
+            possible = self.labels.missing is None or candidate.takes_missing_labels
+            affordable = candidate.is_essential or cost <= min(left, _MAX_SHARE * budget)
+            if possible and affordable and candidate.size <= _MAX_MODEL_SIZE:
+                chosen.append(candidate)
+                left -= cost
+        return chosen
 
-    def powerset(view: _View, factor: float) -> Iterator[Candidate]:
-        if has_sets:
-            model = LabelPowerset(view.solver(factor), max_sets=_MAX_SETS)
-            yield view.candidate("powerset", model, n_sets)
+    def _in_order(self) -> Iterator[Candidate]:
+        yield self._linear(self._plain)
+        if not self.effort.n_trees:
+            yield from self._variants()
+        elif is_sparse(self.X):
+            yield from self._for_sparse()
+        else:
+            yield from self._for_dense()
 
-    yield linear(plain)
-    yield from codes(plain)
-    yield linear(plain, 4)
-    yield linear(plain, 0.3)
-    if not effort.n_trees:
-        return
+    def _for_dense(self) -> Iterator[Candidate]:
+        yield self._boosted_trees()
+        yield from self._powerset(self._plain, 2)
+        yield self._neighbors()
+        kernels = list(self._kernels())
+        # Of all candidates, these are most often the best, unless label sets are many.
+        for kernel in kernels:
+            yield from self._powerset(kernel, 1)
+        yield self._forest()
+        for kernel in reversed(kernels):
+            yield from self._codes(kernel)
+            yield self._linear(kernel)
+        yield from self._variants()
+        yield from self._chains()
 
-    if is_sparse(X):
+    def _for_sparse(self) -> Iterator[Candidate]:
+        """Such rows are all nearly equally far apart, so a kernel would add little."""
+        X, plain, n_labels = self.X, self._plain, self.labels.shape[1]
+        suits_trees = self.table is not None or X.shape[1] <= _FEATURES_FOR_TREES
+        if suits_trees:
+            yield self._boosted_trees()
+        yield from self._variants()
         yield plain.candidate("linear, balanced", plain.solver(1, "balanced"), 2 * n_labels)
-        if n_features >= 500 and X.data.min(initial=0) >= 0:
-            selection = SelectKBest(chi2, k=n_features // 10)
-            model = make_pipeline(selection, plain.solver(2))
+        if X.shape[1] >= 500 and X.min() >= 0:
+            model = make_pipeline(SelectKBest(chi2, k=X.shape[1] // 10), plain.solver(2))
             yield plain.candidate("linear, best tenth of the features", model, n_labels)
         present = Design(Binarizer().fit_transform(X), centre=True)
-        C = automatic_C(present, labels, hinge=False)
-        presence = _View("features as 0/1: ", Binarizer(), n_rows, n_features, n_values, C)
-        yield linear(presence)
-        yield from codes(presence)
-    yield _trees(X.shape, n_labels, effort, seed)
-    # Rows of many sparse features are all nearly equally far apart; a kernel adds little there.
-    for kernel in [] if sparse.issparse(X) else _kernels(design, effort, seed):
-        yield linear(kernel)
-        yield from codes(kernel)
-        yield from powerset(kernel, 1)
-    neighbors = BRkNN(10, weights="distance", metric="cosine" if n_features > 2 else "euclidean")
-    yield Candidate("neighbours", neighbors, 1e-11 * n_rows * (n_values + 100 * n_rows), n_values)
-    if has_sets:
-        chains = ChainEnsemble(plain.solver(), n_estimators=5, random_state=seed)
-        yield plain.candidate("chains", chains, 10 * n_labels)
-    yield from powerset(plain, 2)
+        C = automatic_C(present, self.labels, hinge=False)
+        presence = _View("features as 0/1: ", Binarizer(), *X.shape, X.size, C)
+        yield self._linear(presence)
+        yield from self._codes(presence)
+        if self.table is not None:
+            yield self._forest()
+        yield self._neighbors()
+        yield from self._chains()
+        yield from self._powerset(plain, 2)
+        if not suits_trees:
+            yield self._boosted_trees()
 
+    @cached_property
+    def _design(self) -> Design:
+        return Design(self.X, centre=True)
 
-def _trees(shape: tuple[int, ...], n_labels: int, effort: Effort, seed: int) -> Candidate:
-    n_rows, n_features = shape
-    seconds = 2e-9 * n_rows * np.log2(n_rows + 1) * n_features**0.5 * (n_labels + 5)
-    # Trees are by far the dearest candidate, and half of them give most of the gain.
-    n_trees = int(np.clip(effort.seconds / 40 / seconds, effort.n_trees // 2, effort.n_trees))
-    model = ExtraTreesClassifier(n_trees, random_state=seed)
-    size = 2 * n_rows * (4 * n_labels + 16)
-    return Candidate("extra trees", model, n_trees * seconds, n_trees * size)
+    @cached_property
+    def _plain(self) -> _View:
+        C = automatic_C(self._design, self.labels, hinge=False)
+        return _View("", None, self.X.shape[0], self.X.shape[1], self.X.size, C)
 
+    @cached_property
+    def _n_sets(self) -> int:
+        """The number of distinct label sets; 0 for a target that is not made of sets."""
+        has_sets = not self.labels.space.is_classes and self.labels.shape[1] > 1
+        return self.labels.distinct()[0].shape[0] if has_sets else 0
 
-def _kernels(design: Design, effort: Effort, seed: int) -> Iterator[_View]:
-    n_rows = design.X.shape[0]
-    n_landmarks = min(n_rows, effort.n_landmarks)
-    # Each is about the distance between two rows, as that kernel measures it.
-    distances = {"laplacian": np.sqrt(design.variances).sum() / 1.5, "rbf": design.variances.sum()}
-    for width in effort.kernel_widths if design.variances.any() else ():
-        for kernel, distance in distances.items():
-            gamma = float(f"{1 / (width * distance):.2g}")
-            mapping = Nystroem(kernel, gamma=gamma, n_components=n_landmarks, random_state=seed)
-            size = n_rows * n_landmarks
-            seconds = 1e-10 * size * (n_landmarks + 3 * design.n_features) / 2
-            # The new rows are dense, which halves the cost of a value, and of about unit length.
-            name = f"{kernel} kernel, gamma={gamma:g}: "
-            yield _View(name, mapping, n_rows, n_landmarks, size // 2, 20.0, seconds)
+    @property
+    def _tree_input(self) -> Any:
+        return self.X if self.table is None else self.table.frame
+
+    def _linear(self, view: _View, factor: float = 1) -> Candidate:
+        model = view.solver(factor)
+        return view.candidate(f"linear, C={model.C:g}", model, self.labels.shape[1])
+
+    def _variants(self) -> Iterator[Candidate]:
+        yield from self._codes(self._plain)
+        yield self._linear(self._plain, 4)
+        yield self._linear(self._plain, 0.3)
+
+    def _codes(self, view: _View) -> Iterator[Candidate]:
+        if self._n_sets:
+            model = OutputCodeClassifier(view.solver(), random_state=self.seed)
+            n_bits = usual_length(self.labels.shape[1])
+            decoding = 3e-12 * view.n_rows * self._n_sets * (n_bits + 1000)
+            yield view.candidate("output codes", model, n_bits, decoding)
+
+    def _powerset(self, view: _View, factor: float) -> Iterator[Candidate]:
+        if self._n_sets:
+            model = LabelPowerset(view.solver(factor), max_sets=_MAX_SETS)
+            # A softmax needs fewer sweeps than as many labels do.
+            yield view.candidate("powerset", model, 0.6 * min(self._n_sets, _MAX_SETS))
+
+    def _chains(self) -> Iterator[Candidate]:
+        if self._n_sets:
+            model = ChainEnsemble(self._plain.solver(), n_estimators=5, random_state=self.seed)
+            yield self._plain.candidate("chains", model, 10 * self.labels.shape[1])
+
+    def _neighbors(self) -> Candidate:
+        (n_rows, n_features), n_values = self.X.shape, self.X.size
+        model = BRkNN(10, weights="distance", metric="cosine" if n_features > 2 else "euclidean")
+        return Candidate("neighbours", model, 4e-12 * n_rows * (n_values + 100 * n_rows), n_values)
+
+    def _boosted_trees(self) -> Candidate:
+        """On a table they may be far ahead of the rest, and the more so the larger it is."""
+        X = self._tree_input
+        n_cells, n_features = X.shape[0] * self.labels.shape[1], X.shape[1]
+        seconds = 1e-7 * n_cells + (5e-7 if is_sparse(X) else 3e-7) * X.size + 8e-5 * n_features
+        # A margin for each cell, and a histogram for each leaf; neither outlasts the fit.
+        size = max(n_cells, 500 * min(X.size, 32 * n_features)) / 4
+        model = BoostedTreesClassifier(n_jobs=self.n_jobs, random_state=self.seed)
+        return Candidate("boosted trees", model, seconds, size, is_essential=not is_sparse(X))
+
+    def _forest(self) -> Candidate:
+        (n_rows, n_features), n_trees = self._tree_input.shape, self.effort.n_trees
+        leaf = max(1, round(n_rows**0.2) - 1)
+        model = RandomizedForestClassifier(
+            n_trees, min_samples_leaf=leaf, n_jobs=self.n_jobs, random_state=self.seed
+        )
+        seconds = 1.2e-7 * n_rows * n_features**0.5 / leaf**0.4
+        return Candidate("randomised forest", model, n_trees * seconds, 9 * n_trees * n_rows)
+
+    def _kernels(self) -> Iterator[_View]:
+        (n_rows, n_features), variances = self.X.shape, self._design.variances
+        share = min(1, _ROWS_FOR_ALL_LANDMARKS / n_rows)
+        n_landmarks = min(n_rows, max(_FEWEST_LANDMARKS, int(share * self.effort.n_landmarks)))
+        size = n_rows * n_landmarks
+        seconds = size * (2e-11 * n_landmarks + 8e-11 * n_features) + 3e-11 * n_landmarks**3
+        # Each is about the distance between two rows, as that kernel measures it.
+        distances: Any = {"rbf": variances.sum(), "laplacian": np.sqrt(variances).sum() / 1.5}
+        for width in self.effort.kernel_widths if variances.any() else ():
+            for kernel, distance in distances.items():
+                gamma = float(f"{1 / (width * distance):.2g}")
+                mapping = KernelMap(
+                    kernel, gamma=gamma, n_components=n_landmarks, random_state=self.seed
+                )
+                name = f"{kernel} kernel, gamma={gamma:g}: "
+                # The new rows have about unit length.
+                yield _View(name, mapping, n_rows, n_landmarks, size, 20.0, seconds)

@@ -12,7 +12,8 @@ from skmlx._meta import fresh_copy
 from skmlx._runtime.checks import make_rng
 from skmlx.auto._blending import Trial, blend, blend_weights, mixture, run_trials
 from skmlx.auto._decisions import Decision, as_classifier, best_rule, simple_rule
-from skmlx.auto._portfolio import Candidate, Effort, choose_candidates, needs_tree
+from skmlx.auto._portfolio import Candidate, Effort, Portfolio, needs_tree
+from skmlx.auto._table import Table
 from skmlx.decision import CalibratedClassifier, Calibration, HeldOut, fit_calibration
 from skmlx.metrics import Metric
 from skmlx.model_selection import Split, make_folds
@@ -45,6 +46,7 @@ class Search:
 
     metric: Metric
     candidates: list[Candidate]
+    table: Table | None
     trials: list[Trial]
     rows: np.ndarray
     truth: Labels
@@ -56,17 +58,20 @@ class Search:
     def run(
         cls,
         data: TrainingSet,
+        table: Table | None,
         folds: list[Split],
         metric: Metric,
         effort: Effort,
         seed: int,
         n_jobs: int | None,
     ) -> "Search":
-        candidates = choose_candidates(data.X, data.labels, effort, len(folds) + 1, seed)
+        candidates = Portfolio(data.X, table, data.labels, effort, seed, n_jobs).choose(
+            len(folds) + 1
+        )
         is_subset_accuracy = (
             metric.needs == "sets" and metric.average == "samples" and not metric.overlap
         )
-        trials = run_trials(candidates, data, folds, is_subset_accuracy, n_jobs)
+        trials = run_trials(candidates, data, table, folds, is_subset_accuracy, n_jobs)
         rows = np.concatenate([test for _, test in folds])
         tested = data.with_features(np.arange(len(data))).take(rows)
         max_labels = None
@@ -75,6 +80,7 @@ class Search:
         return cls(
             metric,
             candidates,
+            table,
             trials,
             rows,
             tested.labels,
@@ -118,7 +124,8 @@ class Search:
 
     def model(self, choice: Choice, seed: int, n_jobs: int | None) -> tuple[Any, dict[str, Any]]:
         """The unfitted estimator that `choice` stands for, and the arguments of its ``fit``."""
-        model, params = fresh_copy(mixture(self.candidates, choice.weights), n_jobs=n_jobs), {}
+        blended = mixture(self.candidates, choice.weights, self.table, n_jobs)
+        model, params = fresh_copy(blended, n_jobs=n_jobs), {}
         if choice.calibration is not None:
             model = CalibratedClassifier(model, random_state=seed)
             params = {"held_out": (self.rows, blend(self.trials, choice.weights))}
