@@ -105,11 +105,11 @@ def _call(builder: Any, name: str, result: Any, *operands: Any) -> Any:
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), operands)
 
 
-def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    """Point at vector number `index` of a C-contiguous array of 4-byte values."""
+def _address(context: Any, builder: Any, signature: Any, arguments: Any, kind: Any = _FLOATS) -> Any:
+    """Point at vector number `index` of a C-contiguous array, by default of 4-byte values."""
     data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
     index = context.cast(builder, arguments[1], signature.args[1], types.intp)
-    return builder.gep(builder.bitcast(data, _FLOATS.as_pointer()), [index])
+    return builder.gep(builder.bitcast(data, kind.as_pointer()), [index])
 
 
 @intrinsic
@@ -264,3 +264,15 @@ def transpose(typing: Any, array: Any, index: Any, out: Any) -> Any:
             builder.store(row, builder.gep(target, at), align=4)
 
     return types.void(array, index, out), lower
+
+
+@intrinsic
+def load_bytes(typing: Any, array: Any, index: Any) -> Any:
+    """Read ``array.reshape(-1, 16)[index]`` from an array of unsigned bytes."""
+
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        kind = ir.VectorType(ir.IntType(8), WIDTH)
+        address = _address(context, builder, signature, arguments, kind)
+        return builder.uitofp(builder.load(address, align=1, typ=kind), _FLOATS)
+
+    return _LANES(array, index), lower

@@ -32,9 +32,8 @@ def bare_kernel(function: Callable[..., Any]) -> Callable[..., Any]:
 
 def routine(function: Callable[..., Any]) -> Callable[..., Any]:
     """A part of bare kernels, which Python never calls. It is compiled and cached with them."""
-    return extending.register_jitable(_nrt=False, fastmath=_FAST_MATH, error_model="numpy")(
-        function
-    )
+    options = {"_nrt": False, "forceinline": True, "fastmath": _FAST_MATH, "error_model": "numpy"}
+    return extending.register_jitable(**options)(function)
 
 
 def _compiled(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:

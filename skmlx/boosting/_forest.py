@@ -17,7 +17,7 @@ from skmlx._runtime.parallel import run_tasks
 from skmlx.boosting._base import TreeEnsemble, rng_of, split_weights
 from skmlx.boosting._binning import MOST_BINS
 from skmlx.boosting._growing import Growth
-from skmlx.boosting._random_trees import grow_at_random
+from skmlx.boosting._random_trees import Draws, grow_at_random
 from skmlx.boosting._splitting import COUNT, HESSIAN, N_GRADIENTS, Search
 from skmlx.boosting._table import Scratch, Table
 from skmlx.boosting._trees import Tree, Trees, importances
@@ -167,17 +167,18 @@ class _Nursery:
     def grow(self, seeds: np.ndarray) -> tuple[list[Tree], sparse.csr_array]:
         """A tree for each seed, and the shares of the targets in all their leaves."""
         n_rows, n_features = len(self.weight), len(self.table.is_categorical)
-        growth = Growth.of(n_rows, n_spare_rules=self.n_candidates)
-        search = Search.of(len(self.prior), 0, self.min_rows, self.n_candidates)
+        growth = Growth.of(n_rows, n_spare_rules=WIDTH + 1)
+        search = Search.of(len(self.prior), 0, self.min_rows)
         scratch, leaf_of_row = Scratch.of(n_rows), np.empty(n_rows, np.int32)
         trees, all_rows, all_leaves, n_leaves = [], [], [], 0
         for seed in seeds:
             rng = np.random.default_rng(seed)
             rows = self._sample(rng)
+            draws = Draws.of(n_rows, n_features, self.n_candidates, rng)
             n_nodes, n_rules = grow_at_random(
-                self.table, np.arange(n_features), self.n_candidates,
+                self.table, draws,
                 rows, self._vectors(rng), self.target_of_row,
-                int(self.max_depth), random_stream(rng), growth, search, scratch, leaf_of_row,
+                int(self.max_depth), growth, search, scratch, leaf_of_row,
             )  # fmt: skip
             trees.append(growth.tree(n_nodes, n_rules))
             all_rows.append(rows)

@@ -1,28 +1,69 @@
-"""Grow an extremely randomised tree (Geurts et al. 2006): the best of a few random splits."""
+"""Grow an extremely randomised tree (Geurts et al. 2006): the best of a few random splits.
+
+Sixteen candidate splits, each on a feature of its own, are drawn and scored together, one to a
+lane.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 
-from skmlx._kernels.lanes import if_bit, load, splat, store
-from skmlx._kernels.random import draw_to, random_below
+from skmlx._kernels.lanes import (
+    WIDTH,
+    aligned_zeros,
+    if_greater,
+    load,
+    load_bytes,
+    maximum,
+    minimum,
+    splat,
+    store,
+)
+from skmlx._kernels.random import draw_to, random_below, random_stream
 from skmlx._runtime.jit import bare_kernel, routine
+from skmlx.boosting._binning import GAP
 from skmlx.boosting._growing import DEPTH, START, STOP, Growth, divide, number_leaves, plant
-from skmlx.boosting._splitting import Search, best_candidate
-from skmlx.boosting._table import Scratch, Table, read_bins
+from skmlx.boosting._splitting import Search, best_of_sixteen, unsplit_score
+from skmlx.boosting._table import Scratch, Table
 from skmlx.boosting._trees import CHILD, FEATURE, N_THRESHOLD_RULES, RULE, RULE_WORDS, goes_right
 
-_NO_RULE = -1
+_LOWEST, _LOWEST_VALUE, _HIGHEST, _LAST_LEFT, _GAPS_LEFT = range(5)
+
+
+class Draws(NamedTuple):
+    """The random draws of one tree, and the candidates of the moment."""
+
+    n_candidates: int
+    stream: np.ndarray
+    features: np.ndarray  # all of them, with those that a node has drawn in front
+    place: np.ndarray  # of each feature in `features`
+    bins: np.ndarray  # (n_rows, 32): a row's bin in each lane, and room to drop others
+    cuts: np.ndarray  # (5, 16): the range of each lane's bins, and its split
+    rules: np.ndarray
+
+    @classmethod
+    def of(
+        cls, n_rows: int, n_features: int, n_candidates: int, rng: np.random.Generator
+    ) -> "Draws":
+        return cls(
+            n_candidates,
+            random_stream(rng),
+            np.arange(n_features),
+            np.arange(n_features),
+            np.zeros((n_rows, 2 * WIDTH), np.uint8),
+            aligned_zeros(5, WIDTH),
+            np.zeros(WIDTH, np.int64),
+        )
 
 
 @bare_kernel
 def grow_at_random(
     table: Table,
-    features: np.ndarray,
-    n_candidates: int,
+    draws: Draws,
     rows: np.ndarray,
     vectors: np.ndarray,
     targets: np.ndarray,
     max_depth: int,
-    stream: np.ndarray,
     growth: Growth,
     search: Search,
     scratch: Scratch,
@@ -34,14 +75,10 @@ def grow_at_random(
     node, n_nodes, n_rules = 0, 1, N_THRESHOLD_RULES
     while node < n_nodes:
         own = rows[places[node, START] : places[node, STOP]]
-        if (
-            len(own) >= 2 * search.min_rows
-            and places[node, DEPTH] < max_depth
-            and _differ(targets, own)
-        ):
-            gains[node], nodes[node, FEATURE], nodes[node, RULE] = _best_of_random(
-                table, features, n_candidates, own, vectors, stream, rules, n_rules, search, scratch
-            )
+        may_split = len(own) >= 2 * search.min_rows and places[node, DEPTH] < max_depth
+        if may_split and _differ(targets, own):
+            split = _best_of_random(table, draws, own, vectors, rules, n_rules, search)
+            gains[node], nodes[node, FEATURE], nodes[node, RULE] = split
         if gains[node] > 0:
             n_rules += 1 if nodes[node, RULE] == n_rules else 0
             divide(table, growth, node, n_nodes, rows, scratch)
@@ -50,8 +87,8 @@ def grow_at_random(
     number_leaves(growth, n_nodes)
     for node in range(n_nodes):
         if nodes[node, CHILD] < 0:
-            for row in rows[places[node, START] : places[node, STOP]]:
-                leaf_of_row[row] = ~nodes[node, CHILD]
+            for at in range(places[node, START], places[node, STOP]):
+                leaf_of_row[rows[at]] = ~nodes[node, CHILD]
     return n_nodes, n_rules
 
 
@@ -66,93 +103,142 @@ def _differ(targets: np.ndarray, rows: np.ndarray) -> bool:
 @routine
 def _best_of_random(
     table: Table,
-    features: np.ndarray,
-    n_candidates: int,
+    draws: Draws,
     rows: np.ndarray,
     vectors: np.ndarray,
-    stream: np.ndarray,
     rules: np.ndarray,
     free_rule: int,
     search: Search,
-    scratch: Scratch,
 ) -> tuple[float, int, int]:
     """The gain, feature and rule of the best of some random splits, each on a feature that varies.
 
-    The candidates' sets of categories are written from `free_rule` on, where the winner's ends up.
+    A set of categories that wins is left at `free_rule`; the rules after that serve as room.
     """
-    bins, n_found = scratch.bins[: len(rows)], np.int64(0)
-    node = splat(0)
-    for row in rows:
-        node += load(vectors, row)
-    store(search.best, 0, node)
-    for at in range(len(features)):
-        if table.is_sparse and at < 2 * n_candidates:
-            feature = _stored_feature(table, rows, stream)
-        else:
-            draw_to(stream, features, at)
-            feature = features[at]
-        read_bins(table, feature, rows, scratch)
-        rule = _random_threshold(bins, stream)
-        if rule == _NO_RULE:
+    node, sums = search.best, splat(0)
+    for at in range(len(rows)):
+        sums += load(vectors, rows[at])
+    store(node, 0, sums)
+    best_score = unsplit = unsplit_score(node, search)
+    feature = rule = n_drawn = n_found = 0
+    while n_found < draws.n_candidates and n_drawn < len(draws.features):
+        n_lanes = _draw_features(table, draws, rows, n_drawn)
+        _read_lanes(table, draws, rows, n_drawn, n_lanes)
+        features = draws.features[n_drawn : n_drawn + n_lanes]
+        n_found = _draw_cuts(table, draws, features, len(rows), n_found, rules[free_rule + 1 :])
+        _sum_left_sides(draws, rows, vectors, search.lanes)
+        best_score, winner = best_of_sixteen(node, best_score, search)
+        if winner >= 0:
+            feature, rule = features[winner], draws.rules[winner]
+            if table.is_categorical[feature]:
+                rule = free_rule
+                for word in range(RULE_WORDS):
+                    rules[rule, word] = rules[rule + 1 + winner, word]
+        n_drawn += n_lanes
+    return best_score - unsplit, feature, rule
+
+
+@routine
+def _draw_features(table: Table, draws: Draws, rows: np.ndarray, first: int) -> int:
+    """Draw up to sixteen more features into the places from `first`, and return their number.
+
+    Sparse rows offer the features that they have, as most others are zero in all of them.
+    """
+    features, place, stream = draws.features, draws.place, draws.stream
+    stop = first + WIDTH if first + WIDTH < len(features) else len(features)
+    for at in range(first, stop):
+        other = at + random_below(stream, len(features) - at)
+        if table.is_sparse:
+            row = rows[random_below(stream, len(rows))]
+            start, n_stored = table.row_starts[row], table.row_starts[row + 1] - table.row_starts[row]
+            if n_stored:
+                slot = table.row_slots[start + random_below(stream, n_stored)]
+                offered = place[table.feature_of_slot[slot]]
+                other = offered if offered >= at else other
+        features[at], features[other] = features[other], features[at]
+        place[features[at]], place[features[other]] = at, other
+    return stop - first
+
+
+@routine
+def _read_lanes(table: Table, draws: Draws, rows: np.ndarray, first: int, n_lanes: int) -> None:
+    """Write the rows' bins of the features just drawn into `draws.bins`."""
+    bins, features = draws.bins, draws.features[first:]
+    if not table.is_sparse:
+        for at in range(len(rows)):
+            for lane in range(n_lanes):
+                bins[at, lane] = table.columns[np.uint64(features[lane]), rows[at]]
+        return
+    for at in range(len(rows)):
+        for lane in range(n_lanes):
+            bins[at, lane] = table.zero_bins[np.uint64(features[lane])]
+        slots = table.row_slots[table.row_starts[rows[at]] : table.row_starts[rows[at] + 1]]
+        for cell in range(len(slots)):
+            feature = np.uint64(table.feature_of_slot[slots[cell]])
+            own = np.uint64(draws.place[feature] - first)
+            own = own if own < np.uint64(WIDTH) else np.uint64(WIDTH)
+            bins[at, own] = slots[cell] - table.first_slot[feature]
+
+
+@routine
+def _draw_cuts(
+    table: Table, draws: Draws, features: np.ndarray, n_rows: int, n_found: int, sets: np.ndarray
+) -> int:
+    """Draw a split in each lane whose bins vary, until there are enough. Return how many there are.
+
+    A cut is uniform between the lowest and the highest bin, and gaps go to a random side.
+    """
+    cuts = draws.cuts
+    lowest, lowest_value, highest = splat(256), splat(256), splat(0)
+    for at in range(n_rows):
+        bins = load_bytes(draws.bins, 2 * at)
+        lowest, highest = minimum(lowest, bins), maximum(highest, bins)
+        lowest_value = minimum(lowest_value, if_greater(bins, GAP, bins, 256))
+    store(cuts, _LOWEST, lowest)
+    store(cuts, _LOWEST_VALUE, lowest_value)
+    store(cuts, _HIGHEST, highest)
+    store(cuts, _LAST_LEFT, splat(0))
+    store(cuts, _GAPS_LEFT, splat(0))
+    for lane in range(len(features)):
+        if n_found == draws.n_candidates or cuts[_LOWEST, lane] == cuts[_HIGHEST, lane]:
             continue
-        if table.is_categorical[feature]:
-            rule = free_rule + n_found
-            _random_categories(bins, stream, rules[rule])
-        words, left = rules[rule], splat(0)
-        for row in range(len(rows)):
-            is_left = goes_right(words, np.uint64(0), bins[row]) - np.uint64(1)  # all bits, or none
-            left += if_bit(is_left, load(vectors, rows[row]), 0)
-        store(search.lefts, n_found, left)
-        search.names[n_found] = feature << 32 | rule
         n_found += 1
-        if n_found == n_candidates:
-            break
-    gain, winner = best_candidate(n_found, search.best, 0.0, search)
-    if winner < 0:
-        return 0.0, 0, 0
-    feature, rule = search.names[winner] >> 32, search.names[winner] & 0xFFFFFFFF
-    if table.is_categorical[feature]:
-        for word in range(RULE_WORDS):
-            rules[free_rule, word] = rules[rule, word]
-        rule = free_rule
-    return gain, feature, rule
+        first, last = int(cuts[_LOWEST_VALUE, lane]), int(cuts[_HIGHEST, lane])
+        if table.is_categorical[features[lane]]:
+            _draw_categories(draws, lane, n_rows, sets[lane])
+            first = last = 1
+        # With one value, the gaps go right.
+        rule = 2 * first + (random_below(draws.stream, 2 * (last - first)) if last > first else 1)
+        draws.rules[lane] = rule
+        cuts[_LAST_LEFT, lane], cuts[_GAPS_LEFT, lane] = rule // 2, 1 - rule % 2
+    return n_found
 
 
 @routine
-def _stored_feature(table: Table, rows: np.ndarray, stream: np.ndarray) -> int:
-    """A feature that one of the sparse rows has; most others are zero in all of them."""
-    row = rows[random_below(stream, len(rows))]
-    start, stop = table.row_starts[row], table.row_starts[row + 1]
-    if start == stop:
-        return 0
-    return table.feature_of_slot[table.row_slots[start + random_below(stream, stop - start)]]
-
-
-@routine
-def _random_threshold(bins: np.ndarray, stream: np.ndarray) -> int:
-    """A rule that cuts between the lowest and the highest of `bins`, with gaps on a random side."""
-    lowest, below_lowest_value, highest = np.uint8(255), np.uint8(255), np.uint8(0)
-    for bin in bins:
-        below = np.uint8(bin - np.uint8(1))  # a gap wraps around to the top
-        lowest = bin if bin < lowest else lowest
-        below_lowest_value = below if below < below_lowest_value else below_lowest_value
-        highest = bin if bin > highest else highest
-    if lowest == highest:
-        return _NO_RULE
-    first = int(below_lowest_value) + 1
-    n_cuts = int(highest) - first
-    if n_cuts == 0:
-        return 2 * first + 1  # gaps against the one value
-    return 2 * first + random_below(stream, 2 * n_cuts)
-
-
-@routine
-def _random_categories(bins: np.ndarray, stream: np.ndarray, rule: np.ndarray) -> None:
-    """Write a random set of categories that parts at least two of `bins`."""
+def _draw_categories(draws: Draws, lane: int, n_rows: int, rule: np.ndarray) -> None:
+    """Draw a set that parts a lane's categories, and turn these into bin 1 for left, 2 for right."""
     for word in range(RULE_WORDS):
-        rule[word] = random_below(stream, 2**32) << 32 | random_below(stream, 2**32)
-    at = 1
-    while bins[at] == bins[0]:
-        at += 1
-    if goes_right(rule, np.uint64(0), bins[at]) == goes_right(rule, np.uint64(0), bins[0]):
-        rule[bins[at] // 64] ^= np.uint64(1) << np.uint64(bins[at] % 64)
+        rule[word] = random_below(draws.stream, 2**32) << 32 | random_below(draws.stream, 2**32)
+    lowest, highest = np.uint8(draws.cuts[_LOWEST, lane]), np.uint8(draws.cuts[_HIGHEST, lane])
+    if goes_right(rule, np.uint64(0), lowest) == goes_right(rule, np.uint64(0), highest):
+        rule[highest // 64] ^= np.uint64(1) << np.uint64(highest % 64)
+    for at in range(n_rows):
+        draws.bins[at, lane] = np.uint64(1) + goes_right(rule, np.uint64(0), draws.bins[at, lane])
+
+
+@routine
+def _sum_left_sides(draws: Draws, rows: np.ndarray, vectors: np.ndarray, out: np.ndarray) -> None:
+    """Write into ``out[k]`` the sum of ``vectors[:, k]`` over the left side of each lane."""
+    last_left, gaps_left = load(draws.cuts, _LAST_LEFT), load(draws.cuts, _GAPS_LEFT)
+    for k in range(0, WIDTH, 4):
+        a = b = c = d = splat(0)
+        for at in range(len(rows)):
+            bins, own = load_bytes(draws.bins, 2 * at), vectors[rows[at]]
+            is_left = if_greater(bins, last_left, 0, if_greater(bins, GAP, 1, gaps_left))
+            a += own[k] * is_left
+            b += own[k + 1] * is_left
+            c += own[k + 2] * is_left
+            d += own[k + 3] * is_left
+        store(out, k, a)
+        store(out, k + 1, b)
+        store(out, k + 2, c)
+        store(out, k + 3, d)

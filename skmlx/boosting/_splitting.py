@@ -26,7 +26,7 @@ from skmlx._kernels.lanes import (
 from skmlx._runtime.jit import routine
 from skmlx.boosting._binning import GAP
 from skmlx.boosting._table import Table
-from skmlx.boosting._trees import RULE_WORDS
+from skmlx.boosting._trees import N_THRESHOLD_RULES, RULE_WORDS
 
 N_GRADIENTS = HESSIAN = WIDTH - 2
 COUNT = WIDTH - 1
@@ -36,6 +36,7 @@ _ROWS_IN_CACHE = 4096
 _WAITING = 192
 # A category is ranked as if it had this many more rows of the node's mean gradient.
 _CATEGORY_PRIOR = 10.0
+_TINY = 1e-6
 
 
 class Search(NamedTuple):
@@ -52,10 +53,8 @@ class Search(NamedTuple):
     keys: np.ndarray
 
     @classmethod
-    def of(
-        cls, n_labels: int, l2: float, min_rows: int, n_candidates: int = _WAITING + 512
-    ) -> "Search":
-        room = n_candidates + WIDTH
+    def of(cls, n_labels: int, l2: float, min_rows: int) -> "Search":
+        room = _WAITING + N_THRESHOLD_RULES + WIDTH
         return cls(
             min(n_labels, N_GRADIENTS),
             float(l2),
@@ -140,7 +139,8 @@ def best_split(
     For a categorical feature the rule is the number of ranked categories that go left.
     """
     lefts, names = search.lefts, search.names
-    best_gain, best_name, n_waiting = 0.0, 0, 0
+    best_score = unsplit = unsplit_score(node, search)
+    best_name = n_waiting = 0
     for at in range(len(features)):
         feature = features[at]
         bins = histogram[table.first_slot[feature] : table.first_slot[feature + 1]]
@@ -165,15 +165,19 @@ def best_split(
                 names[n_waiting] = name + 2 * bin
                 n_waiting += 1
         if n_waiting >= _WAITING or at == len(features) - 1:
-            gain, winner = best_candidate(n_waiting, node, best_gain, search)
-            if winner >= 0:
-                best_gain, best_name = gain, names[winner]
-                store(search.best, 0, load(lefts, winner))
+            for spare in range(n_waiting, n_waiting + WIDTH):
+                store(lefts, spare, splat(0))
+            for first in range(0, n_waiting, WIDTH):
+                transpose(lefts, first, search.lanes)
+                best_score, winner = best_of_sixteen(node, best_score, search)
+                if winner >= 0:
+                    best_name = names[first + winner]
+                    store(search.best, 0, load(lefts, first + winner))
             n_waiting = 0
     feature, rule = best_name // 512, best_name % 512
     if not table.is_categorical[feature] and histogram[table.first_slot[feature], COUNT] == 0:
         rule = with_gaps_on_larger_side(rule, search.best[COUNT], node[COUNT])
-    return best_gain, feature, rule
+    return best_score - unsplit, feature, rule
 
 
 @routine
@@ -182,38 +186,38 @@ def with_gaps_on_larger_side(rule: int, n_left: float, n_rows: float) -> int:
 
 
 @routine
-def best_candidate(
-    n_candidates: int, node: np.ndarray, to_beat: float, search: Search
-) -> tuple[float, int]:
-    """The gain and position of the best of ``search.lefts``, or -1 if none gains over `to_beat`."""
-    lefts, lanes, l2 = search.lefts, search.lanes, search.l2
-    for at in range(n_candidates, n_candidates + WIDTH):
-        store(lefts, at, splat(0))
-    unsplit = np.float32(0)
+def unsplit_score(node: np.ndarray, search: Search) -> float:
+    """The last term of the gain, a little raised so that rounding cannot pass for a gain."""
+    squares = 0.0
     for lane in range(search.n_gradients):
-        unsplit += node[lane] * node[lane]
-    unsplit /= np.float32(node[HESSIAN] + l2)
-    # Rounding must not pass for a gain.
-    best, winner = np.float32(1.00001 * unsplit + to_beat + 1e-9), -1
-    for first in range(0, n_candidates, WIDTH):
-        transpose(lefts, first, lanes)
-        left_squares = right_squares = splat(0)
-        for lane in range(search.n_gradients):
-            left = load(lanes, lane)
-            right = node[lane] - left
-            left_squares += left * left
-            right_squares += right * right
-        hessian, count = load(lanes, HESSIAN), load(lanes, COUNT)
-        score = left_squares / (maximum(hessian, 1e-6) + l2)
-        score += right_squares / (maximum(node[HESSIAN] - hessian, 1e-6) + l2)
-        score = if_greater(search.min_rows, minimum(count, node[COUNT] - count), 0, score)
-        if any_greater(score, best):
-            best = largest(score)
-            store(lanes, 0, score)
-            winner = first
-            while lanes[0, winner - first] < best:
-                winner += 1
-    return float(best - unsplit), winner
+        squares += node[lane] * node[lane]
+    return 1.00001 * squares / (node[HESSIAN] + search.l2 + _TINY) + 1e-9
+
+
+@routine
+def best_of_sixteen(node: np.ndarray, to_beat: float, search: Search) -> tuple[float, int]:
+    """The best score of the candidates in `search.lanes` and its lane, or -1 if not over `to_beat`.
+
+    A score is the first two terms of the gain.
+    """
+    lanes, l2 = search.lanes, search.l2
+    left_squares = right_squares = splat(0)
+    for lane in range(search.n_gradients):
+        left = load(lanes, lane)
+        right = node[lane] - left
+        left_squares += left * left
+        right_squares += right * right
+    hessian, count = load(lanes, HESSIAN), load(lanes, COUNT)
+    scores = left_squares / (maximum(hessian, _TINY) + l2)
+    scores += right_squares / (maximum(node[HESSIAN] - hessian, _TINY) + l2)
+    scores = if_greater(search.min_rows, minimum(count, node[COUNT] - count), 0, scores)
+    if not any_greater(scores, to_beat):
+        return to_beat, -1
+    best, winner = largest(scores), 0
+    store(lanes, 0, scores)
+    while lanes[0, winner] < best:
+        winner += 1
+    return best, winner
 
 
 @routine
@@ -224,8 +228,8 @@ def rank_categories(bins: np.ndarray, node: np.ndarray, search: Search) -> int:
     number of categories that occur.
     """
     ranked, keys = search.ranked, search.keys
-    mean = load(node, 0) / (node[HESSIAN] + 1e-6)
-    prior = search.l2 + _CATEGORY_PRIOR * node[HESSIAN] / node[COUNT] + 1e-6
+    mean = load(node, 0) / (node[HESSIAN] + _TINY)
+    prior = search.l2 + _CATEGORY_PRIOR * node[HESSIAN] / node[COUNT] + _TINY
     spread = splat(0)
     for bin in range(len(bins)):
         excess = load(bins, bin) - bins[bin, HESSIAN] * mean
@@ -234,7 +238,7 @@ def rank_categories(bins: np.ndarray, node: np.ndarray, search: Search) -> int:
     lane = 0
     for other in range(search.n_gradients):
         lane = other if keys[other] > keys[lane] else lane
-    lane_mean, n_ranked = node[lane] / (node[HESSIAN] + 1e-6), 0
+    lane_mean, n_ranked = node[lane] / (node[HESSIAN] + _TINY), 0
     for bin in range(len(bins)):
         if bins[bin, COUNT] > 0:
             key = (bins[bin, lane] - bins[bin, HESSIAN] * lane_mean) / (bins[bin, HESSIAN] + prior)
