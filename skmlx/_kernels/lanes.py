@@ -105,7 +105,9 @@ def _call(builder: Any, name: str, result: Any, *operands: Any) -> Any:
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), operands)
 
 
-def _address(context: Any, builder: Any, signature: Any, arguments: Any, kind: Any = _FLOATS) -> Any:
+def _address(
+    context: Any, builder: Any, signature: Any, arguments: Any, kind: Any = _FLOATS
+) -> Any:
     """Point at vector number `index` of a C-contiguous array, by default of 4-byte values."""
     data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
     index = context.cast(builder, arguments[1], signature.args[1], types.intp)

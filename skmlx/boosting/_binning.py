@@ -13,6 +13,7 @@ from skmlx._data.features import Matrix, is_sparse
 from skmlx._runtime.jit import bare_kernel, routine
 from skmlx._runtime.memory import BATCH_CELLS
 from skmlx.boosting._columns import Categories, as_numbers, find_categories
+from skmlx.boosting._quantiles import find_edges
 
 GAP = 0
 MOST_BINS = 255
@@ -28,10 +29,6 @@ class Binning:
     categories: Categories
     edges: np.ndarray
     starts: np.ndarray
-
-    @classmethod
-    def of_edges(cls, categories: Categories, edges: list[np.ndarray]) -> Self:
-        return cls(categories, np.concatenate(edges), np.cumsum([0, *map(len, edges)]))
 
     def __len__(self) -> int:
         return len(self.categories)
@@ -111,11 +108,7 @@ class Binned:
         is_mostly_zero = n_filled < _SPARSE_SHARE * len(rows) * n_features
         if is_mostly_zero:
             X = sample = sparse.csr_array(X)
-        edges = _quantile_edges(sample, max_bins)
-        for feature, names in enumerate(categories):
-            if names is not None:
-                edges[feature] = np.arange(1, len(names)) - 0.5
-        binning = Binning.of_edges(categories, edges)
+        binning = Binning(categories, *find_edges(sample, categories, max_bins))
         codes = binning.codes(X)
         return cls(binning, binning.filled(codes) if is_sparse(X) and not is_mostly_zero else codes)
 
@@ -125,6 +118,17 @@ class Binned:
 
     def __getitem__(self, rows: np.ndarray) -> "Binned":
         return Binned(self.binning, self.codes[rows])
+
+    def splittable(self, min_rows: int) -> tuple["Binned", np.ndarray]:
+        """Leave out the sparse features that fewer rows have than a leaf needs; number the rest."""
+        is_kept = np.ones(self.shape[1], bool)
+        if not is_sparse(self.codes):
+            return self, np.flatnonzero(is_kept)
+        # The first always stays, so that there is one.
+        is_kept[1:] = np.bincount(self.codes.indices, minlength=len(is_kept))[1:] >= min_rows
+        kept = np.flatnonzero(is_kept)
+        codes: Any = self.codes
+        return Binned(self.binning.select(is_kept), codes[:, kept]), kept
 
     def alike(self, table: Any) -> "Binned":
         """The rows of another checked table, in the same bins and layout."""
@@ -150,71 +154,6 @@ class Binned:
         if is_sparse(self.codes):
             return binning.codes(sparse.csr_array(X))
         return binning.filled(binning.codes(X)) if is_sparse(X) else binning.codes(X)
-
-
-def _quantile_edges(X: Any, max_bins: int) -> list[np.ndarray]:
-    if is_sparse(X):
-        by_feature = sparse.csc_array(X)
-        columns = np.split(by_feature.data, by_feature.indptr[1:-1])
-    else:
-        columns = X.T
-    n_rows = X.shape[0]
-    distinct, counts, out = np.empty(n_rows + 1), np.empty(n_rows + 1, np.int64), np.empty(max_bins)
-    edges = []
-    for column in columns:
-        values = np.sort(column).astype(np.float64)
-        n_distinct = _count_distinct(values, n_rows - len(values), distinct, counts)
-        edges.append(out[: _cut(distinct[:n_distinct], counts[:n_distinct], out)].copy())
-    return edges
-
-
-@bare_kernel
-def _count_distinct(
-    values: np.ndarray, n_zeros: int, distinct: np.ndarray, counts: np.ndarray
-) -> int:
-    """Count the sorted `values`, up to the first NaN, and `n_zeros` zeros in their place."""
-    n_distinct = at = 0
-    while True:
-        value = values[at] if at < len(values) else np.nan
-        if n_zeros > 0 and not value < 0:
-            value, count, n_zeros = 0.0, n_zeros, 0
-        elif value == value:
-            count, at = 1, at + 1
-        else:
-            return n_distinct
-        if n_distinct > 0 and value == distinct[n_distinct - 1]:
-            counts[n_distinct - 1] += count
-        else:
-            distinct[n_distinct], counts[n_distinct] = value, count
-            n_distinct += 1
-
-
-@bare_kernel
-def _cut(distinct: np.ndarray, counts: np.ndarray, edges: np.ndarray) -> int:
-    """Write the edges of at most ``len(edges)`` bins of about equal size, and return their number.
-
-    The commonest value counts as no more than a bin. Where it fills most of the column, as zero
-    does in sparse data, the rest get fewer bins: their number falls with the root of their share.
-    """
-    n_values = commonest = 0
-    for count in counts:
-        n_values += count
-        commonest = count if count > commonest else commonest
-    n_bins = 2 + int((len(edges) - 2) * (1 - commonest / (n_values + 1)) ** 0.5 + 0.5)
-    cap = 1 + (n_values - commonest) // (n_bins - 1)
-    remaining = 0
-    for count in counts:
-        remaining += count if count < cap else cap
-    n_edges = in_bin = 0
-    for at in range(len(distinct) - 1):
-        in_bin += counts[at] if counts[at] < cap else cap
-        bins_left = n_bins - n_edges
-        is_full = in_bin * bins_left >= remaining or counts[at + 1] >= cap
-        if bins_left > 1 and (is_full or len(distinct) - at <= bins_left):
-            middle = distinct[at] / 2 + distinct[at + 1] / 2
-            edges[n_edges] = middle if middle < distinct[at + 1] else distinct[at]
-            n_edges, remaining, in_bin = n_edges + 1, remaining - in_bin, 0
-    return n_edges
 
 
 @routine

@@ -26,7 +26,8 @@ from skmlx.boosting._trees import CHILD, Tree
 
 # The training loss is taken on this many rows, which is enough to draw it.
 _LOSS_ROWS = 500
-X = {"extra": 1.5}
+# A tenth of the rows held out gets this many tenths of the rounds again, on all rows.
+_FINAL_ROUNDS = 2
 
 
 class Step(NamedTuple):
@@ -67,7 +68,7 @@ class Block:
         n_done, n_rows = len(self.steps), len(self.cells.on)
         n_final = 0
         if settings.learns_validation_rows:
-            n_final = round(X["extra"] * n_done * (n_rows - self.n_train) / n_rows)
+            n_final = round(_FINAL_ROUNDS * n_done * (n_rows - self.n_train) / n_rows)
         if self._has_stalled(settings) or n_done + n_final >= self.n_rounds:
             self.n_rounds = min(self.n_rounds, n_done + n_final)
             self.n_train = n_rows
@@ -101,6 +102,7 @@ class Grower:
         self.stream = random_stream(rng)
         self.features = block.features.copy()
         self.n_features = settings.n_features(len(block.features))
+        self.limits = settings.limits(len(block.columns))
         self.signs = np.zeros(width // WIDTH, np.uint16)
         self.node_of_row = np.zeros(n_rows, np.min_scalar_type(max(n_nodes, 2**16 - 1)))
         self.values = aligned_zeros(n_nodes, width)
@@ -115,7 +117,7 @@ class Grower:
         rows, features = room.rows[:n_rows], self.features[: self.n_features]
         sketch(block.cells, rows, len(block.columns), self.signs, room.vectors)
         n_nodes, n_rules = grow(
-            table, features, rows, room.vectors, settings.max_depth,
+            table, features, rows, room.vectors, self.limits,
             room.growth, room.histograms, room.search, room.scratch,
         )  # fmt: skip
         tree = room.growth.tree(n_nodes, n_rules)

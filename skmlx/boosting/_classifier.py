@@ -13,7 +13,6 @@ from skmlx._estimator import AdditiveModel, JointLearner, Links
 from skmlx._runtime.checks import Seed
 from skmlx.boosting._base import TreeEnsemble
 from skmlx.boosting._binning import Binned
-from skmlx.boosting._boosting import history
 from skmlx.boosting._columns import check_table
 from skmlx.boosting._model import TreeSum
 from skmlx.boosting._settings import bin_count
@@ -41,7 +40,8 @@ class BoostedTreesClassifier(TreeEnsemble, JointLearner, AdditiveModel):
         Most rounds, each of which adds a tree to each block of labels. "auto" is inversely
         proportional to the learning rate, and leaves the end to early stopping where that is on.
     max_leaf_nodes : int, "auto" or None, default="auto"
-        Most leaves of a tree.
+        Most leaves of a tree. "auto" gives it 24, and up to 127 while its splits gain clearly
+        more than random ones would.
     max_depth : int, default=None
         Most splits on the way to a leaf.
     min_samples_leaf : int or "auto", default="auto"
@@ -199,9 +199,7 @@ class BoostedTreesClassifier(TreeEnsemble, JointLearner, AdditiveModel):
     def _learn(self, data: TrainingSet, links: Links | None) -> None:
         binned = self.share(data).params["binned"]
         softmax = self.label_space_.exclusive
-        self.binning_, blocks, baseline = train(self, data, binned, links, softmax)
-        self.sum_ = TreeSum.of(blocks, baseline)
-        self.history_ = history(blocks)
+        self.binning_, self.sum_, self.history_ = train(self, data, binned, links, softmax)
         self.n_iter_ = len(self.history_["loss"])
 
     def _has_margins(self) -> bool:

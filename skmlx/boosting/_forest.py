@@ -10,7 +10,6 @@ from scipy import sparse
 
 from skmlx._data.training import TrainingSet
 from skmlx._kernels.lanes import WIDTH, aligned_zeros
-from skmlx._kernels.random import random_stream
 from skmlx._runtime.checks import Seed, check_integer, check_option, check_real
 from skmlx._runtime.memory import BATCH_CELLS
 from skmlx._runtime.parallel import run_tasks
@@ -39,8 +38,9 @@ class RandomizedForestClassifier(TreeEnsemble):
     ----------
     n_estimators : int, default=100
         Number of trees.
-    max_features : "sqrt", "log2", int, float or None, default="sqrt"
+    max_features : "auto", "sqrt", "log2", int, float or None, default="auto"
         How many features get a random split at each node: a number, a share, or None for all.
+        "auto" is the root of their number, or a quarter of them up to sixteen if that is more.
     min_samples_leaf : int, default=1
         Fewest rows in a leaf, whatever their weights.
     max_depth : int, default=None
@@ -76,7 +76,7 @@ class RandomizedForestClassifier(TreeEnsemble):
         self,
         n_estimators: int = 100,
         *,
-        max_features: Literal["sqrt", "log2"] | float | None = "sqrt",
+        max_features: Literal["auto", "sqrt", "log2"] | float | None = "auto",
         min_samples_leaf: int = 1,
         max_depth: int | None = None,
         categorical_features: Any = "from_dtype",
@@ -135,8 +135,10 @@ class RandomizedForestClassifier(TreeEnsemble):
         if wanted is None:
             return n_features
         if isinstance(wanted, str):
-            check_option("max_features", wanted, ["sqrt", "log2"])
-            return max(1, int(sqrt(n_features) if wanted == "sqrt" else log2(n_features)))
+            named = {"sqrt": int(sqrt(n_features)), "log2": max(1, int(log2(n_features)))}
+            named["auto"] = max(named["sqrt"], min(WIDTH, n_features // 4))
+            check_option("max_features", wanted, named)
+            return named[wanted]
         if isinstance(wanted, Integral):
             check_integer("max_features", wanted)
             return min(int(wanted), n_features)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skmlx._kernels.lanes import WIDTH, aligned_zeros, load, splat, store
+from skmlx._kernels.lanes import WIDTH, aligned_zeros, load, store
 from skmlx._runtime.jit import bare_kernel, routine
 from skmlx.boosting._splitting import (
     COUNT,
@@ -13,12 +13,21 @@ from skmlx.boosting._splitting import (
     best_split,
     fill_histogram,
     subtract,
+    sum_of,
     write_category_rule,
 )
 from skmlx.boosting._table import Scratch, Table, partition
 from skmlx.boosting._trees import CHILD, FEATURE, N_THRESHOLD_RULES, RULE, Tree, new_rules
 
 START, STOP, DEPTH, HISTOGRAM = range(4)
+
+
+class Limits(NamedTuple):
+    """Beyond `free_leaves`, a split must gain more than `least_gain`."""
+
+    depth: int
+    free_leaves: int
+    least_gain: float
 
 
 class Growth(NamedTuple):
@@ -54,7 +63,7 @@ def grow(
     features: np.ndarray,
     rows: np.ndarray,
     vectors: np.ndarray,
-    max_depth: int,
+    limits: Limits,
     growth: Growth,
     histograms: np.ndarray,
     search: Search,
@@ -62,42 +71,39 @@ def grow(
 ) -> tuple[int, int]:
     """Grow a tree on `rows`, which are reordered. Return the numbers of nodes and of rules."""
     nodes, rules, gains, sums, left_sums, places = growth
-    plant(growth, rows, vectors)
+    store(sums, 0, sum_of(vectors, rows))
+    place_leaf(growth, 0, 0, len(rows), 0)
     n_nodes, n_rules = 1, N_THRESHOLD_RULES
-    # Only the smaller child's rows are summed. The larger gets its parent's histogram less that.
-    smaller, larger = 0, -1
-    while True:
-        newest = n_nodes - 1
-        is_open = places[newest, DEPTH] < max_depth and n_nodes < len(nodes)
-        if is_open and sums[larger if larger > 0 else 0, COUNT] >= 2 * search.min_rows:
+    smaller = larger = 0
+    while n_nodes < len(nodes):
+        # Only the smaller child's rows are summed. The larger has its parent's histogram less that.
+        if places[larger, DEPTH] < limits.depth and sums[larger, COUNT] >= 2 * search.min_rows:
             places[smaller, HISTOGRAM] = n_nodes // 2
             histogram = histograms[n_nodes // 2]
             own = rows[places[smaller, START] : places[smaller, STOP]]
             fill_histogram(table, features, own, vectors, histogram)
             if table.is_sparse:
                 add_absent_cells(table, features, histogram, sums[smaller])
-            if larger > 0:
+            if larger != smaller:
                 subtract(table, features, histograms[places[larger, HISTOGRAM]], histogram)
-            for node in range(newest - 1 if newest else 0, n_nodes):
+            for node in range(n_nodes - 2 if larger != smaller else 0, n_nodes):
                 if sums[node, COUNT] >= 2 * search.min_rows:
                     histogram = histograms[places[node, HISTOGRAM]]
                     split = best_split(table, features, histogram, sums[node], search)
                     gains[node], nodes[node, FEATURE], nodes[node, RULE] = split
                     store(left_sums, node, load(search.best, 0))
 
-        parent, best_gain = -1, 0.0
-        for node in range(n_nodes):
-            if nodes[node, CHILD] < 0 and gains[node] > best_gain:
-                parent, best_gain = node, gains[node]
-        if parent < 0 or n_nodes == len(nodes):
+        least_gain = limits.least_gain if n_nodes >= 2 * limits.free_leaves - 1 else 0.0
+        parent = _best_leaf(growth, n_nodes, least_gain)
+        if parent < 0:
             break
-
         feature, histogram = nodes[parent, FEATURE], histograms[places[parent, HISTOGRAM]]
         if table.is_categorical[feature]:
             bins = histogram[table.first_slot[feature] : table.first_slot[feature + 1]]
             write_category_rule(bins, sums[parent], nodes[parent, RULE], search, rules[n_rules])
             nodes[parent, RULE] = n_rules
             n_rules += 1
+
         left, right = n_nodes, n_nodes + 1
         divide(table, growth, parent, left, rows, scratch)
         n_nodes += 2
@@ -110,13 +116,13 @@ def grow(
 
 
 @routine
-def plant(growth: Growth, rows: np.ndarray, vectors: np.ndarray) -> None:
-    """Start a tree with all `rows` in one leaf."""
-    total, zero = splat(0), np.int64(0)
-    for row in rows:
-        total += load(vectors, row)
-    store(growth.sums, 0, total)
-    place_leaf(growth, zero, zero, len(rows), zero)
+def _best_leaf(growth: Growth, n_nodes: int, least_gain: float) -> int:
+    best = -1
+    for node in range(n_nodes):
+        gain = growth.gains[node] if growth.nodes[node, CHILD] < 0 else 0.0
+        if gain > least_gain:
+            best, least_gain = node, gain
+    return best
 
 
 @routine

@@ -23,7 +23,7 @@ from skmlx._kernels.lanes import (
     total,
 )
 from skmlx._runtime.jit import bare_kernel, routine
-from skmlx.boosting._splitting import COUNT, HESSIAN, N_GRADIENTS, add_to
+from skmlx.boosting._splitting import COUNT, GRADIENT_BITS, HESSIAN, add_to
 from skmlx.boosting._trees import CHILD
 
 # A Newton step from a probability near 0 or 1 can overshoot without bound.
@@ -126,7 +126,7 @@ def node_values(
             gradient, hessian = load(sums[node], vector), load(sums[node], n_vectors + vector)
             step = (l2 * load(values[node], vector) - gradient) / (hessian + (l2 + 1e-6))
             step = minimum(maximum(step, -_LARGEST_STEP), _LARGEST_STEP)
-            step = if_bit((1 << N_GRADIENTS) - 1, step, 0)
+            step = if_bit(GRADIENT_BITS, step, 0)
             store(values[node], vector, learning_rate * step)
             if left >= 0:
                 store(values[left], vector, step)

@@ -19,11 +19,11 @@ from skmlx._kernels.lanes import (
     splat,
     store,
 )
-from skmlx._kernels.random import draw_to, random_below, random_stream
+from skmlx._kernels.random import random_below, random_stream
 from skmlx._runtime.jit import bare_kernel, routine
 from skmlx.boosting._binning import GAP
-from skmlx.boosting._growing import DEPTH, START, STOP, Growth, divide, number_leaves, plant
-from skmlx.boosting._splitting import Search, best_of_sixteen, unsplit_score
+from skmlx.boosting._growing import DEPTH, START, STOP, Growth, divide, number_leaves, place_leaf
+from skmlx.boosting._splitting import Search, best_of_sixteen, sum_of, unsplit_score
 from skmlx.boosting._table import Scratch, Table
 from skmlx.boosting._trees import CHILD, FEATURE, N_THRESHOLD_RULES, RULE, RULE_WORDS, goes_right
 
@@ -71,7 +71,7 @@ def grow_at_random(
 ) -> tuple[int, int]:
     """Split until each leaf has one of the `targets`. Return the numbers of nodes and of rules."""
     nodes, rules, gains, _, _, places = growth
-    plant(growth, rows, vectors)
+    place_leaf(growth, 0, 0, len(rows), 0)
     node, n_nodes, n_rules = 0, 1, N_THRESHOLD_RULES
     while node < n_nodes:
         own = rows[places[node, START] : places[node, STOP]]
@@ -114,10 +114,8 @@ def _best_of_random(
 
     A set of categories that wins is left at `free_rule`; the rules after that serve as room.
     """
-    node, sums = search.best, splat(0)
-    for at in range(len(rows)):
-        sums += load(vectors, rows[at])
-    store(node, 0, sums)
+    node = search.best
+    store(node, 0, sum_of(vectors, rows))
     best_score = unsplit = unsplit_score(node, search)
     feature = rule = n_drawn = n_found = 0
     while n_found < draws.n_candidates and n_drawn < len(draws.features):
@@ -149,7 +147,10 @@ def _draw_features(table: Table, draws: Draws, rows: np.ndarray, first: int) -> 
         other = at + random_below(stream, len(features) - at)
         if table.is_sparse:
             row = rows[random_below(stream, len(rows))]
-            start, n_stored = table.row_starts[row], table.row_starts[row + 1] - table.row_starts[row]
+            start, n_stored = (
+                table.row_starts[row],
+                table.row_starts[row + 1] - table.row_starts[row],
+            )
             if n_stored:
                 slot = table.row_slots[start + random_below(stream, n_stored)]
                 offered = place[table.feature_of_slot[slot]]

@@ -1,13 +1,14 @@
 """Check the parameters of boosting, and derive from the size of the table those left at "auto"."""
 
 from dataclasses import dataclass
-from math import ceil
+from math import ceil, sqrt
 from typing import Any, Self
 
 import numpy as np
 
 from skmlx._runtime.checks import check_integer, check_option, check_real
 from skmlx.boosting._binning import MOST_BINS
+from skmlx.boosting._growing import Limits
 from skmlx.boosting._splitting import N_GRADIENTS
 
 # With fewer rows, a validation part costs more than stopping on it gains.
@@ -22,13 +23,19 @@ _FASTEST_ABREAST = 0.35
 # training rows of public data sets.
 _ROWS = (300, 2_000, 10_000, 100_000, 1_000_000)
 _AUTO = {
-    "learning_rate": (0.08, 0.08, 0.2, 0.3, 0.3),
-    "max_leaf_nodes": (12, 31, 31, 100, 127),
+    "learning_rate": (0.07, 0.08, 0.18, 0.22, 0.25),
+    "max_leaf_nodes": (31, 63, 127, 127, 127),
     "min_samples_leaf": (3, 5, 10, 20, 20),
     "max_bins": (16, 16, 32, 64, 128),
-    "subsample": (0.7, 0.7, 0.5, 0.4, 0.1),
-    "max_features": (0.15, 0.15, 0.3, 0.4, 0.4),
+    "subsample": (0.7, 0.7, 0.55, 0.4, 0.1),
+    "max_features": (0.15, 0.12, 0.3, 0.4, 0.4),
 }
+# Without a given limit, a tree has this many leaves, and more only while its splits gain so many
+# standard deviations more than chance.
+_FREE_LEAVES = 24
+_DEVIATIONS = 3
+# The learning rate times the rounds, with early stopping and without.
+_LONGEST_WAY, _FIXED_WAY = 200, 13
 
 
 def is_auto(value: Any) -> bool:
@@ -80,6 +87,7 @@ class Settings:
     learning_rate: float
     max_iter: int
     max_leaves: int
+    free_leaves: int
     max_depth: int
     min_rows: int
     l2: float
@@ -107,14 +115,15 @@ class Settings:
         if model.max_leaf_nodes is not None:
             max_leaves = min(max_leaves, _integer(model, "max_leaf_nodes", n_rows, 2))
         if is_auto(model.max_iter):
-            total_step = 200 if stops else np.interp(np.log(n_rows), np.log([2e3, 1e4]), [12, 30])
-            max_iter = ceil(total_step / learning_rate)
+            way = _LONGEST_WAY if stops else _FIXED_WAY * max(1, n_rows / _ROWS[1]) ** 0.2
+            max_iter = ceil(way / learning_rate)
         else:
             max_iter = _integer(model, "max_iter", n_rows, 1)
         return cls(
             learning_rate=learning_rate,
             max_iter=max_iter,
             max_leaves=max_leaves,
+            free_leaves=_FREE_LEAVES if is_auto(model.max_leaf_nodes) else max_leaves,
             max_depth=n_rows if model.max_depth is None else _integer(model, "max_depth", 0, 1),
             min_rows=min_rows,
             l2=float(model.l2_regularization),
@@ -133,6 +142,12 @@ class Settings:
         is_random = self.row_share < 1 or self.feature_share < 1
         is_gentle = self.learning_rate <= _FASTEST_ABREAST and self.max_iter > 1
         return 2 if self.is_large and is_random and is_gentle else 1
+
+    def limits(self, n_labels: int) -> Limits:
+        # A random split's gain is about chi-squared. Its mean is the number of labels, and it has
+        # a degree of freedom for each gradient of the sketch.
+        deviation = n_labels * sqrt(2 / min(n_labels, N_GRADIENTS))
+        return Limits(self.max_depth, self.free_leaves, n_labels + _DEVIATIONS * deviation)
 
     def n_features(self, n_allowed: int) -> int:
         return min(n_allowed, max(self.fewest_features, ceil(self.feature_share * n_allowed)))

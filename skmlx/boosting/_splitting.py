@@ -30,6 +30,7 @@ from skmlx.boosting._trees import N_THRESHOLD_RULES, RULE_WORDS
 
 N_GRADIENTS = HESSIAN = WIDTH - 2
 COUNT = WIDTH - 1
+GRADIENT_BITS = (1 << N_GRADIENTS) - 1
 # Rows whose vectors stay in the cache while one group of features after another reads them.
 _ROWS_IN_CACHE = 4096
 # Candidates are scored whenever this many wait, so that they never leave the nearest cache.
@@ -109,6 +110,14 @@ def fill_histogram(
 @routine
 def add_to(sums: np.ndarray, at: Any, vector: Any) -> None:
     store(sums, at, load(sums, at) + vector)
+
+
+@routine
+def sum_of(vectors: np.ndarray, rows: np.ndarray) -> Any:
+    sums = splat(0)
+    for at in range(len(rows)):
+        sums += load(vectors, rows[at])
+    return sums
 
 
 @routine

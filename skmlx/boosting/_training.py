@@ -20,10 +20,12 @@ from skmlx._runtime.memory import check_memory
 from skmlx.boosting._base import rng_of, split_weights
 from skmlx.boosting._binning import Binned, Binning
 from skmlx.boosting._blocks import block_cells, like_labels, prior_margins, width_of
-from skmlx.boosting._boosting import Block, boost
+from skmlx.boosting._boosting import Block, boost, history
 from skmlx.boosting._columns import check_table
+from skmlx.boosting._model import TreeSum
 from skmlx.boosting._settings import Settings, block_count, stops_early
 from skmlx.boosting._table import Table
+from skmlx.boosting._trees import FEATURE
 from skmlx.model_selection import train_test_split
 
 # A link is off, on, or not annotated.
@@ -32,8 +34,8 @@ _LINK_BINS = 8
 
 def train(
     model: Any, data: TrainingSet, binned: Binned, links: Links | None, softmax: bool
-) -> tuple[Binning, list[Block], np.ndarray]:
-    """Return the bins, the boosted blocks and the margins from which they started."""
+) -> tuple[Binning, TreeSum, dict[str, list[float]]]:
+    """Return the bins, the trees and the losses after each round."""
     rng, n_features = rng_of(model.random_state), binned.shape[1]
     given = _given_validation(data, binned)
     if links is not None:
@@ -56,25 +58,28 @@ def train(
 
     settings = Settings.of(model, (n_own, n_features, len(on)), is_split, given is not None)
     varied = np.flatnonzero((on > 0) & (off > 0))
+    usable, kept = rows.X.splittable(settings.min_rows)
     plan = _plan_blocks(model, rows, varied, n_own, links)
     if not plan:
-        return binned.binning, [], baseline
-    table, width = Table.of(rows.X), width_of(len(plan[0][0]))
+        return binned.binning, TreeSum.of([], baseline), history([])
+    table, width = Table.of(usable), width_of(len(plan[0][0]))
     n_threads = effective_n_jobs(model.n_jobs) if settings.is_large else 1
     _check_room(table, len(rows), len(plan) * width, settings, n_threads)
     blocks = [
         Block(
             columns,
-            features,
+            np.flatnonzero(is_allowed[kept]),
             block_cells(rows.labels, weight, class_weights, baseline, columns, width),
             n_train,
             settings.max_iter,
         )
-        for columns, features in plan
+        for columns, is_allowed in plan
     ]
     with _progress(blocks, settings, model.verbose) as after_round:
         boost(table, blocks, settings, rng, n_threads, after_round)
-    return binned.binning, blocks, baseline
+    tree_sum = TreeSum.of(blocks, baseline)
+    tree_sum.trees.nodes[:, FEATURE] = kept[tree_sum.trees.nodes[:, FEATURE]]
+    return binned.binning, tree_sum, history(blocks)
 
 
 def _given_validation(data: TrainingSet, binned: Binned) -> TrainingSet | None:
@@ -141,12 +146,12 @@ def _joined(first: TrainingSet, second: TrainingSet) -> TrainingSet:
 def _plan_blocks(
     model: Any, rows: TrainingSet, varied: np.ndarray, n_rows: int, links: Links | None
 ) -> list[tuple[np.ndarray, np.ndarray]]:
-    """The columns of each block, and the features that it may split on."""
-    features, n_blocks = np.arange(rows.X.shape[1]), block_count(model, n_rows, len(varied))
+    """The columns of each block, and a mask of the features that it may split on."""
+    features, n_blocks = np.ones(rows.X.shape[1], bool), block_count(model, n_rows, len(varied))
     if links is not None:
         # A tree that two links of a chain shared would show one of them its own label.
-        own = np.ones(len(features) - len(links.sources), bool)
-        return [(np.array([c]), features[np.append(own, links.visible[:, c])]) for c in varied]
+        own = features[: -len(links.sources)]
+        return [(np.array([c]), np.append(own, links.visible[:, c])) for c in varied]
     if len(varied) == 0:
         return []
     if rows.labels.space.exclusive:
