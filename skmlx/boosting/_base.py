@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils import Tags
 
-from skmlx._data.features import Features, take_rows
+from skmlx._data.features import Features, count_rows, take_rows
 from skmlx._data.labels import class_weights
 from skmlx._data.training import TrainingSet, as_row_counts
 from skmlx._runtime.checks import Seed, make_rng
@@ -16,7 +16,7 @@ from skmlx.boosting._binning import Binned, Binning
 from skmlx.boosting._columns import check_table
 
 # Batches are what threads share out when predicting.
-_BATCH_ROWS = 4096
+_BATCH_ROWS = 4000
 
 
 class TreeEnsemble(MultilabelClassifier):
@@ -33,8 +33,12 @@ class TreeEnsemble(MultilabelClassifier):
         return check_table(X)
 
     def _check_rows(self, X: Features, reset: bool) -> Features:
-        if not reset and hasattr(X, "columns") and not hasattr(self, "feature_names_in_"):
-            return check_table(X)  # under a wrapper, which checks the names and may add columns
+        if not reset and hasattr(X, "columns") and count_rows(X) > 0:
+            # scikit-learn's check of names takes longer than predicting a row. Without names the
+            # model is under a wrapper, which checks them and may add columns.
+            names = getattr(self, "feature_names_in_", None)
+            if names is None or np.array_equal(names, X.columns):
+                return check_table(X)
         return super()._check_rows(X, reset)
 
     def _binned(self, table: Any, data: TrainingSet, max_bins: int) -> Binned:
@@ -46,7 +50,7 @@ class TreeEnsemble(MultilabelClassifier):
         return Binned.of(counted, max_bins, self.categorical_features).alike(table)
 
     def _by_batch(self, compute: Callable[[np.ndarray], np.ndarray], table: Any) -> np.ndarray:
-        parts = [compute(codes) for codes in self.binning_.batches(table)]
+        parts = [compute(columns) for columns in self.binning_.batches(table)]
         return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
     def _batch_rows(self) -> int:

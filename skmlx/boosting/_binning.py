@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
-from skmlx._data.features import Matrix, is_sparse
+from skmlx._data.features import CSR, Matrix, is_sparse
 from skmlx._runtime.jit import bare_kernel, routine
 from skmlx._runtime.memory import BATCH_CELLS
 from skmlx.boosting._columns import Categories, as_numbers, find_categories
@@ -17,6 +17,7 @@ from skmlx.boosting._quantiles import find_edges
 
 GAP = 0
 MOST_BINS = 255
+_CELLS_IN_CACHE = 2**16
 _QUANTILE_ROWS = 2**15
 # With fewer cells than this filled, visiting only those is faster than visiting all.
 _SPARSE_SHARE = 0.15
@@ -46,35 +47,35 @@ class Binning:
         """The bin of 0 in each feature, which is where the absent cells of sparse rows are."""
         return self.codes(np.zeros((1, len(self))))[0]
 
-    def codes(self, X: Matrix) -> Any:
-        """The bins of `X`, as an array or as a CSR matrix with the same stored cells."""
+    def codes(self, X: Matrix) -> np.ndarray:
+        """The bins of `X`, as an array in which each feature is contiguous."""
+        columns = np.empty(X.shape[::-1], np.uint8)
         if is_sparse(X):
-            bins = np.empty(len(X.data), np.uint8)
-            features, values = X.indices.astype(np.int64), X.data.astype(np.float64)
-            _bin_cells(self.edges, self.starts, features, values, bins)
-            return sparse.csr_array((bins, X.indices, X.indptr), X.shape)
-        codes = np.empty(X.shape, np.uint8)
-        step = max(1, 2**16 // X.shape[1])
+            columns[:] = self.zero_bins[:, None]
+            columns[X.indices, np.arange(X.shape[0]).repeat(np.diff(X.indptr))] = self._stored(X)
+            return columns.T
+        step = max(1, _CELLS_IN_CACHE // X.shape[1])
         for first in range(0, len(X), step):
             rows = np.array(X[first : first + step], np.float64, order="C")
-            _bin_rows(self.edges, self.starts, rows, codes[first : first + step])
-        return codes
+            _bin_rows(self.edges, self.starts, rows, first, columns)
+        return columns.T
 
-    def filled(self, codes: Any) -> np.ndarray:
-        """Sparse codes as an array."""
-        full = np.tile(self.zero_bins, (codes.shape[0], 1))
-        full[np.repeat(np.arange(len(full)), np.diff(codes.indptr)), codes.indices] = codes.data
-        return full
+    def sparse_codes(self, X: Matrix) -> sparse.csr_array:
+        """The bins of the stored cells of `X`; the absent ones are in `zero_bins`."""
+        cells = sparse.csr_array(X)
+        return sparse.csr_array((self._stored(cells), cells.indices, cells.indptr), X.shape)
 
     def batches(self, table: Any) -> Iterator[np.ndarray]:
-        """The bins of a checked table, as arrays of a few megabytes if it is sparse."""
-        codes = self.codes(as_numbers(table, self.categories))
-        if not is_sparse(codes):
-            yield codes
-            return
-        n_rows, step = codes.shape[0], max(1, BATCH_CELLS // len(self))
-        for first in range(0, n_rows, step):
-            yield self.filled(codes if n_rows <= step else codes[first : first + step])
+        """The bins of a checked table, (n_features, n_rows), a few megabytes at a time."""
+        X, step = as_numbers(table, self.categories), max(1, BATCH_CELLS // len(self))
+        for first in range(0, X.shape[0], step):
+            yield self.codes(X if X.shape[0] <= step else X[first : first + step]).T
+
+    def _stored(self, X: CSR) -> np.ndarray:
+        bins = np.empty(len(X.data), np.uint8)
+        features, values = X.indices.astype(np.int64), X.data.astype(np.float64)
+        _bin_cells(self.edges, self.starts, features, values, bins)
+        return bins
 
     def check_state(self) -> None:
         starts, edges = self.starts, self.edges
@@ -109,15 +110,16 @@ class Binned:
         if is_mostly_zero:
             X = sample = sparse.csr_array(X)
         binning = Binning(categories, *find_edges(sample, categories, max_bins))
-        codes = binning.codes(X)
-        return cls(binning, binning.filled(codes) if is_sparse(X) and not is_mostly_zero else codes)
+        return cls(binning, binning.sparse_codes(X) if is_mostly_zero else binning.codes(X))
 
     @property
     def shape(self) -> tuple[int, int]:
         return self.codes.shape
 
     def __getitem__(self, rows: np.ndarray) -> "Binned":
-        return Binned(self.binning, self.codes[rows])
+        if is_sparse(self.codes):
+            return Binned(self.binning, self.codes[rows])
+        return Binned(self.binning, self.codes.T.take(rows, axis=1).T)
 
     def splittable(self, min_rows: int) -> tuple["Binned", np.ndarray]:
         """Leave out the sparse features that fewer rows have than a leaf needs; number the rest."""
@@ -151,9 +153,7 @@ class Binned:
 
     def _in_our_layout(self, binning: Binning, table: Any) -> Any:
         X = as_numbers(table, binning.categories)
-        if is_sparse(self.codes):
-            return binning.codes(sparse.csr_array(X))
-        return binning.filled(binning.codes(X)) if is_sparse(X) else binning.codes(X)
+        return binning.sparse_codes(X) if is_sparse(self.codes) else binning.codes(X)
 
 
 @routine
@@ -166,11 +166,13 @@ def _bin_of(edges: np.ndarray, value: float) -> int:
 
 
 @bare_kernel
-def _bin_rows(edges: np.ndarray, starts: np.ndarray, X: np.ndarray, codes: np.ndarray) -> None:
+def _bin_rows(
+    edges: np.ndarray, starts: np.ndarray, X: np.ndarray, first: int, out: np.ndarray
+) -> None:
     for feature in range(X.shape[1]):
-        own = edges[starts[feature] : starts[feature + 1]]
+        own, column = edges[starts[feature] : starts[feature + 1]], out[feature, first:]
         for row in range(len(X)):
-            codes[row, feature] = _bin_of(own, X[row, feature])
+            column[row] = _bin_of(own, X[row, feature])
 
 
 @bare_kernel

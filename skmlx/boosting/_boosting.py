@@ -104,7 +104,7 @@ class Grower:
         self.n_features = settings.n_features(len(block.features))
         self.limits = settings.limits(len(block.columns))
         self.signs = np.zeros(width // WIDTH, np.uint16)
-        self.node_of_row = np.zeros(n_rows, np.min_scalar_type(max(n_nodes, 2**16 - 1)))
+        self.node_of_row = np.zeros(n_rows, np.uint32)
         self.values = aligned_zeros(n_nodes, width)
         self.sums = aligned_zeros(n_nodes, 2, width)
 

@@ -62,12 +62,13 @@ class BoostedTreesClassifier(TreeEnsemble, JointLearner, AdditiveModel):
         categorical columns always do.
     early_stopping : bool or "auto", default="auto"
         Whether a block stops when its validation loss stalls. "auto" means yes for more than
-        10,000 rows, or given ``X_val``.
+        2,000 rows, or given ``X_val``.
     validation_fraction : float, default=0.1
         Share of the rows to hold out, by labels and groups, if no ``X_val`` is given. A few last
         rounds then learn from these rows too.
-    n_iter_no_change : int, default=10
-        The loss has stalled when so many rounds have not lowered it by `tol`.
+    n_iter_no_change : int or "auto", default="auto"
+        The loss has stalled when so many rounds have not lowered it by `tol`. "auto" is 2 over
+        the learning rate, and at least 10.
     tol : float, default=1e-3
         That fall, as a fraction of the loss.
     class_weight : "balanced", dict or list of dicts, default=None
@@ -125,7 +126,7 @@ class BoostedTreesClassifier(TreeEnsemble, JointLearner, AdditiveModel):
         categorical_features: Any = "from_dtype",
         early_stopping: bool | Auto = "auto",
         validation_fraction: float = 0.1,
-        n_iter_no_change: int = 10,
+        n_iter_no_change: int | Auto = "auto",
         tol: float = 1e-3,
         class_weight: Any = None,
         n_jobs: int | None = None,
@@ -180,8 +181,8 @@ class BoostedTreesClassifier(TreeEnsemble, JointLearner, AdditiveModel):
         return single
 
     def contributions(self, X: Features, column: int) -> tuple[np.ndarray, float]:
-        [codes] = self.binning_.batches(self._check_prediction_data(X))
-        return self.sum_.contributions(codes[0], column)
+        [columns] = self.binning_.batches(self._check_prediction_data(X))
+        return self.sum_.contributions(columns[:, 0], column)
 
     def warm_up(self) -> None:
         type(self)(max_iter=1).fit(np.eye(2), np.eye(2)).predict(np.eye(2))

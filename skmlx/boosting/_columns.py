@@ -1,6 +1,7 @@
 """Read any table as floats, with NaN for a gap and a number for each category."""
 
 from collections import Counter
+from contextlib import suppress
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -27,7 +28,7 @@ def check_table(X: Features) -> Any:
         if frame.shape[1] == 0:
             raise ValueError("X has no columns, but at least one is needed.")
         return frame
-    if type(X) is np.ndarray and X.dtype in (np.float32, np.float64) and X.ndim == 2 and X.size:
+    if _is_plain(X):
         return X  # check_array takes longer than predicting one row does
     if is_text(X):
         raise ValueError(
@@ -46,6 +47,13 @@ def check_table(X: Features) -> Any:
         matrix = matrix.copy()
         matrix.sum_duplicates()
     return matrix
+
+
+def _is_plain(X: Any) -> bool:
+    is_csr = sparse.issparse(X) and X.format == "csr" and X.has_canonical_format
+    if not (is_csr or type(X) is np.ndarray):
+        return False
+    return X.dtype in (np.float32, np.float64) and X.ndim == 2 and 0 not in X.shape
 
 
 def find_categories(X: Any, categorical_features: Any) -> Categories:
@@ -75,10 +83,25 @@ def as_numbers(X: Any, categories: Categories) -> Matrix:
         if is_sparse(X):
             raise ValueError("The model has categorical features. Pass an array or a frame.")
         X = pd.DataFrame(X)
+    if len(X) == 1:
+        with suppress(TypeError, ValueError):  # dates, pandas.NA, and cells to refuse
+            return _one_row(X, categories)
     numbers = np.empty(X.shape[::-1])
     for out, (_, column), known in zip(numbers, X.items(), categories, strict=True):
         out[:] = _numbers(column) if known is None else _positions(column, known)
     return numbers.T
+
+
+def _one_row(X: pd.DataFrame, categories: Categories) -> np.ndarray:
+    """Taking a frame's columns apart takes far longer than predicting one row."""
+    numbers = []
+    for cell, known in zip(X.to_numpy(object)[0], categories, strict=True):
+        if known is None:
+            numbers.append(float(cell))
+        else:
+            is_listed = not pd.isna(cell) and _name(cell) in known
+            numbers.append(known.index(_name(cell)) if is_listed else np.nan)
+    return np.array([numbers])
 
 
 def _declared(X: Any, features: Any) -> np.ndarray:
@@ -100,14 +123,15 @@ def _declared(X: Any, features: Any) -> np.ndarray:
     )
 
 
+def _name(value: Any) -> str:
+    """Name a category so that 1 and 1.0 agree, because one gap turns integers into floats."""
+    is_whole = isinstance(value, float | np.floating) and float(value).is_integer()
+    return str(int(value) if is_whole else value)
+
+
 def _factorize(column: Any) -> tuple[np.ndarray, list[str]]:
-    """Name the distinct values so that 1 and 1.0 agree, as one gap turns integers into floats."""
     codes, values = pd.factorize(getattr(column, "array", column))
-    names = [
-        str(int(value)) if isinstance(value, float) and value.is_integer() else str(value)
-        for value in values.tolist()
-    ]
-    return codes, names
+    return codes, [_name(value) for value in values.tolist()]
 
 
 def _positions(column: pd.Series, known: list[str]) -> np.ndarray:

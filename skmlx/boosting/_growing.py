@@ -17,7 +17,16 @@ from skmlx.boosting._splitting import (
     write_category_rule,
 )
 from skmlx.boosting._table import Scratch, Table, partition
-from skmlx.boosting._trees import CHILD, FEATURE, N_THRESHOLD_RULES, RULE, Tree, new_rules
+from skmlx.boosting._trees import (
+    CHILD,
+    CHUNK,
+    FEATURE,
+    N_THRESHOLD_RULES,
+    RULE,
+    Tree,
+    find_ends,
+    new_rules,
+)
 
 START, STOP, DEPTH, HISTOGRAM = range(4)
 
@@ -169,6 +178,11 @@ def assign_rows(
 ) -> None:
     """Send all rows down a grown tree, and write the node in which each ends. `rows` is room."""
     nodes, places = growth.nodes, growth.places
+    if not table.is_sparse:
+        for first in range(0, len(rows), CHUNK):
+            ends = node_of_row[first : first + CHUNK]
+            find_ends(nodes[:n_nodes], growth.rules, table.columns, first, ends, rows)
+        return
     for row in range(len(rows)):
         rows[row] = row
     places[0, START], places[0, STOP] = 0, len(rows)

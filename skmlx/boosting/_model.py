@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from skmlx._kernels.lanes import WIDTH, load
+from skmlx._kernels.lanes import WIDTH, load, splat, store
 from skmlx._runtime.jit import bare_kernel
 from skmlx.boosting._blocks import lanes_of
 from skmlx.boosting._boosting import Block
@@ -17,7 +17,7 @@ from skmlx.boosting._trees import (
     RULE,
     Trees,
     are_starts,
-    find_leaves,
+    find_ends,
     goes_right,
 )
 
@@ -55,16 +55,16 @@ class TreeSum:
             baseline,
         )
 
-    def margins(self, codes: np.ndarray) -> np.ndarray:
-        trees, n_rows = self.trees, len(codes)
+    def margins(self, columns: np.ndarray) -> np.ndarray:
+        trees, n_rows = self.trees, columns.shape[1]
         margins = np.empty((n_rows, len(self.lanes)))
         sums = np.empty(
             (len(self.first_tree) - 1, min(n_rows, CHUNK), self.values.shape[1]), np.float32
         )
         room = np.empty((2, CHUNK), np.uint32)
         _margins(
-            trees.nodes, trees.rules.ravel(), trees.roots, trees.first_leaf, self.first_tree,
-            self.values, self.lanes, self.baseline, codes, sums, room, margins,
+            trees.nodes, trees.rules, trees.roots, trees.first_leaf, self.first_tree,
+            self.values, self.lanes, self.baseline, columns, sums, room, margins,
         )  # fmt: skip
         return margins
 
@@ -89,7 +89,7 @@ class TreeSum:
 
         The means are over the training rows (Saabas 2014). What is left is their mean margin.
         """
-        trees, words = self.trees, self.trees.rules.ravel()
+        trees = self.trees
         block, lane = divmod(self.lanes[column], self.values.shape[1])
         parts, rest = np.zeros(len(bins)), float(self.baseline[column])
         for tree in range(*self.first_tree[block : block + 2]):
@@ -100,7 +100,7 @@ class TreeSum:
             while nodes[node, CHILD] >= 0:
                 feature = nodes[node, FEATURE]
                 child = nodes[node, CHILD] + int(
-                    goes_right(words, nodes[node, RULE], bins[feature])
+                    goes_right(trees.rules[nodes[node, RULE]], bins[feature])
                 )
                 parts[feature] += means[child] - means[node]
                 node = child
@@ -139,34 +139,38 @@ def _node_means(nodes: np.ndarray, values: np.ndarray, leaf_sizes: np.ndarray) -
 @bare_kernel
 def _margins(
     nodes: np.ndarray,
-    words: np.ndarray,
+    rules: np.ndarray,
     roots: np.ndarray,
     first_leaf: np.ndarray,
     first_tree: np.ndarray,
     values: np.ndarray,
     lanes: np.ndarray,
     baseline: np.ndarray,
-    codes: np.ndarray,
+    columns: np.ndarray,
     sums: np.ndarray,
     room: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    width, leaves = values.shape[1], room[0]
+    width = values.shape[1]
     n_vectors = width // WIDTH
-    for start in range(0, len(codes), CHUNK):
-        chunk = codes[start : start + CHUNK]
+    for start in range(0, len(out), CHUNK):
+        chunk = out[start : start + CHUNK]
+        ends = room[0, : len(chunk)]
         for block in range(len(sums)):
             own = sums[block]
-            for row in range(len(chunk)):
-                for lane in range(width):
-                    own[row, lane] = 0
+            for at in range(len(chunk) * n_vectors):
+                store(own, at, splat(0))
             for tree in range(first_tree[block], first_tree[block + 1]):
-                find_leaves(nodes[roots[tree] :], words, chunk, leaves, room[1])
-                for row in range(len(chunk)):
-                    first = (first_leaf[tree] + leaves[row]) * n_vectors
-                    for vector in range(n_vectors):
-                        add_to(own, row * n_vectors + vector, load(values, first + vector))
+                tree_nodes = nodes[roots[tree] : roots[tree + 1]]
+                find_ends(tree_nodes, rules, columns, start, ends, room[1])
+                leaf_values = values[first_leaf[tree] :]
+                for vector in range(n_vectors):
+                    for row in range(len(ends)):
+                        value = load(
+                            leaf_values, ~tree_nodes[ends[row], CHILD] * n_vectors + vector
+                        )
+                        add_to(own, row * n_vectors + vector, value)
         for column in range(len(lanes)):
             block, lane = lanes[column] // width, lanes[column] % width
             for row in range(len(chunk)):
-                out[start + row, column] = baseline[column] + sums[block, row, lane]
+                chunk[row, column] = baseline[column] + sums[block, row, lane]

@@ -216,14 +216,14 @@ def _draw_cuts(
 
 @routine
 def _draw_categories(draws: Draws, lane: int, n_rows: int, rule: np.ndarray) -> None:
-    """Draw a set that parts a lane's categories, and turn these into bin 1 for left, 2 for right."""
+    """Draw a set that parts a lane's categories, and make their bins 1 for left, 2 for right."""
     for word in range(RULE_WORDS):
         rule[word] = random_below(draws.stream, 2**32) << 32 | random_below(draws.stream, 2**32)
     lowest, highest = np.uint8(draws.cuts[_LOWEST, lane]), np.uint8(draws.cuts[_HIGHEST, lane])
-    if goes_right(rule, np.uint64(0), lowest) == goes_right(rule, np.uint64(0), highest):
+    if goes_right(rule, lowest) == goes_right(rule, highest):
         rule[highest // 64] ^= np.uint64(1) << np.uint64(highest % 64)
     for at in range(n_rows):
-        draws.bins[at, lane] = np.uint64(1) + goes_right(rule, np.uint64(0), draws.bins[at, lane])
+        draws.bins[at, lane] = np.uint64(1) + goes_right(rule, draws.bins[at, lane])
 
 
 @routine

@@ -12,7 +12,7 @@ from skmlx.boosting._growing import Limits
 from skmlx.boosting._splitting import N_GRADIENTS
 
 # With fewer rows, a validation part costs more than stopping on it gains.
-_ROWS_TO_STOP_EARLY = 10_000
+_ROWS_TO_STOP_EARLY = 2_000
 _ROWS_PER_BLOCK = 12_000
 # Below this many cells of features and labels, a tree takes less time than handing it to a thread.
 _CELLS_FOR_THREADS = 500_000
@@ -23,19 +23,19 @@ _FASTEST_ABREAST = 0.35
 # training rows of public data sets.
 _ROWS = (300, 2_000, 10_000, 100_000, 1_000_000)
 _AUTO = {
-    "learning_rate": (0.07, 0.08, 0.18, 0.22, 0.25),
+    "learning_rate": (0.07, 0.07, 0.18, 0.22, 0.25),
     "max_leaf_nodes": (31, 63, 127, 127, 127),
     "min_samples_leaf": (3, 5, 10, 20, 20),
     "max_bins": (16, 16, 32, 64, 128),
     "subsample": (0.7, 0.7, 0.55, 0.4, 0.1),
-    "max_features": (0.15, 0.12, 0.3, 0.4, 0.4),
+    "max_features": (0.12, 0.12, 0.3, 0.4, 0.4),
 }
 # Without a given limit, a tree has this many leaves, and more only while its splits gain so many
 # standard deviations more than chance.
 _FREE_LEAVES = 24
 _DEVIATIONS = 3
-# The learning rate times the rounds, with early stopping and without.
-_LONGEST_WAY, _FIXED_WAY = 200, 13
+# The learning rate times the rounds: the most with early stopping, all without, and the patience.
+_LONGEST_WAY, _FIXED_WAY, _PATIENT_WAY = 200, 13, 2
 
 
 def is_auto(value: Any) -> bool:
@@ -105,7 +105,6 @@ class Settings:
         n_rows, n_features, n_labels = shape
         check_real("l2_regularization", model.l2_regularization, ends="[)")
         check_real("tol", model.tol, 0, 1, ends="[)")
-        check_integer("n_iter_no_change", model.n_iter_no_change)
         stops = is_split or (is_given and stops_early(model, n_rows, True))
         learning_rate = _real(model, "learning_rate", n_rows, np.inf)
         min_rows = _integer(model, "min_samples_leaf", n_rows, 1)
@@ -114,6 +113,10 @@ class Settings:
         max_leaves = max(2, n_rows // min_rows)
         if model.max_leaf_nodes is not None:
             max_leaves = min(max_leaves, _integer(model, "max_leaf_nodes", n_rows, 2))
+        if is_auto(model.n_iter_no_change):
+            patience = max(10, ceil(_PATIENT_WAY / learning_rate))
+        else:
+            patience = _integer(model, "n_iter_no_change", n_rows, 1)
         if is_auto(model.max_iter):
             way = _LONGEST_WAY if stops else _FIXED_WAY * max(1, n_rows / _ROWS[1]) ** 0.2
             max_iter = ceil(way / learning_rate)
@@ -128,9 +131,11 @@ class Settings:
             min_rows=min_rows,
             l2=float(model.l2_regularization),
             feature_share=_real(model, "max_features", n_rows, 1),
-            fewest_features=8 if is_auto(model.max_features) else 1,
+            fewest_features=int(np.clip(n_features // 2, 8, 24))
+            if is_auto(model.max_features)
+            else 1,
             row_share=_real(model, "subsample", n_rows, 1),
-            patience=model.n_iter_no_change if stops else None,
+            patience=patience if stops else None,
             tol=model.tol,
             learns_validation_rows=is_split,
             is_large=n_rows * (n_features + n_labels) >= _CELLS_FOR_THREADS,

@@ -40,7 +40,7 @@ class Table(NamedTuple):
         if not is_sparse(codes):
             starts, indices = np.zeros(0, np.int64), np.zeros(0, np.uint32)
             no_cells = starts, indices, starts, indices, np.zeros(0, np.uint8)
-            return cls(False, *features, np.array(codes.T, order="C"), *no_cells)
+            return cls(False, *features, np.require(codes.T, requirements="CW"), *no_cells)
         by_column = sparse.csc_array(codes)
         return cls(
             True,
@@ -112,7 +112,7 @@ def partition(
     n_left = n_right = np.uint64(0)
     # Writing to both sides spares a branch that the processor could not foresee.
     for at in range(len(rows)):
-        row, step = rows[at], goes_right(rule, np.uint64(0), bins[at])
+        row, step = rows[at], goes_right(rule, bins[at])
         rows[n_left] = right[n_right] = row
         n_right += step
         n_left += np.uint64(1) - step

@@ -6,18 +6,18 @@ the right one follows it. In a leaf, `child` is ``~leaf``, the leaves being numb
 """
 
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from skmlx._runtime.jit import routine
+from skmlx._runtime.jit import bare_kernel, routine
 
 FEATURE, RULE, CHILD = range(3)
 RULE_WORDS = 4
 # Rule 2 * b + g sends right the bins above b, and the gaps if g is 1. Sets of categories follow.
 N_THRESHOLD_RULES = 512
 # Rows go through a tree together, so that the processor has other work while one waits.
-CHUNK = 256
+CHUNK = 512
 
 
 def new_rules(n_category_rules: int) -> np.ndarray:
@@ -109,30 +109,83 @@ def _starts(sizes: np.ndarray | list[int]) -> np.ndarray:
 
 
 @routine
-def goes_right(words: np.ndarray, rule: int, bin: int) -> np.uint64:
-    """1 or 0, from the flat words of the rules."""
-    word = words[np.uint64(rule) * np.uint64(RULE_WORDS) + (np.uint64(bin) >> np.uint64(6))]
+def goes_right(rule: np.ndarray, bin: Any) -> np.uint64:
+    """The bin's bit in a rule."""
+    word = rule[np.uint64(bin) >> np.uint64(6)]
     return (word >> (np.uint64(bin) & np.uint64(63))) & np.uint64(1)
 
 
-@routine
-def find_leaves(
-    nodes: np.ndarray, words: np.ndarray, codes: np.ndarray, leaves: np.ndarray, active: np.ndarray
+@bare_kernel
+def find_ends(
+    nodes: np.ndarray,
+    rules: np.ndarray,
+    columns: np.ndarray,
+    first: int,
+    ends: np.ndarray,
+    active: np.ndarray,
 ) -> None:
-    """Write the leaf of each row of `codes`, in the tree that starts at ``nodes[0]``."""
-    n_active = np.uint64(len(codes) if nodes[0, CHILD] >= 0 else 0)
-    for row in range(len(codes)):
-        leaves[row], active[row] = 0, row
-    # Each pass takes the rows that are not yet in a leaf down one level, without a branch.
+    """Write the node of one tree in which each of ``len(ends)`` rows ends, from row `first` on.
+
+    `columns` holds the bins, (n_features, n_rows), and `active` is room.
+    """
+    if len(nodes) < 256 and len(nodes) < 8 * len(ends):
+        _sweep(nodes, rules, columns, first, ends, active.view(np.uint8))
+    else:
+        _walk(nodes, rules, columns[:, first:], ends, active)
+
+
+@routine
+def _sweep(
+    nodes: np.ndarray,
+    rules: np.ndarray,
+    columns: np.ndarray,
+    first: int,
+    ends: np.ndarray,
+    now: np.ndarray,
+) -> None:
+    """Show every split to every row. In a small tree that is faster, 64 rows to an instruction."""
+    for row in range(len(ends)):
+        now[row] = 0
+    for node in range(len(nodes)):
+        if nodes[node, CHILD] < 0:
+            continue
+        bins, rule = columns[nodes[node, FEATURE], first:], nodes[node, RULE]
+        here, left = np.uint8(node), np.uint8(nodes[node, CHILD])
+        if rule < N_THRESHOLD_RULES:
+            # Taking 1 from every bin wraps the gaps around to the top.
+            shift = np.uint8(rule % 2)
+            last_left, right = np.uint8(rule // 2 - shift), np.uint8(left + 1)
+            for row in range(len(ends)):
+                child = right if np.uint8(bins[row] - shift) > last_left else left
+                now[row] = child if now[row] == here else now[row]
+        else:
+            a, b, c, d = rules[rule, 0], rules[rule, 1], rules[rule, 2], rules[rule, 3]
+            for row in range(len(ends)):
+                bin = bins[row]
+                word = (a if bin < 64 else b) if bin < 128 else (c if bin < 192 else d)
+                child = np.uint8(left + ((word >> np.uint64(bin % 64)) & np.uint64(1)))
+                now[row] = child if now[row] == here else now[row]
+    for row in range(len(ends)):
+        ends[row] = now[row]
+
+
+@routine
+def _walk(
+    nodes: np.ndarray, rules: np.ndarray, columns: np.ndarray, ends: np.ndarray, active: np.ndarray
+) -> None:
+    """Take the rows that are not yet in a leaf down one level at a time, without a branch."""
+    n_active = np.uint64(len(ends) if nodes[0, CHILD] >= 0 else 0)
+    for row in range(len(ends)):
+        ends[row], active[row] = 0, row
     while n_active:
         n_left = np.uint64(0)
         for at in range(n_active):
             row = active[at]
-            node = leaves[row]
-            bin = codes[row, np.uint32(nodes[node, FEATURE])]
-            child = np.uint32(nodes[node, CHILD]) + goes_right(words, nodes[node, RULE], bin)
-            leaves[row], active[n_left] = child, row
+            node = ends[row]
+            bin = columns[np.uint32(nodes[node, FEATURE]), row]
+            child = np.uint32(nodes[node, CHILD]) + goes_right(
+                rules[np.uint32(nodes[node, RULE])], bin
+            )
+            ends[row], active[n_left] = child, row
             n_left += np.uint64(nodes[child, CHILD] >= 0)
         n_active = n_left
-    for row in range(len(codes)):
-        leaves[row] = ~nodes[leaves[row], CHILD]

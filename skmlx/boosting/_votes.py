@@ -8,7 +8,7 @@ from scipy import sparse
 from skmlx._data.features import as_csr
 from skmlx._data.labels import Labels
 from skmlx._runtime.jit import bare_kernel
-from skmlx.boosting._trees import CHUNK, Trees, find_leaves
+from skmlx.boosting._trees import CHILD, CHUNK, Trees, find_ends
 
 # The prior has this much of the vote, which keeps a label that no leaf has from a flat zero.
 PRIOR_SHARE = 1e-3
@@ -58,16 +58,14 @@ class Votes:
     prior: np.ndarray
     prior_share: float
 
-    def probabilities(self, codes: np.ndarray) -> np.ndarray:
+    def probabilities(self, columns: np.ndarray) -> np.ndarray:
         trees, n_trees = self.trees, len(self.trees)
-        reached = np.empty((len(codes), n_trees), np.int64)
+        reached = np.empty((columns.shape[1], n_trees), np.int64)
         room = np.empty((2, CHUNK), np.uint32)
-        _reach(
-            trees.nodes, trees.rules.ravel(), trees.roots, trees.first_leaf, codes, room, reached
-        )
+        _reach(trees.nodes, trees.rules, trees.roots, trees.first_leaf, columns, room, reached)
         shares = self.leaves[reached.ravel()]
         by_row = shares.data, shares.indices, shares.indptr[::n_trees].copy()
-        votes = sparse.csr_array(by_row, (len(codes), shares.shape[1])) @ self.targets
+        votes = sparse.csr_array(by_row, (len(reached), shares.shape[1])) @ self.targets
         on, unknown = np.hsplit(votes.toarray().astype(np.float64) / n_trees, 2)
         known = np.maximum(1 - unknown, on)
         return (on + self.prior_share * self.prior) / (known + self.prior_share)
@@ -83,17 +81,18 @@ class Votes:
 @bare_kernel
 def _reach(
     nodes: np.ndarray,
-    words: np.ndarray,
+    rules: np.ndarray,
     roots: np.ndarray,
     first_leaf: np.ndarray,
-    codes: np.ndarray,
+    columns: np.ndarray,
     room: np.ndarray,
     out: np.ndarray,
 ) -> None:
     """Write the leaf that each row reaches in each tree."""
     for tree in range(out.shape[1]):
-        for start in range(0, len(codes), CHUNK):
-            chunk = codes[start : start + CHUNK]
-            find_leaves(nodes[roots[tree] :], words, chunk, room[0], room[1])
+        own = nodes[roots[tree] : roots[tree + 1]]
+        for start in range(0, len(out), CHUNK):
+            chunk = out[start : start + CHUNK]
+            find_ends(own, rules, columns, start, room[0, : len(chunk)], room[1])
             for row in range(len(chunk)):
-                out[start + row, tree] = first_leaf[tree] + room[0, row]
+                chunk[row, tree] = first_leaf[tree] + ~own[room[0, row], CHILD]
