@@ -24,8 +24,10 @@ def read_data(path: Path | list[Path], args: Namespace, **overrides: Any) -> Dat
 
 
 def read_with_split_columns(path: Path | list[Path], args: Namespace) -> Dataset:
-    """Read data whose --groups and --time columns are no features, but among the ignored."""
-    ignore = [columns for columns in (args.groups, args.time, args.ignore) if columns]
+    """Read data whose --groups and --time columns are no features, unless --keep names them."""
+    kept = [name.strip() for name in (args.keep or "").split(",")]
+    ignore = [name for name in (args.groups, args.time) if name and name.strip() not in kept]
+    ignore += filter(None, [args.ignore])
     return read_data(path, args, ignore=ignore or None)
 
 
@@ -44,6 +46,8 @@ def with_ignored(args: Namespace, column: str | None) -> Any:
 
 
 def ignored_column(data: Dataset, column: str) -> pd.Series:
-    if data.ignored is None or column.strip() not in data.ignored:
-        raise ValueError(f"{column!r} must be the name of one column of {data.name}.")
-    return data.ignored[column.strip()]
+    """The cells of a column that an option names, as written unless it is only a feature."""
+    for table in data.ignored, data.X:
+        if isinstance(table, pd.DataFrame) and column.strip() in table:
+            return table[column.strip()]
+    raise ValueError(f"{column!r} must be the name of one column of {data.name}.")

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from sklearn.utils.extmath import row_norms
 
-from skmlx._data.features import Matrix
+from skmlx._data.features import Matrix, is_sparse
 from skmlx._data.labels import Labels
 from skmlx.linear._design import Design
 from skmlx.preprocessing import Scaling
@@ -41,7 +41,9 @@ def automatic_C(design: Design, labels: Labels, hinge: bool) -> float:
         # A label's rows can pin down about one unpenalised weight for every two of its rarer side.
         n_free = n_rows * shares @ (on * off) / 2
         relevance = shares @ np.maximum(explained, 0)
-        variances *= _say(variances / design.presence[varied], relevance, n_free)
+        say = _say(variances / design.presence[varied], relevance, n_free)
+        if (say < 1).any() and not _are_shares(design.X):
+            variances *= say
     margin_variance = 10 * np.clip(4 * signal, 0.5, 3) ** 1.3
     C = margin_variance / _total_variance(variances) / weight_unit
     # The squared hinge is far more curved than the log loss.
@@ -81,6 +83,12 @@ def _say(squared_sizes: np.ndarray, relevance: np.ndarray, n_free: float) -> np.
     if np.count_nonzero(squared_sizes > limit) > n_free:
         return np.ones_like(relevance)
     return np.minimum(limit / squared_sizes, 1) ** 2
+
+
+def _are_shares(X: Matrix) -> bool:
+    """Values from 0 to 1, such as a stack's probabilities, have one unit however they vary."""
+    values = X.data if is_sparse(X) else X
+    return bool(values.min() >= 0 and values.max() <= 1)
 
 
 def _total_variance(variances: np.ndarray) -> float:

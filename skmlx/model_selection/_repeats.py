@@ -5,8 +5,8 @@ few categories, where new rows are old rows too. Splitting copies flatters a mod
 coincidences together hides what it can learn.
 """
 
-from collections.abc import Iterator
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -17,6 +17,7 @@ from skmlx._data.features import CSR, Features, count_rows, is_sparse, rows_of
 from skmlx._data.labels import Labels
 from skmlx._data.training import TrainingSet
 from skmlx._runtime.checks import make_rng
+from skmlx.model_selection._near_copies import SHORTEST_PROSE, is_prose, near_copies
 from skmlx.preprocessing import ColumnRole, as_table, row_groups
 
 # Rows recur by nature if each occurs about this often, and they are few or look sampled.
@@ -24,6 +25,8 @@ _OFTEN, _FEW = 8, 30
 # Columns depend on each other, so a row may be this much commoner than its cells suggest.
 _DEPENDENCE = 10
 _MOST_COLUMNS = 1000
+
+Table: TypeAlias = pd.DataFrame | np.ndarray | CSR
 
 
 class RelatedRows(NamedTuple):
@@ -70,21 +73,62 @@ def join_groups(first: np.ndarray | None, second: np.ndarray | None) -> np.ndarr
 def copy_groups(X: Features) -> np.ndarray | None:
     """Give copies of a row one number and every other row its own; None if there are no copies."""
     table = _comparable(X)
-    distinct, _ = pd.factorize(_row_hashes(table))
-    sizes = np.bincount(distinct)
-    if len(sizes) == len(distinct) or _has_few_kinds(table, sizes):
-        return None
-    size = sizes[distinct]
-    # An empty text, say, which many rows share and new rows will share too.
-    is_stock = size >= max(_OFTEN, 4 * np.median(sizes), len(size) / 100)
-    is_coincidence = _DEPENDENCE * _expected_equals(table, size) >= size - 1
-    is_copy = ~(is_stock | is_coincidence)
-    if not is_copy.any():
-        return None
-    return pd.factorize(np.where(is_copy, distinct, -1 - np.arange(len(size))))[0]
+    columns = table.items() if isinstance(table, pd.DataFrame) else []
+    prose = [column for _, column in columns if is_prose(column)]
+    if prose and table.shape[1] == 1:
+        return _text_copies(prose[0], is_alone=True)
+    groups = _equal_rows(table, has_prose=bool(prose))
+    for texts in prose:  # the same text, with another annotator or time beside it
+        groups = join_groups(groups, _text_copies(texts, is_alone=False))
+    return groups
 
 
-def _comparable(X: Features) -> pd.DataFrame | np.ndarray | CSR:
+def _text_copies(texts: pd.Series, is_alone: bool) -> np.ndarray | None:
+    kind = near_copies(texts)
+    sizes = np.bincount(kind)
+    # Beside other columns, a description that many rows draw from a stock is a category.
+    if sizes.mean() >= _OFTEN and (len(sizes) <= _FEW or (_looks_sampled(sizes) and not is_alone)):
+        return None
+    # New rows will be empty too, or say "thanks".
+    is_stock = texts.str.len().to_numpy() < SHORTEST_PROSE
+    if is_alone:
+        is_stock &= sizes[kind] >= _OFTEN
+    return _numbered_copies(kind, ~is_stock)
+
+
+def _equal_rows(table: Table, has_prose: bool) -> np.ndarray | None:
+    kind, _ = pd.factorize(_row_hashes(table))
+    sizes = np.bincount(kind)
+    if len(sizes) == len(kind) or (len(sizes) <= _FEW and sizes.mean() >= _OFTEN):
+        return None
+    is_small_stock = table.shape[1] == 1 or (sizes.mean() >= _OFTEN and _looks_sampled(sizes))
+    if is_small_stock and not has_prose and not _has_measurements(table, len(sizes)):
+        return None
+    size = sizes[kind]
+    return _numbered_copies(kind, _DEPENDENCE * _expected_equals(table, size) < size - 1)
+
+
+def _numbered_copies(kind: np.ndarray, is_copy: np.ndarray) -> np.ndarray | None:
+    numbers, _ = pd.factorize(np.where(is_copy, kind, -1 - np.arange(len(kind))))
+    return numbers if numbers.max() + 1 < len(numbers) else None
+
+
+def _looks_sampled(sizes: np.ndarray) -> bool:
+    """Sampling gives counts whose variance is at least their mean; copying gives equal counts."""
+    return bool(sizes.var() >= sizes.mean() / 2)
+
+
+def _has_measurements(table: Table, n_kinds: int) -> bool:
+    """Whether a column holds fractions so varied that two rows would hardly share one by chance."""
+    columns: Iterable[np.ndarray]
+    if isinstance(table, pd.DataFrame):
+        columns = (table[name].to_numpy() for name in table.select_dtypes("floating"))
+    else:
+        columns = [table.data] if is_sparse(table) else table.T[:_MOST_COLUMNS]
+    return any(len(np.unique(values[values % 1 > 0])) >= n_kinds / 2 for values in columns)
+
+
+def _comparable(X: Features) -> Table:
     if is_sparse(X):
         return X
     if hasattr(X, "to_pandas"):
@@ -112,7 +156,7 @@ def _comparable_cells(column: pd.Series) -> np.ndarray:
     return np.array([comparable(cell) for cell in column.tolist()], dtype=object)
 
 
-def _row_hashes(table: pd.DataFrame | np.ndarray | CSR) -> np.ndarray:
+def _row_hashes(table: Table) -> np.ndarray:
     if isinstance(table, np.ndarray):
         return np.fromiter((hash(row.tobytes()) for row in table), np.int64, len(table))
     if is_sparse(table):
@@ -122,21 +166,7 @@ def _row_hashes(table: pd.DataFrame | np.ndarray | CSR) -> np.ndarray:
     return pd.util.hash_pandas_object(table, index=False).to_numpy()
 
 
-def _has_few_kinds(table: pd.DataFrame | np.ndarray | CSR, sizes: np.ndarray) -> bool:
-    """Whether the rows come from a small stock, of which new rows will be more."""
-    if table.shape[1] == 1 and not is_sparse(table):
-        values = pd.Series(np.asarray(table)[:1000, 0])
-        is_measured = values.dtype.kind == "f" and (values % 1 > 0).any()
-        cells = values.astype(str).str
-        is_prose = cells.count(" ").mean() >= 2 or cells.len().mean() >= 20
-        if not (is_measured or is_prose):
-            return True
-    # Sampling gives counts whose variance is at least their mean; copying gives equal counts.
-    looks_sampled = sizes.var() >= sizes.mean() / 2
-    return sizes.mean() >= _OFTEN and (len(sizes) <= _FEW or looks_sampled)
-
-
-def _expected_equals(table: pd.DataFrame | np.ndarray | CSR, size: np.ndarray) -> np.ndarray:
+def _expected_equals(table: Table, size: np.ndarray) -> np.ndarray:
     """How many other rows would equal each, if the columns were independent.
 
     A cell's share is counted without the `size` equal rows, so that copies do not explain
@@ -145,11 +175,15 @@ def _expected_equals(table: pd.DataFrame | np.ndarray | CSR, size: np.ndarray) -
     n_rows = count_rows(table)
     n_others = np.maximum(n_rows - size, 1)
     if is_sparse(table):
-        rows, (cells, _) = (
-            rows_of(table),
-            pd.factorize(table.indices + 1j * np.nan_to_num(table.data)),
-        )
-        shares = (np.bincount(cells)[cells] - size[rows]) / n_others[rows]
+        repeated = np.flatnonzero(size > 1)
+        own = table[repeated]
+        rows = repeated[rows_of(own)]
+        n_alike = np.bincount(table.indices)[own.indices]
+        if own.data.size and (n_alike > n_rows / 2).any():
+            # A column that most rows fill tells them apart only by its values.
+            cells, kinds = pd.factorize(table.indices + 1j * np.nan_to_num(table.data))
+            n_alike = np.bincount(cells)[pd.Index(kinds).get_indexer(own.indices + 1j * own.data)]
+        shares = (n_alike - size[rows]) / n_others[rows]
         return n_rows * np.exp(np.bincount(rows, np.log(shares.clip(1e-300)), n_rows))
     expected = np.full(n_rows, float(n_rows))
     for column in _numbered_columns(table):

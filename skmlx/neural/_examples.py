@@ -12,7 +12,7 @@ from skmlx._data.features import Matrix, is_sparse, rows_of
 from skmlx._data.labels import Labels
 from skmlx._data.training import TrainingSet
 from skmlx._runtime.memory import BATCH_CELLS
-from skmlx.model_selection import splittable, train_test_split
+from skmlx.model_selection import fold_groups, splittable, train_test_split
 from skmlx.preprocessing import Scaling
 
 _CHUNK_CELLS = BATCH_CELLS // 4
@@ -43,7 +43,8 @@ class Examples:
             raise ValueError("Early stopping cannot split 1 sample. Pass early_stopping=False.")
         size = int(np.clip(round(fraction * len(self)), 1, len(self) - 1))
         labels = Labels.unnamed(self.data.labels.on[self.rows])
-        groups = None if self.data.groups is None else splittable(self.data.groups[self.rows])
+        groups = fold_groups(self.data)
+        groups = None if groups is None else splittable(groups[self.rows])
         kept, aside = train_test_split(
             self.rows, stratify=labels, groups=groups, test_size=size, random_state=seed
         )

@@ -60,11 +60,12 @@ def test_a_column_that_is_set_aside_can_be_kept(train):
 
 
 @pytest.mark.parametrize("strategy", ["auto", "chain"])
-def test_groups_keep_near_copies_out_of_the_score(train, strategy):
+def test_groups_keep_related_rows_out_of_the_score(train, strategy):
     frame = tickets(60, noise=True).assign(desk=[f"the desk of {at}" for at in range(60)])
-    frame = pd.concat([frame.assign(text=frame["text"] + f" v{at}") for at in range(4)])
+    endings = [tickets(60, seed, noise=True)["text"].str[:12] for seed in range(1, 5)]
+    frame = pd.concat([frame.assign(text=frame["text"] + ending) for ending in endings])
     chosen = ["--strategy", strategy]
-    assert printed(train(frame, options=[*chosen, "--ignore", "desk"])) > 0.85
+    assert printed(train(frame, options=[*chosen, "--ignore", "desk"])) > 0.75
     assert printed(train(frame, options=[*chosen, "--groups", "desk"])) < 0.65
 
 

@@ -91,3 +91,10 @@ def test_raw_text_reaches_the_first_level_but_cannot_pass_through():
     assert model.fit(texts, tags).score(texts, tags) == 1
     with pytest.raises(ValueError, match="Put the vectoriser before this model"):
         model.set_params(passthrough=True).fit(texts, tags)
+
+
+def test_the_small_scores_of_rare_labels_do_not_set_the_second_levels_C():
+    X, Y = make_multilabel(900, 30, 50, noise=3, random_state=0)
+    model = StackingClassifier(random_state=0).fit(X, Y)
+    variance = model.estimators_[0].predict_proba(X).var(axis=0).sum()
+    assert model.final_estimator_.C_ * variance < 100

@@ -82,6 +82,7 @@ def test_the_folds_take_groups():
 def test_whole_groups_expose_a_C_that_only_memorises(method):
     rng, groups = np.random.default_rng(0), np.arange(200) % 40
     X, Y = rng.normal(size=(40, 50))[groups], rng.integers(2, size=(40, 4))[groups]
+    X += rng.normal(scale=1e-3, size=X.shape)  # exact copies would stay together anyway
     model = LinearClassifierCV(Cs=[10.0], scoring="roc_auc_micro")
     assert clone(model).fit(X, Y).scores_.mean() > 0.95
     if method == "fit":

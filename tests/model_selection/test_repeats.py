@@ -31,7 +31,7 @@ def rich(n_rows, form):
     }[form]
 
 
-@pytest.mark.parametrize("copies", ["twice", "ten times", "some", "resampled"])
+@pytest.mark.parametrize("copies", ["twice", "ten times", "some", "resampled", "oversampled"])
 @pytest.mark.parametrize(
     "form",
     ["array", "one measurement", "integers", "images", "sparse", "texts", "frame", "polars",
@@ -42,11 +42,40 @@ def test_copies_are_found_in_every_form(form, copies):
         "twice": np.tile(np.arange(100), 2),
         "ten times": np.repeat(np.arange(100), 10),
         "some": np.append(np.arange(100), [3, 3, 50]),
+        "oversampled": np.append(np.arange(100), np.repeat(np.arange(5), 15)),
         "resampled": np.random.default_rng(0).integers(100, size=300),
     }[copies]
     X = rich(100, form)
     assert copy_groups(X) is None
     assert_array_equal(copy_groups(getattr(X, "iloc", X)[rows]), pd.factorize(rows)[0])
+
+
+@pytest.mark.parametrize("form", ["array", "texts", "frame"])
+def test_rich_rows_are_copies_however_often_they_are_drawn(form):
+    X, rows = rich(100, form), np.random.default_rng(0).integers(100, size=1000)
+    assert_array_equal(copy_groups(getattr(X, "iloc", X)[rows]), pd.factorize(rows)[0])
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda frame: frame.assign(annotator="second"),
+        lambda frame: frame.assign(text="Re: " + frame["text"]),
+        lambda frame: frame.assign(text=frame["text"] + " ticket-" + frame.index.astype(str)),
+        lambda frame: frame.assign(text=[" ".join(text.split()[::-1]) for text in frame["text"]]),
+    ],
+)
+def test_a_text_stays_a_copy_when_little_else_changes(change):
+    words = np.random.default_rng(0).integers(2000, size=(200, 8))
+    texts = [" ".join(f"w{word}" for word in row) for row in words]
+    frame = pd.DataFrame({"text": texts, "annotator": "first"})
+    assert_array_equal(copy_groups(pd.concat([frame, change(frame)])), np.tile(np.arange(200), 2))
+
+
+def test_descriptions_that_many_rows_share_are_a_category():
+    rng = np.random.default_rng(0)
+    products = rich(50, "texts")[rng.integers(50, size=1000)]
+    assert copy_groups(pd.DataFrame({"product": products, "price": rng.random(1000)})) is None
 
 
 def test_case_and_spacing_do_not_hide_a_copy_and_empty_texts_are_no_copies():
