@@ -2,6 +2,7 @@
 
 import inspect
 import sys
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -44,11 +45,7 @@ def _call(model: Any, imports: set[str]) -> str:
         settings = model.get_params(deep=False)
     else:
         settings = {name: getattr(model, name) for name in parameters if hasattr(model, name)}
-    defaults: dict[str, str] = {}
-    # A constructor may hand **kwargs on to its base class, as XGBoost's do.
-    for kind in reversed(type(model).mro()):
-        inherited = inspect.signature(kind.__init__).parameters  # type: ignore[misc]
-        defaults |= {name: repr(parameter.default) for name, parameter in inherited.items()}
+    defaults = _defaults(type(model))
     first = [name for name, p in parameters.items() if p.kind == p.POSITIONAL_OR_KEYWORD][:1]
     positional, keywords = [], []
     for name, value in settings.items():
@@ -57,6 +54,16 @@ def _call(model: Any, imports: set[str]) -> str:
         elif repr(value) != defaults.get(name):
             keywords.append(f"{name}={_expression(value, imports)}")
     return f"{_name(type(model), imports)}({', '.join(positional + keywords)})"
+
+
+@lru_cache
+def _defaults(estimator_class: Any) -> dict[str, str]:
+    """The defaults as text, also of base classes, to which XGBoost's hand their ``**kwargs``."""
+    return {
+        name: repr(parameter.default)
+        for kind in reversed(estimator_class.mro())
+        for name, parameter in inspect.signature(kind.__init__).parameters.items()
+    }
 
 
 def _name(definition: Any, imports: set[str]) -> str:
