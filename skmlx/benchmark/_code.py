@@ -40,12 +40,13 @@ def _expression(value: Any, imports: set[str]) -> str:
 
 def _call(model: Any, imports: set[str]) -> str:
     """Write a constructor's call, with the settings that are not its defaults."""
-    parameters = inspect.signature(type(model)).parameters
+    estimator_class: type = type(model)
+    parameters = inspect.signature(estimator_class).parameters
     if hasattr(model, "get_params"):
         settings = model.get_params(deep=False)
     else:
         settings = {name: getattr(model, name) for name in parameters if hasattr(model, name)}
-    defaults = _defaults(type(model))
+    defaults = _defaults(estimator_class)
     first = [name for name, p in parameters.items() if p.kind == p.POSITIONAL_OR_KEYWORD][:1]
     positional, keywords = [], []
     for name, value in settings.items():
@@ -53,7 +54,7 @@ def _call(model: Any, imports: set[str]) -> str:
             positional.append(_expression(value, imports))
         elif repr(value) != defaults.get(name):
             keywords.append(f"{name}={_expression(value, imports)}")
-    return f"{_name(type(model), imports)}({', '.join(positional + keywords)})"
+    return f"{_name(estimator_class, imports)}({', '.join(positional + keywords)})"
 
 
 @lru_cache

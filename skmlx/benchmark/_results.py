@@ -196,7 +196,8 @@ class Results:
         tuned = ", ".join(f"{name} {n} of {total}" for name, n, total in counts.itertuples())
         return (
             f"Each strategy has the better of its own rule and a threshold tuned for {scoring}, "
-            f"chosen on training rows. Folds with a tuned threshold: {tuned or 'none'}."
+            f"chosen on training rows. Folds with a tuned threshold: {tuned or 'none'}. "
+            "--tune-thresholds tunes one for each label, which can narrow the gaps further."
         )
 
     def _by_strategy(self, dataset: str) -> dict[str, list[Cell]]:

@@ -27,7 +27,7 @@ from skmlx.metrics import Metric
 from skmlx.model_selection import make_folds
 
 _MIN_ROWS = 30
-_MAX_SCORED_ROWS = 2000
+_MAX_SCORED_ROWS = 1000
 _MAX_SCORED_CELLS = 2**23
 
 
