@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import dataclass
-from enum import IntEnum
 from typing import Any
 
 import numpy as np
@@ -18,9 +17,14 @@ TRUTH = dict.fromkeys(["true", "yes", "y", "t"], 1.0) | dict.fromkeys(
 GAPS = ["", "?", "-", "na", "n/a", "#n/a", "<na>", "nan", "null", "none"]
 
 _NUMBER = re.compile(r"([-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d+)?) ?(%?)")
+_WHERE_TO_CUT = (
+    f"If that is a share of votes, say from where it counts, as in {option('cut', 0.5)}."
+)
 
 
-class Flag(IntEnum):
+class Flag:
+    """What a cell says. These are plain integers, which NumPy compares faster than an enum's."""
+
     OFF = 0
     ON = 1
     BLANK = 2
@@ -31,7 +35,7 @@ class Flag(IntEnum):
 
 
 _WORDS = (
-    {word: Flag(int(value)) for word, value in TRUTH.items()}
+    {word: int(value) for word, value in TRUTH.items()}
     | dict.fromkeys(["x", "✓", "✔", "checked", "selected"], Flag.ON)
     | dict.fromkeys(["unchecked", "not selected"], Flag.OFF)
     | dict.fromkeys(GAPS, Flag.UNKNOWN)
@@ -55,7 +59,7 @@ class Column:
 
     @property
     def is_blank(self) -> np.ndarray:
-        return np.array([cell is None for cell in self.cells], bool)[self.rows]
+        return np.array([cell is None for cell in self.cells], bool).take(self.rows)
 
     def quote(self, row: int) -> str:
         return f"the label column {shown(self.name)} holds {shown(self.cells[self.rows[row]])}"
@@ -89,7 +93,7 @@ class Flags:
     def __init__(self, columns: list[Column], request: Request, error: RowError) -> None:
         self.columns, self.request, self.error = columns, request, error
         # A row for each column.
-        self.codes = np.array([column.flags(request)[column.rows] for column in columns])
+        self.codes = np.array([column.flags(request).take(column.rows) for column in columns])
         self.decisions: dict[str, Any] = {"cut": request.setting("cut")}
         self.notes: list[str] = []
 
@@ -109,10 +113,7 @@ class Flags:
             f"known. For other words, name the one that means yes in {option('positive')}; "
             f"for scores or votes, say from where they count with {option('cut')}.",
         )
-        self._refuse(
-            Flag.SHARE,
-            f"If that is a share of votes, say from where it counts, as in {option('cut', 0.5)}.",
-        )
+        self._refuse(Flag.SHARE, _WHERE_TO_CUT)
         missing = self.codes == Flag.UNKNOWN
         for name, flag, decide in [
             ("minus_one", Flag.MINUS_ONE, self._meaning_of_minus_one),
@@ -128,6 +129,11 @@ class Flags:
                     missing |= cells
             self.decisions[name] = meaning
         return (self.codes == Flag.ON).T, missing.T
+
+    def ask_about_numbers(self) -> None:
+        """Refuse a share or a -1, if there is one, with the option that says what it means."""
+        self._refuse(Flag.SHARE, _WHERE_TO_CUT)
+        self._refuse(Flag.MINUS_ONE, _either("minus_one"))
 
     def _meaning_of_minus_one(self) -> str:
         if (self.codes == Flag.OFF).any() or self.request.chunk_rows:
@@ -155,7 +161,7 @@ class Flags:
             )
         return "unknown"
 
-    def _refuse(self, flag: Flag, remedy: str) -> None:
+    def _refuse(self, flag: int, remedy: str) -> None:
         if (found := self.codes == flag).any():
             row, column = np.argwhere(found.T)[0]
             raise self.error(f"{self.columns[column].quote(row)}. {remedy}", row)
@@ -168,7 +174,7 @@ def _either(name: str) -> str:
     )
 
 
-def _flag(cell: str | None, cut: float | None = None, positive: list[str] | None = None) -> Flag:
+def _flag(cell: str | None, cut: float | None = None, positive: list[str] | None = None) -> int:
     if cell is None:
         return Flag.BLANK
     cell = cell.casefold()
@@ -185,5 +191,5 @@ def _flag(cell: str | None, cut: float | None = None, positive: list[str] | None
         return Flag.ON if value >= cut else Flag.OFF
     # "01" is a code, and "0,1" two tags.
     if re.fullmatch(r"\+?[01]([.,]0*(e\+0+)?)?|10*%|0%", cell) and value in (0, 1):
-        return Flag(int(value))
+        return int(value)
     return Flag.SHARE if 0 < value < 1 else Flag.OTHER

@@ -35,12 +35,14 @@ _PRODIGY_ANSWERS = {"accept", "reject", "ignore"}
 
 def read_table(table: Table, request: Request, label_table: Table | None = None) -> Dataset:
     """Read a whole table, with its labels in `label_table` if that is given."""
+    check_totals(table)
     return _dataset(table, request, NumberReader(request), label_table)
 
 
 def read_chunks(blocks: Iterable[Table], request: Request, n_rows: int) -> Iterator[Dataset]:
     numbers = NumberReader(request)
     for block in blocks:
+        check_totals(block)
         # The whole block, so that the size of the chunks decides nothing.
         numbers.learn(block, _written_numbers(block, request))
         for start in range(0, len(block), n_rows):
@@ -60,8 +62,6 @@ def _dataset(
     features = {name: own_names[at] for name, at in roles.features.items()}
     check_cells(table, features.values())
     X = _read_features(table, features, request, numbers)
-    if request.like is None:
-        check_totals(table, X)
     is_json = table.decisions["format"] == "jsonl"
     decisions = table.decisions | {
         "decimal": numbers.decimal,

@@ -24,7 +24,7 @@ from skmlx._meta import (
 from skmlx._runtime.checks import Seed, make_rng
 from skmlx.decision._rules import HeldOut, Output, Rule
 from skmlx.metrics import Metric, check_scores, known_labels, parse_scoring
-from skmlx.model_selection import held_out_scores, make_folds
+from skmlx.model_selection import fold_groups, held_out_scores, make_folds
 from skmlx.strategies import as_multilabel
 
 
@@ -167,12 +167,17 @@ class HeldOutDecider(Decider):
             folds = make_folds(self.cv, data, rng)
             kept = data if refit else data.take(max((train for train, _ in folds), key=len))
             # With the same derived parameters, the folds score on the final model's scale.
-            kept = prepare_for(base, kept)
+            prepare_for(base, kept)
             self.fitted_ = FittedModel.fit(clone(base), kept)
             rows, scores = held_out_scores(base, data, folds, self.n_jobs)
         check_scores(scores, "The held-out output of the base model")
         weight = None if data.weight is None else data.weight[rows]
-        return HeldOut(scores, data.labels[rows], weight, self._base_gives_margins())
+        held_out = HeldOut(scores, data.labels[rows], weight, self._base_gives_margins())
+        if refit:
+            return held_out
+        # A promise must count a row once, however often it was copied or tested.
+        groups = fold_groups(data)
+        return replace(held_out, groups=rows if groups is None else groups[rows])
 
     def _constant_labels(self, data: TrainingSet) -> tuple[np.ndarray, np.ndarray]:
         """Mark the labels that the base model never saw on, and those it never saw off."""

@@ -5,15 +5,18 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy import sparse, special
 
 from skmlx._data.labels import Labels
 from skmlx._runtime.display import shown
 from skmlx._runtime.options import option
+from skmlx.preprocessing._frames import strings
+from skmlx.preprocessing._relevance import labels_depend_on
 
 ISO = "ISO8601"
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d[\d:.+Z-]*)?")
-_MAX_FORMATS = 8
+_COMPACT = "%Y%m%d"
+_COMPACT_DATE = re.compile(r"(19|20)\d\d[01]\d[0-3]\d")
+_MAX_FORMATS = 16
 _MAX_LENGTH = 60
 # Applied in turn, these leave only the day and a month or year that is written in two digits.
 _DIRECTIVES = {
@@ -30,8 +33,6 @@ _DIRECTIVES = {
 }
 _DAY = 86_400
 _WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
-# The level of the test that the labels depend on a cycle.
-_SIGNIFICANCE = 0.01
 
 
 def find_formats(cells: list[str], day_first: bool | None, name: str) -> list[str]:
@@ -67,11 +68,17 @@ def _format_of(cell: str, day_first: bool) -> str | None:
     """The format of one cell, if it looks like a date."""
     if _ISO_DATE.fullmatch(cell):
         return ISO
+    if _COMPACT_DATE.fullmatch(cell):
+        return _COMPACT
+    if re.fullmatch(r"(19|20)\d\d-\d\d", cell):
+        return "%Y-%m"
     if len(cell) > _MAX_LENGTH or "%" in cell or not re.search(r"\d\d", cell):
         return None
     for pattern, directive in _DIRECTIVES.items():
         cell = re.sub(pattern, directive, cell, count=1, flags=re.IGNORECASE)
     numbers = re.findall(r"\d+", cell)
+    if re.fullmatch(r"%b[ -]%Y", cell):
+        return cell
     if "%b" in cell:
         fields = ["%d"] if "%Y" in cell else ["%d", "%y"]
     elif cell.startswith("%Y"):
@@ -81,7 +88,9 @@ def _format_of(cell: str, day_first: bool) -> str | None:
         fields = ["%d", "%m"] if day_first or re.match(r"\d+\.", cell) else ["%m", "%d"]
         fields += [] if "%Y" in cell else ["%y"]
     is_version = re.fullmatch(r"\d+\.\d+\.\d+", cell) and min(map(len, numbers)) == 1
-    has_words = re.search(r"[^\W\d]{2}", re.sub(r"%.|UTC|GMT|\bat\b", "", cell))
+    has_words = re.search(
+        r"[^\W\d]{2}", re.sub(r"%.|UTC|GMT|\bat\b|(?<=\d)(st|nd|rd|th)", "", cell)
+    )
     if len(numbers) != len(fields) or is_version or has_words:
         return None
     return re.sub(r"\d+", lambda _: fields.pop(0), cell)
@@ -90,6 +99,9 @@ def _format_of(cell: str, day_first: bool) -> str | None:
 def to_seconds(cells: pd.Series, formats: list[str]) -> np.ndarray:
     """Seconds since 1970 in UTC, by the first format that fits each cell, or NaN."""
     seconds = np.full(len(cells), np.nan)
+    is_compact = _COMPACT in formats and cells.dtype.kind in "iuf"
+    if is_compact or isinstance(cells.dtype, pd.PeriodDtype):
+        cells = pd.Series(strings(cells.to_frame(), 0))
     for each in formats:
         if len(unread := np.flatnonzero(np.isnan(seconds))):
             times = pd.to_datetime(cells.iloc[unread], errors="coerce", format=each, utc=True)
@@ -121,7 +133,7 @@ def learn_cycles(seconds: np.ndarray, labels: Labels | None) -> list[Cycle]:
     cycles = []
     for unit in "month", "weekday", "hour":
         values, codes = np.unique(_position(seconds[known], unit), return_inverse=True)
-        if len(values) > 1 and (labels is None or _matters(codes, labels[known])):
+        if len(values) > 1 and (labels is None or labels_depend_on(codes, labels[known])):
             cycles.append(Cycle(unit, values, np.bincount(codes) / len(codes)))
     return cycles
 
@@ -136,16 +148,3 @@ def _position(seconds: np.ndarray, unit: str) -> np.ndarray:
     else:
         position = whole % _DAY // 3600
     return np.where(np.isnan(seconds), -1, position)
-
-
-def _matters(codes: np.ndarray, labels: Labels) -> bool:
-    """A G-test of independence for each label, with Bonferroni's correction."""
-    members = sparse.csr_array((np.ones(len(codes)), (codes, np.arange(len(codes)))))
-    on = (members @ labels.on).toarray()
-    annotated = np.bincount(codes)[:, None]
-    if labels.missing is not None:
-        annotated = annotated - (members @ labels.missing).toarray()
-    expected = annotated * labels.prior()
-    terms = special.rel_entr(on, expected) + special.rel_entr(annotated - on, annotated - expected)
-    least = special.chdtrc(len(on) - 1, 2 * terms.sum(axis=0).max(initial=0))
-    return bool(least * labels.shape[1] < _SIGNIFICANCE)
