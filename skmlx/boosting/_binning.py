@@ -9,13 +9,15 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
-from skmlx._data.features import Matrix, is_sparse
+from skmlx._data.features import CSR, Matrix, is_sparse
 from skmlx._runtime.jit import bare_kernel, routine
 from skmlx._runtime.memory import BATCH_CELLS
 from skmlx.boosting._columns import Categories, as_numbers, find_categories
+from skmlx.boosting._quantiles import find_edges
 
 GAP = 0
 MOST_BINS = 255
+_CELLS_IN_CACHE = 2**16
 _QUANTILE_ROWS = 2**15
 # With fewer cells than this filled, visiting only those is faster than visiting all.
 _SPARSE_SHARE = 0.15
@@ -28,10 +30,6 @@ class Binning:
     categories: Categories
     edges: np.ndarray
     starts: np.ndarray
-
-    @classmethod
-    def of_edges(cls, categories: Categories, edges: list[np.ndarray]) -> Self:
-        return cls(categories, np.concatenate(edges), np.cumsum([0, *map(len, edges)]))
 
     def __len__(self) -> int:
         return len(self.categories)
@@ -49,35 +47,35 @@ class Binning:
         """The bin of 0 in each feature, which is where the absent cells of sparse rows are."""
         return self.codes(np.zeros((1, len(self))))[0]
 
-    def codes(self, X: Matrix) -> Any:
-        """The bins of `X`, as an array or as a CSR matrix with the same stored cells."""
+    def codes(self, X: Matrix) -> np.ndarray:
+        """The bins of `X`, as an array in which each feature is contiguous."""
+        columns = np.empty(X.shape[::-1], np.uint8)
         if is_sparse(X):
-            bins = np.empty(len(X.data), np.uint8)
-            features, values = X.indices.astype(np.int64), X.data.astype(np.float64)
-            _bin_cells(self.edges, self.starts, features, values, bins)
-            return sparse.csr_array((bins, X.indices, X.indptr), X.shape)
-        codes = np.empty(X.shape, np.uint8)
-        step = max(1, 2**16 // X.shape[1])
+            columns[:] = self.zero_bins[:, None]
+            columns[X.indices, np.arange(X.shape[0]).repeat(np.diff(X.indptr))] = self._stored(X)
+            return columns.T
+        step = max(1, _CELLS_IN_CACHE // X.shape[1])
         for first in range(0, len(X), step):
             rows = np.array(X[first : first + step], np.float64, order="C")
-            _bin_rows(self.edges, self.starts, rows, codes[first : first + step])
-        return codes
+            _bin_rows(self.edges, self.starts, rows, first, columns)
+        return columns.T
 
-    def filled(self, codes: Any) -> np.ndarray:
-        """Sparse codes as an array."""
-        full = np.tile(self.zero_bins, (codes.shape[0], 1))
-        full[np.repeat(np.arange(len(full)), np.diff(codes.indptr)), codes.indices] = codes.data
-        return full
+    def sparse_codes(self, X: Matrix) -> sparse.csr_array:
+        """The bins of the stored cells of `X`; the absent ones are in `zero_bins`."""
+        cells = sparse.csr_array(X)
+        return sparse.csr_array((self._stored(cells), cells.indices, cells.indptr), X.shape)
 
     def batches(self, table: Any) -> Iterator[np.ndarray]:
-        """The bins of a checked table, as arrays of a few megabytes if it is sparse."""
-        codes = self.codes(as_numbers(table, self.categories))
-        if not is_sparse(codes):
-            yield codes
-            return
-        n_rows, step = codes.shape[0], max(1, BATCH_CELLS // len(self))
-        for first in range(0, n_rows, step):
-            yield self.filled(codes if n_rows <= step else codes[first : first + step])
+        """The bins of a checked table, (n_features, n_rows), a few megabytes at a time."""
+        X, step = as_numbers(table, self.categories), max(1, BATCH_CELLS // len(self))
+        for first in range(0, X.shape[0], step):
+            yield self.codes(X if X.shape[0] <= step else X[first : first + step]).T
+
+    def _stored(self, X: CSR) -> np.ndarray:
+        bins = np.empty(len(X.data), np.uint8)
+        features, values = X.indices.astype(np.int64), X.data.astype(np.float64)
+        _bin_cells(self.edges, self.starts, features, values, bins)
+        return bins
 
     def check_state(self) -> None:
         starts, edges = self.starts, self.edges
@@ -111,20 +109,28 @@ class Binned:
         is_mostly_zero = n_filled < _SPARSE_SHARE * len(rows) * n_features
         if is_mostly_zero:
             X = sample = sparse.csr_array(X)
-        edges = _quantile_edges(sample, max_bins)
-        for feature, names in enumerate(categories):
-            if names is not None:
-                edges[feature] = np.arange(1, len(names)) - 0.5
-        binning = Binning.of_edges(categories, edges)
-        codes = binning.codes(X)
-        return cls(binning, binning.filled(codes) if is_sparse(X) and not is_mostly_zero else codes)
+        binning = Binning(categories, *find_edges(sample, categories, max_bins))
+        return cls(binning, binning.sparse_codes(X) if is_mostly_zero else binning.codes(X))
 
     @property
     def shape(self) -> tuple[int, int]:
         return self.codes.shape
 
     def __getitem__(self, rows: np.ndarray) -> "Binned":
-        return Binned(self.binning, self.codes[rows])
+        if is_sparse(self.codes):
+            return Binned(self.binning, self.codes[rows])
+        return Binned(self.binning, self.codes.T.take(rows, axis=1).T)
+
+    def splittable(self, min_rows: int) -> tuple["Binned", np.ndarray]:
+        """Leave out the sparse features that fewer rows have than a leaf needs; number the rest."""
+        is_kept = np.ones(self.shape[1], bool)
+        if not is_sparse(self.codes):
+            return self, np.flatnonzero(is_kept)
+        # The first always stays, so that there is one.
+        is_kept[1:] = np.bincount(self.codes.indices, minlength=len(is_kept))[1:] >= min_rows
+        kept = np.flatnonzero(is_kept)
+        codes: Any = self.codes
+        return Binned(self.binning.select(is_kept), codes[:, kept]), kept
 
     def alike(self, table: Any) -> "Binned":
         """The rows of another checked table, in the same bins and layout."""
@@ -147,74 +153,7 @@ class Binned:
 
     def _in_our_layout(self, binning: Binning, table: Any) -> Any:
         X = as_numbers(table, binning.categories)
-        if is_sparse(self.codes):
-            return binning.codes(sparse.csr_array(X))
-        return binning.filled(binning.codes(X)) if is_sparse(X) else binning.codes(X)
-
-
-def _quantile_edges(X: Any, max_bins: int) -> list[np.ndarray]:
-    if is_sparse(X):
-        by_feature = sparse.csc_array(X)
-        columns = np.split(by_feature.data, by_feature.indptr[1:-1])
-    else:
-        columns = X.T
-    n_rows = X.shape[0]
-    distinct, counts, out = np.empty(n_rows + 1), np.empty(n_rows + 1, np.int64), np.empty(max_bins)
-    edges = []
-    for column in columns:
-        values = np.sort(column).astype(np.float64)
-        n_distinct = _count_distinct(values, n_rows - len(values), distinct, counts)
-        edges.append(out[: _cut(distinct[:n_distinct], counts[:n_distinct], out)].copy())
-    return edges
-
-
-@bare_kernel
-def _count_distinct(
-    values: np.ndarray, n_zeros: int, distinct: np.ndarray, counts: np.ndarray
-) -> int:
-    """Count the sorted `values`, up to the first NaN, and `n_zeros` zeros in their place."""
-    n_distinct = at = 0
-    while True:
-        value = values[at] if at < len(values) else np.nan
-        if n_zeros > 0 and not value < 0:
-            value, count, n_zeros = 0.0, n_zeros, 0
-        elif value == value:
-            count, at = 1, at + 1
-        else:
-            return n_distinct
-        if n_distinct > 0 and value == distinct[n_distinct - 1]:
-            counts[n_distinct - 1] += count
-        else:
-            distinct[n_distinct], counts[n_distinct] = value, count
-            n_distinct += 1
-
-
-@bare_kernel
-def _cut(distinct: np.ndarray, counts: np.ndarray, edges: np.ndarray) -> int:
-    """Write the edges of at most ``len(edges)`` bins of about equal size, and return their number.
-
-    The commonest value counts as no more than a bin. Where it fills most of the column, as zero
-    does in sparse data, the rest get fewer bins: their number falls with the root of their share.
-    """
-    n_values = commonest = 0
-    for count in counts:
-        n_values += count
-        commonest = count if count > commonest else commonest
-    n_bins = 2 + int((len(edges) - 2) * (1 - commonest / (n_values + 1)) ** 0.5 + 0.5)
-    cap = 1 + (n_values - commonest) // (n_bins - 1)
-    remaining = 0
-    for count in counts:
-        remaining += count if count < cap else cap
-    n_edges = in_bin = 0
-    for at in range(len(distinct) - 1):
-        in_bin += counts[at] if counts[at] < cap else cap
-        bins_left = n_bins - n_edges
-        is_full = in_bin * bins_left >= remaining or counts[at + 1] >= cap
-        if bins_left > 1 and (is_full or len(distinct) - at <= bins_left):
-            middle = distinct[at] / 2 + distinct[at + 1] / 2
-            edges[n_edges] = middle if middle < distinct[at + 1] else distinct[at]
-            n_edges, remaining, in_bin = n_edges + 1, remaining - in_bin, 0
-    return n_edges
+        return binning.sparse_codes(X) if is_sparse(self.codes) else binning.codes(X)
 
 
 @routine
@@ -227,11 +166,13 @@ def _bin_of(edges: np.ndarray, value: float) -> int:
 
 
 @bare_kernel
-def _bin_rows(edges: np.ndarray, starts: np.ndarray, X: np.ndarray, codes: np.ndarray) -> None:
+def _bin_rows(
+    edges: np.ndarray, starts: np.ndarray, X: np.ndarray, first: int, out: np.ndarray
+) -> None:
     for feature in range(X.shape[1]):
-        own = edges[starts[feature] : starts[feature + 1]]
+        own, column = edges[starts[feature] : starts[feature + 1]], out[feature, first:]
         for row in range(len(X)):
-            codes[row, feature] = _bin_of(own, X[row, feature])
+            column[row] = _bin_of(own, X[row, feature])
 
 
 @bare_kernel

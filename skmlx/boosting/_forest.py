@@ -10,14 +10,13 @@ from scipy import sparse
 
 from skmlx._data.training import TrainingSet
 from skmlx._kernels.lanes import WIDTH, aligned_zeros
-from skmlx._kernels.random import random_stream
 from skmlx._runtime.checks import Seed, check_integer, check_option, check_real
 from skmlx._runtime.memory import BATCH_CELLS
 from skmlx._runtime.parallel import run_tasks
 from skmlx.boosting._base import TreeEnsemble, rng_of, split_weights
 from skmlx.boosting._binning import MOST_BINS
 from skmlx.boosting._growing import Growth
-from skmlx.boosting._random_trees import grow_at_random
+from skmlx.boosting._random_trees import Draws, grow_at_random
 from skmlx.boosting._splitting import COUNT, HESSIAN, N_GRADIENTS, Search
 from skmlx.boosting._table import Scratch, Table
 from skmlx.boosting._trees import Tree, Trees, importances
@@ -39,8 +38,9 @@ class RandomizedForestClassifier(TreeEnsemble):
     ----------
     n_estimators : int, default=100
         Number of trees.
-    max_features : "sqrt", "log2", int, float or None, default="sqrt"
+    max_features : "auto", "sqrt", "log2", int, float or None, default="auto"
         How many features get a random split at each node: a number, a share, or None for all.
+        "auto" is the root of their number, or a quarter of them up to sixteen if that is more.
     min_samples_leaf : int, default=1
         Fewest rows in a leaf, whatever their weights.
     max_depth : int, default=None
@@ -76,7 +76,7 @@ class RandomizedForestClassifier(TreeEnsemble):
         self,
         n_estimators: int = 100,
         *,
-        max_features: Literal["sqrt", "log2"] | float | None = "sqrt",
+        max_features: Literal["auto", "sqrt", "log2"] | float | None = "auto",
         min_samples_leaf: int = 1,
         max_depth: int | None = None,
         categorical_features: Any = "from_dtype",
@@ -135,8 +135,10 @@ class RandomizedForestClassifier(TreeEnsemble):
         if wanted is None:
             return n_features
         if isinstance(wanted, str):
-            check_option("max_features", wanted, ["sqrt", "log2"])
-            return max(1, int(sqrt(n_features) if wanted == "sqrt" else log2(n_features)))
+            named = {"sqrt": int(sqrt(n_features)), "log2": max(1, int(log2(n_features)))}
+            named["auto"] = max(named["sqrt"], min(WIDTH, n_features // 4))
+            check_option("max_features", wanted, named)
+            return named[wanted]
         if isinstance(wanted, Integral):
             check_integer("max_features", wanted)
             return min(int(wanted), n_features)
@@ -167,17 +169,18 @@ class _Nursery:
     def grow(self, seeds: np.ndarray) -> tuple[list[Tree], sparse.csr_array]:
         """A tree for each seed, and the shares of the targets in all their leaves."""
         n_rows, n_features = len(self.weight), len(self.table.is_categorical)
-        growth = Growth.of(n_rows, n_spare_rules=self.n_candidates)
-        search = Search.of(len(self.prior), 0, self.min_rows, self.n_candidates)
+        growth = Growth.of(n_rows, n_spare_rules=WIDTH + 1)
+        search = Search.of(len(self.prior), 0, self.min_rows)
         scratch, leaf_of_row = Scratch.of(n_rows), np.empty(n_rows, np.int32)
         trees, all_rows, all_leaves, n_leaves = [], [], [], 0
         for seed in seeds:
             rng = np.random.default_rng(seed)
             rows = self._sample(rng)
+            draws = Draws.of(n_rows, n_features, self.n_candidates, rng)
             n_nodes, n_rules = grow_at_random(
-                self.table, np.arange(n_features), self.n_candidates,
+                self.table, draws,
                 rows, self._vectors(rng), self.target_of_row,
-                int(self.max_depth), random_stream(rng), growth, search, scratch, leaf_of_row,
+                int(self.max_depth), growth, search, scratch, leaf_of_row,
             )  # fmt: skip
             trees.append(growth.tree(n_nodes, n_rules))
             all_rows.append(rows)
