@@ -74,11 +74,27 @@ def _suitable_rules(
     if judges_sets and metric.average in ("macro", "weighted"):
         yield _tuned(held_out, metric, "per_label", 0, max_labels)
         return
-    yield simple_rule(held_out, metric, max_labels)
+    rule = simple_rule(held_out, metric, max_labels)
+    is_calibrated = max_labels is None
+    if judges_sets and is_calibrated and metric.name == "f1_micro":
+        rule = _steadied(rule, held_out, metric)
+    yield rule
     if judges_sets and metric.average == "samples":
         yield _tuned(held_out, metric, "global", 1, max_labels)
         if metric.overlap and is_decodable(metric) and max_labels is None:
             yield Decoding(metric.overlap)
+
+
+def _steadied(tuned: Thresholds, held_out: HeldOut, f1: Metric) -> Thresholds:
+    """For calibrated probabilities, the best threshold is half the best F1.
+
+    That varies less from sample to sample than the peak of the curve does, so it is taken unless
+    it scores a standard error lower.
+    """
+    best = held_out.merit(tuned, f1)
+    half = Thresholds(np.full_like(tuned.values, max(best / 2, 1e-6)))
+    error = (best * (1 - best) / max(1, held_out.truth.on.nnz)) ** 0.5
+    return half if held_out.merit(half, f1) >= best - error else tuned
 
 
 def _tuned(

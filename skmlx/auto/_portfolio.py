@@ -258,13 +258,15 @@ class Portfolio:
 
     def _kernels(self) -> Iterator[_View]:
         (n_rows, n_features), variances = self.X.shape, self._design.variances
-        share = min(1, _ROWS_FOR_ALL_LANDMARKS / n_rows)
-        n_landmarks = min(n_rows, max(_FEWEST_LANDMARKS, int(share * self.effort.n_landmarks)))
+        most = int(self.effort.n_landmarks * min(1, _ROWS_FOR_ALL_LANDMARKS / n_rows))
+        if most < _FEWEST_LANDMARKS or not variances.any():
+            return
+        n_landmarks = min(n_rows, most)
         size = n_rows * n_landmarks
         seconds = size * (2e-11 * n_landmarks + 8e-11 * n_features) + 3e-11 * n_landmarks**3
         # Each is about the distance between two rows, as that kernel measures it.
         distances: Any = {"rbf": variances.sum(), "laplacian": np.sqrt(variances).sum() / 1.5}
-        for width in self.effort.kernel_widths if variances.any() else ():
+        for width in self.effort.kernel_widths:
             for kernel, distance in distances.items():
                 gamma = float(f"{1 / (width * distance):.2g}")
                 mapping = KernelMap(

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from skmlx._data.features import is_sparse
 from skmlx._data.labels import Labels
 from skmlx._data.training import TrainingSet
 from skmlx._meta import fresh_copy
@@ -89,6 +90,14 @@ class Search:
             max_labels,
         )
 
+    @property
+    def min_count(self) -> int:
+        """How many rows a label needs for a calibration of its own.
+
+        Its errors disturb the order of cells across labels, on which one threshold relies.
+        """
+        return 10 if self.metric.average in ("macro", "weighted") else 50
+
     def take(self, rows: np.ndarray) -> "Search":
         def part(values: Any) -> Any:
             return None if values is None else values[rows]
@@ -110,7 +119,7 @@ class Search:
         weights = blend_weights(self.trials, self.truth, self.weight)
         held_out, calibration = self.held_out(blend(self.trials, weights)), None
         if self.max_labels is None:
-            calibration = Calibration(fit_calibration(held_out)[0])
+            calibration = Calibration(fit_calibration(held_out, min_count=self.min_count)[0])
             held_out = held_out.through(calibration)
         blended = Choice(weights, calibration, best_rule(held_out, self.metric, self.max_labels))
         alone = [
@@ -127,7 +136,7 @@ class Search:
         blended = mixture(self.candidates, choice.weights, self.table, n_jobs)
         model, params = fresh_copy(blended, n_jobs=n_jobs), {}
         if choice.calibration is not None:
-            model = CalibratedClassifier(model, random_state=seed)
+            model = CalibratedClassifier(model, min_count=self.min_count, random_state=seed)
             params = {"held_out": (self.rows, blend(self.trials, choice.weights))}
         if choice.rule is not None:
             model = as_classifier(choice.rule, self.metric, model)
@@ -146,7 +155,9 @@ def search_folds(cv: Any, data: TrainingSet, effort: Effort, seed: int) -> list[
     folds = make_folds(effort.n_folds if cv is None else cv, data, seed)
     most_rows = 1 + _MAX_HELD_OUT_CELLS // data.labels.shape[1]
     if cv is None:
-        folds = folds[: math.ceil(min(effort.enough_rows, most_rows) / len(folds[0][1]))]
+        # On dense features, every fold pays for boosted trees.
+        enough_rows = effort.enough_rows if is_sparse(data.X) else effort.enough_rows // 2
+        folds = folds[: math.ceil(min(enough_rows, most_rows) / len(folds[0][1]))]
     else:
         most_rows = 1 + most_rows // len(folds)
     rng = make_rng(seed)

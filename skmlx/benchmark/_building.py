@@ -6,6 +6,7 @@ import numpy as np
 from sklearn.pipeline import make_pipeline
 
 from skmlx._data.training import TrainingSet
+from skmlx._estimator import final_estimator
 from skmlx._meta import fresh_copy
 from skmlx.benchmark._columns import columns_set_aside
 from skmlx.benchmark._data import read_pair
@@ -63,12 +64,12 @@ def build_strategy(
     metric, columns = parse_scoring(scoring), {"keep": keep, "day_first": day_first}
     X, labels = read_pair((X, Y), "The data")
     rows, _ = grouped_rows(X, labels, groups, columns_set_aside(X, labels, keep), keep)
-    if strategy.takes_raw_features:
+    if strategy.takes_raw_features and not strategy.reads_table:
         return seeded_model(strategy, rows, metric.name, columns, random_state)
-    encoder = shared_encoder(columns)
+    encoder = strategy.table_encoder(columns) if strategy.reads_table else shared_encoder(columns)
     encoded = fresh_copy(encoder).fit_transform(rows.X, labels)
     rows = TrainingSet(encoded, labels.model_columns(), groups=rows.groups)
-    model = seeded_model(strategy, rows, metric.name, columns, random_state)
+    model = final_estimator(seeded_model(strategy, rows, metric.name, columns, random_state))
     if metric.needs == "sets":
         model = with_threshold(model, better_threshold(model, Trial.of(rows, random_state), metric))
     return make_pipeline(encoder, model)

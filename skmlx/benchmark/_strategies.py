@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from sklearn import ensemble, multiclass, multioutput
 from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 
@@ -17,6 +18,7 @@ from skmlx._data.features import Features, is_sparse
 from skmlx._data.labels import Labels, read_labels
 from skmlx._data.training import TrainingSet
 from skmlx._runtime.checks import check_option
+from skmlx.preprocessing import TableEncoder
 
 DEFAULT = ("relevance", "chain", "powerset", "output-code", "neural")
 _ON_A_BASE = {
@@ -36,6 +38,7 @@ _OURS: dict[str, Any] = _ON_A_BASE | {
     "mlknn": skmlx.MLkNN,
     "brknn": skmlx.BRkNN,
     "label-tree": skmlx.LabelTreeClassifier,
+    "boosted-trees": skmlx.BoostedTreesClassifier,
     "auto": skmlx.AutoClassifier,
 }
 _PEERS = (
@@ -69,7 +72,12 @@ class Strategy:
 
     @property
     def takes_raw_features(self) -> bool:
-        return self.name in _OURS and self._ours().takes_raw_features
+        return self.reads_table or (self.name in _OURS and self._ours().takes_raw_features)
+
+    @property
+    def reads_table(self) -> bool:
+        """Whether it brings a `TableEncoder`, to keep the gaps and categories of its features."""
+        return self.name == "boosted-trees"
 
     def missing_extra(self) -> str | None:
         """Say how to install what the strategy needs, if that is not installed."""
@@ -87,7 +95,11 @@ class Strategy:
         if self.name == "powerset":
             wanted["max_sets"] = self._max_sets(X, labels)
         taken = wanted.keys() & model.get_params(deep=False)
-        return model.set_params(**{name: wanted[name] for name in taken})
+        model.set_params(**{name: wanted[name] for name in taken})
+        return make_pipeline(self.table_encoder(columns), model) if self.reads_table else model
+
+    def table_encoder(self, columns: dict[str, Any]) -> TableEncoder:
+        return TableEncoder(**columns).set_output(transform="default")
 
     def _ours(self) -> Any:
         return _OURS[self.name](self._base()) if self.name in _ON_A_BASE else _OURS[self.name]()
@@ -140,7 +152,8 @@ def strategies(
     names : list of str, str or None, default=None
         A list, names joined by commas, or "all". None means "relevance", "chain", "powerset",
         "output-code" and "neural". The others are "chain-ensemble", "rakel", "partition",
-        "stacking", "voting", "embedding", "mlknn", "brknn", "label-tree" and "auto".
+        "stacking", "voting", "embedding", "mlknn", "brknn", "label-tree", "boosted-trees"
+        and "auto".
     base : {"logistic", "svm", "tree", "forest", "extra-trees", "boosting"}, default="logistic"
         The base model of the strategies that take one.
     peers : bool, default=False

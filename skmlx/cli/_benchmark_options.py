@@ -9,7 +9,7 @@ from skmlx.cli._file_options import positive
 _STRATEGIES = (
     "names joined by commas, or 'all'. Default: relevance, chain, powerset, output-code, neural. "
     "Also: chain-ensemble, rakel, partition, stacking, voting, embedding, mlknn, brknn, "
-    "label-tree, auto"
+    "label-tree, boosted-trees, auto"
 )
 _BASES = (
     "base model, where one is taken: logistic (default), svm, tree, forest, extra-trees, boosting"

@@ -53,7 +53,9 @@ def test_the_result_is_an_ordinary_pipeline(model, tmp_path):
 
 def test_the_reports_describe_the_held_out_rows(model):
     board = model.leaderboard_
-    assert {"extra trees", "output codes", "neighbours", "blend"} <= set(board["model"])
+    assert {"boosted trees", "randomised forest", "output codes", "neighbours", "blend"} <= set(
+        board["model"]
+    )
     assert board["weight"].sum() == pytest.approx(1)
     assert board["score"].is_monotonic_decreasing
     assert_array_equal(model.label_report_["support"], Y[TRAIN].sum(axis=0))
