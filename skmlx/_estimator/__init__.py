@@ -7,6 +7,7 @@ from skmlx._estimator._fitting import (
     fit_model,
     missing_labels_error,
     prepare_for,
+    share_for,
 )
 from skmlx._estimator._nesting import (
     acceptable_features,

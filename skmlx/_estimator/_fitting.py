@@ -42,6 +42,11 @@ def prepare_for(model: Any, data: TrainingSet) -> TrainingSet:
     return data.with_features(acceptable_features(model, data.X))
 
 
+def share_for(model: Any, data: TrainingSet) -> TrainingSet:
+    """Do once the work that clones of `model` can share even across folds."""
+    return model.share(data) if isinstance(model, JointLearner) else data
+
+
 def fit_arguments(model: Any, data: TrainingSet, method: str = "fit") -> dict[str, Any]:
     """The weights, groups and parameters for `model`; under metadata routing, those it requests."""
     is_routed = get_config()["enable_metadata_routing"] and hasattr(model, "get_metadata_routing")

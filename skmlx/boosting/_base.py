@@ -23,6 +23,7 @@ class TreeEnsemble(MultilabelClassifier):
     """A classifier that sees its features as bins."""
 
     categorical_features: Any
+    n_jobs: int | None
 
     binning_: Binning
 
@@ -45,7 +46,7 @@ class TreeEnsemble(MultilabelClassifier):
         """Bin all rows, by the quantiles and categories of those that have weight."""
         weight = data.row_weight
         if weight is None or weight.all():
-            return Binned.of(table, max_bins, self.categorical_features)
+            return Binned.of(table, max_bins, self.categorical_features, self.n_jobs)
         counted = take_rows(table, np.flatnonzero(weight))
         return Binned.of(counted, max_bins, self.categorical_features).alike(table)
 

@@ -12,12 +12,13 @@ from scipy import sparse
 from skmlx._data.features import CSR, Matrix, is_sparse
 from skmlx._runtime.jit import bare_kernel, routine
 from skmlx._runtime.memory import BATCH_CELLS
+from skmlx._runtime.parallel import run_tasks
 from skmlx.boosting._columns import Categories, as_numbers, find_categories
 from skmlx.boosting._quantiles import find_edges
 
 GAP = 0
 MOST_BINS = 255
-_CELLS_IN_CACHE = 2**16
+_CELLS_IN_CACHE = 2**17
 _QUANTILE_ROWS = 2**15
 # With fewer cells than this filled, visiting only those is faster than visiting all.
 _SPARSE_SHARE = 0.15
@@ -47,7 +48,7 @@ class Binning:
         """The bin of 0 in each feature, which is where the absent cells of sparse rows are."""
         return self.codes(np.zeros((1, len(self))))[0]
 
-    def codes(self, X: Matrix) -> np.ndarray:
+    def codes(self, X: Matrix, n_jobs: int | None = 1) -> np.ndarray:
         """The bins of `X`, as an array in which each feature is contiguous."""
         columns = np.empty(X.shape[::-1], np.uint8)
         if is_sparse(X):
@@ -55,9 +56,15 @@ class Binning:
             columns[X.indices, np.arange(X.shape[0]).repeat(np.diff(X.indptr))] = self._stored(X)
             return columns.T
         step = max(1, _CELLS_IN_CACHE // X.shape[1])
-        for first in range(0, len(X), step):
+
+        def bin_rows(first: int) -> None:
             rows = np.array(X[first : first + step], np.float64, order="C")
             _bin_rows(self.edges, self.starts, rows, first, columns)
+
+        if X.size <= _CELLS_IN_CACHE:
+            bin_rows(0)
+        else:
+            list(run_tasks(bin_rows, range(0, len(X), step), n_jobs=n_jobs, on="local threads"))
         return columns.T
 
     def sparse_codes(self, X: Matrix) -> sparse.csr_array:
@@ -98,7 +105,9 @@ class Binned:
     codes: Any
 
     @classmethod
-    def of(cls, table: Any, max_bins: int, categorical_features: Any = None) -> Self:
+    def of(
+        cls, table: Any, max_bins: int, categorical_features: Any = None, n_jobs: int | None = 1
+    ) -> Self:
         """Find the bins of a checked table. The result is the same whether or not it is sparse."""
         categories = find_categories(table, categorical_features)
         X = as_numbers(table, categories)
@@ -110,7 +119,7 @@ class Binned:
         if is_mostly_zero:
             X = sample = sparse.csr_array(X)
         binning = Binning(categories, *find_edges(sample, categories, max_bins))
-        return cls(binning, binning.sparse_codes(X) if is_mostly_zero else binning.codes(X))
+        return cls(binning, binning.sparse_codes(X) if is_mostly_zero else binning.codes(X, n_jobs))
 
     @property
     def shape(self) -> tuple[int, int]:

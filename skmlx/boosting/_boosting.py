@@ -17,12 +17,12 @@ import numpy as np
 from skmlx._kernels.lanes import WIDTH, aligned_zeros
 from skmlx._kernels.random import draw_to, random_below, random_stream
 from skmlx._runtime.jit import bare_kernel
-from skmlx.boosting._growing import Growth, assign_rows, grow
+from skmlx.boosting._growing import Growth, find_sparse_ends, grow
 from skmlx.boosting._loss import Cells, add_values, node_values, sketch, sum_by_node, total_loss
 from skmlx.boosting._settings import Settings
 from skmlx.boosting._splitting import COUNT, Search
 from skmlx.boosting._table import Scratch, Table
-from skmlx.boosting._trees import CHILD, Tree
+from skmlx.boosting._trees import CHILD, Tree, find_ends, route_room
 
 # The training loss is taken on this many rows, which is enough to draw it.
 _LOSS_ROWS = 500
@@ -89,6 +89,7 @@ class Room:
         self.growth = Growth.of(settings.max_leaves)
         self.histograms = aligned_zeros(settings.max_leaves, int(table.first_slot[-1]), WIDTH)
         self.search = Search.of(n_labels, settings.l2, settings.min_rows)
+        self.route = route_room()
         self.scratch = Scratch.of(n_rows)
 
 
@@ -122,7 +123,10 @@ class Grower:
         )  # fmt: skip
         tree = room.growth.tree(n_nodes, n_rules)
         # The rows that the splits never saw also set the values, which makes those less noisy.
-        assign_rows(table, room.growth, n_nodes, room.rows, self.node_of_row, room.scratch)
+        if table.is_sparse:
+            find_sparse_ends(table, room.growth, n_nodes, room.rows, self.node_of_row, room.scratch)
+        else:
+            find_ends(tree.nodes, room.growth.rules, table.columns, 0, self.node_of_row, room.route)
         sum_by_node(block.cells, block.n_train, self.node_of_row, tree.nodes, self.sums)
         node_values(tree.nodes, self.sums, settings.l2, settings.learning_rate, self.values)
         leaves = (tree.nodes[:, CHILD] < 0).nonzero()[0]
@@ -168,7 +172,7 @@ def boost(
 def _move_margins(team: list[Grower]) -> None:
     for grower in team:
         cells = grower.block.cells
-        add_values(cells, 0, len(cells.on), grower.node_of_row, grower.values)
+        add_values(cells, grower.node_of_row, grower.values)
         grower.block.record_loss()
 
 

@@ -30,7 +30,7 @@ class BoostedTreesClassifier(TreeEnsemble, JointLearner, AdditiveModel):
     every label (Iosipoi and Vakhrushev 2022). Features need no scaling, and may have gaps.
 
     ``fit`` also takes ``X_val``, ``y_val`` and ``sample_weight_val``, rows on which to stop early.
-    Every "auto" follows the number of rows.
+    Every "auto" follows the size of the table.
 
     Parameters
     ----------
@@ -195,7 +195,9 @@ class BoostedTreesClassifier(TreeEnsemble, JointLearner, AdditiveModel):
         self._learn(data, None)
 
     def _bin(self, data: TrainingSet) -> Binned:
-        return self._binned(check_table(data.X), data, bin_count(self, len(data.counted())))
+        table, weight = check_table(data.X), data.row_weight
+        n_rows = len(data) if weight is None else np.count_nonzero(weight)
+        return self._binned(table, data, bin_count(self, int(n_rows), table.shape[1]))
 
     def _learn(self, data: TrainingSet, links: Links | None) -> None:
         binned = self.share(data).params["binned"]

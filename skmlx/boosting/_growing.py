@@ -19,12 +19,10 @@ from skmlx.boosting._splitting import (
 from skmlx.boosting._table import Scratch, Table, partition
 from skmlx.boosting._trees import (
     CHILD,
-    CHUNK,
     FEATURE,
     N_THRESHOLD_RULES,
     RULE,
     Tree,
-    find_ends,
     new_rules,
 )
 
@@ -168,7 +166,7 @@ def number_leaves(growth: Growth, n_nodes: int) -> None:
 
 
 @bare_kernel
-def assign_rows(
+def find_sparse_ends(
     table: Table,
     growth: Growth,
     n_nodes: int,
@@ -176,13 +174,8 @@ def assign_rows(
     node_of_row: np.ndarray,
     scratch: Scratch,
 ) -> None:
-    """Send all rows down a grown tree, and write the node in which each ends. `rows` is room."""
+    """Write the node of a grown tree in which each row ends, split by split. `rows` is room."""
     nodes, places = growth.nodes, growth.places
-    if not table.is_sparse:
-        for first in range(0, len(rows), CHUNK):
-            ends = node_of_row[first : first + CHUNK]
-            find_ends(nodes[:n_nodes], growth.rules, table.columns, first, ends, rows)
-        return
     for row in range(len(rows)):
         rows[row] = row
     places[0, START], places[0, STOP] = 0, len(rows)

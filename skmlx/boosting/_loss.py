@@ -134,12 +134,10 @@ def node_values(
 
 
 @bare_kernel
-def add_values(
-    cells: Cells, start: int, stop: int, node_of_row: np.ndarray, values: np.ndarray
-) -> None:
-    """Add a tree's values to the margins of a run of rows."""
+def add_values(cells: Cells, node_of_row: np.ndarray, values: np.ndarray) -> None:
+    """Add a tree's values to the margins."""
     n_vectors, margins = cells.on.shape[1], cells.margins
-    for row in range(start, stop):
+    for row in range(len(node_of_row)):
         first, own = row * n_vectors, node_of_row[row] * n_vectors
         for vector in range(n_vectors):
             add_to(margins, first + vector, load(values, own + vector))

@@ -19,6 +19,7 @@ from skmlx.boosting._trees import (
     are_starts,
     find_ends,
     goes_right,
+    route_room,
 )
 
 
@@ -61,10 +62,10 @@ class TreeSum:
         sums = np.empty(
             (len(self.first_tree) - 1, min(n_rows, CHUNK), self.values.shape[1]), np.float32
         )
-        room = np.empty((2, CHUNK), np.uint32)
+        ends = np.empty(CHUNK, np.uint32)
         _margins(
             trees.nodes, trees.rules, trees.roots, trees.first_leaf, self.first_tree,
-            self.values, self.lanes, self.baseline, columns, sums, room, margins,
+            self.values, self.lanes, self.baseline, columns, sums, ends, route_room(), margins,
         )  # fmt: skip
         return margins
 
@@ -148,21 +149,22 @@ def _margins(
     baseline: np.ndarray,
     columns: np.ndarray,
     sums: np.ndarray,
-    room: np.ndarray,
+    all_ends: np.ndarray,
+    room: tuple[np.ndarray, np.ndarray],
     out: np.ndarray,
 ) -> None:
     width = values.shape[1]
     n_vectors = width // WIDTH
     for start in range(0, len(out), CHUNK):
         chunk = out[start : start + CHUNK]
-        ends = room[0, : len(chunk)]
+        ends = all_ends[: len(chunk)]
         for block in range(len(sums)):
             own = sums[block]
             for at in range(len(chunk) * n_vectors):
                 store(own, at, splat(0))
             for tree in range(first_tree[block], first_tree[block + 1]):
                 tree_nodes = nodes[roots[tree] : roots[tree + 1]]
-                find_ends(tree_nodes, rules, columns, start, ends, room[1])
+                find_ends(tree_nodes, rules, columns, start, ends, room)
                 leaf_values = values[first_leaf[tree] :]
                 for vector in range(n_vectors):
                     for row in range(len(ends)):

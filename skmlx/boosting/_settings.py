@@ -30,6 +30,8 @@ _AUTO = {
     "subsample": (0.7, 0.7, 0.55, 0.4, 0.1),
     "max_features": (0.12, 0.12, 0.3, 0.4, 0.4),
 }
+# A few features must each be cut finely, and that costs little.
+_BINS_IN_ALL = 1024
 # Without a given limit, a tree has this many leaves, and more only while its splits gain so many
 # standard deviations more than chance.
 _FREE_LEAVES = 24
@@ -58,8 +60,10 @@ def _integer(model: Any, name: str, n_rows: int, lowest: int) -> int:
     return int(value)
 
 
-def bin_count(model: Any, n_rows: int) -> int:
+def bin_count(model: Any, n_rows: int, n_features: int) -> int:
     max_bins = _integer(model, "max_bins", n_rows, 2)
+    if is_auto(model.max_bins):
+        max_bins = min(max(max_bins, _BINS_IN_ALL // n_features), MOST_BINS)
     if max_bins > MOST_BINS:
         raise ValueError(f"max_bins must be at most {MOST_BINS}, not {max_bins}.")
     return max_bins
@@ -104,6 +108,7 @@ class Settings:
         """`shape` counts rows, features and labels; validation rows are split off, or given."""
         n_rows, n_features, n_labels = shape
         check_real("l2_regularization", model.l2_regularization, ends="[)")
+        check_real("validation_fraction", model.validation_fraction, 0, 1)
         check_real("tol", model.tol, 0, 1, ends="[)")
         stops = is_split or (is_given and stops_early(model, n_rows, True))
         learning_rate = _real(model, "learning_rate", n_rows, np.inf)

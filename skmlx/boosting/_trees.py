@@ -115,6 +115,10 @@ def goes_right(rule: np.ndarray, bin: Any) -> np.uint64:
     return (word >> (np.uint64(bin) & np.uint64(63))) & np.uint64(1)
 
 
+def route_room() -> tuple[np.ndarray, np.ndarray]:
+    return np.empty(CHUNK, np.uint8), np.empty(CHUNK, np.uint32)
+
+
 @bare_kernel
 def find_ends(
     nodes: np.ndarray,
@@ -122,16 +126,18 @@ def find_ends(
     columns: np.ndarray,
     first: int,
     ends: np.ndarray,
-    active: np.ndarray,
+    room: tuple[np.ndarray, np.ndarray],
 ) -> None:
     """Write the node of one tree in which each of ``len(ends)`` rows ends, from row `first` on.
 
-    `columns` holds the bins, (n_features, n_rows), and `active` is room.
+    `columns` holds the bins, (n_features, n_rows).
     """
-    if len(nodes) < 256 and len(nodes) < 8 * len(ends):
-        _sweep(nodes, rules, columns, first, ends, active.view(np.uint8))
-    else:
-        _walk(nodes, rules, columns[:, first:], ends, active)
+    for start in range(0, len(ends), CHUNK):
+        chunk = ends[start : start + CHUNK]
+        if len(nodes) < 256 and len(nodes) < 8 * len(chunk):
+            _sweep(nodes, rules, columns, first + start, chunk, room[0])
+        else:
+            _walk(nodes, rules, columns[:, first + start :], chunk, room[1])
 
 
 @routine

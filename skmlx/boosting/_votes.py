@@ -8,7 +8,7 @@ from scipy import sparse
 from skmlx._data.features import as_csr
 from skmlx._data.labels import Labels
 from skmlx._runtime.jit import bare_kernel
-from skmlx.boosting._trees import CHILD, CHUNK, Trees, find_ends
+from skmlx.boosting._trees import CHILD, Trees, find_ends, route_room
 
 # The prior has this much of the vote, which keeps a label that no leaf has from a flat zero.
 PRIOR_SHARE = 1e-3
@@ -60,9 +60,9 @@ class Votes:
 
     def probabilities(self, columns: np.ndarray) -> np.ndarray:
         trees, n_trees = self.trees, len(self.trees)
-        reached = np.empty((columns.shape[1], n_trees), np.int64)
-        room = np.empty((2, CHUNK), np.uint32)
-        _reach(trees.nodes, trees.rules, trees.roots, trees.first_leaf, columns, room, reached)
+        ends, room = np.empty((n_trees, columns.shape[1]), np.uint32), route_room()
+        _find_all_ends(trees.nodes, trees.rules, trees.roots, columns, ends, room)
+        reached = trees.first_leaf[:-1] + ~trees.nodes[trees.roots[:-1] + ends.T, CHILD]
         shares = self.leaves[reached.ravel()]
         by_row = shares.data, shares.indices, shares.indptr[::n_trees].copy()
         votes = sparse.csr_array(by_row, (len(reached), shares.shape[1])) @ self.targets
@@ -79,20 +79,15 @@ class Votes:
 
 
 @bare_kernel
-def _reach(
+def _find_all_ends(
     nodes: np.ndarray,
     rules: np.ndarray,
     roots: np.ndarray,
-    first_leaf: np.ndarray,
     columns: np.ndarray,
-    room: np.ndarray,
-    out: np.ndarray,
+    ends: np.ndarray,
+    room: tuple[np.ndarray, np.ndarray],
 ) -> None:
-    """Write the leaf that each row reaches in each tree."""
-    for tree in range(out.shape[1]):
-        own = nodes[roots[tree] : roots[tree + 1]]
-        for start in range(0, len(out), CHUNK):
-            chunk = out[start : start + CHUNK]
-            find_ends(own, rules, columns, start, room[0, : len(chunk)], room[1])
-            for row in range(len(chunk)):
-                chunk[row, tree] = first_leaf[tree] + ~own[room[0, row], CHILD]
+    for tree in range(len(ends)):
+        find_ends(
+            nodes[roots[tree] : roots[tree + 1]], rules, columns, np.int64(0), ends[tree], room
+        )

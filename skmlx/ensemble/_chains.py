@@ -7,7 +7,7 @@ import numpy as np
 from skmlx._data.eval_sets import convert_with_eval_sets
 from skmlx._data.features import Features
 from skmlx._data.training import TrainingSet
-from skmlx._estimator import FittedModel, JointLearner, fit_model
+from skmlx._estimator import FittedModel, JointLearner, fit_model, share_for
 from skmlx._meta import Columns, MetaEstimator, fit_columns
 from skmlx._runtime.checks import Seed, check_integer, check_real, make_rng
 from skmlx._runtime.memory import BATCH_CELLS
@@ -88,6 +88,7 @@ class ChainEnsemble(MetaEstimator):
         if is_joint and self.max_samples == 1 and not data.labels.space.is_classes:
             self.columns_ = self._fit_jointly(data)
             return
+        data = share_for(self._base(), data)
         n_rows = max(1, round(self.max_samples * len(data)))
         tasks = [
             (

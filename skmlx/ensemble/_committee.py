@@ -1,5 +1,6 @@
 """The base class of ensembles of several named models."""
 
+from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -104,12 +105,19 @@ class Committee(MetaEstimator):
     ) -> Any:
         return as_multilabel(self._copy(model, rng, n_jobs), labels, n_jobs)
 
-    def _fit_members(self, members: Members, data: TrainingSet) -> None:
+    def _fit_members(
+        self, members: Members, data: TrainingSet, params: list[dict[str, Any]] | None = None
+    ) -> None:
+        """Fit the members, each with fit parameters of its own if those are given."""
         self.member_names_ = [name for name, _ in members]
         models = [model for _, model in members]
-        self.members_ = list(
-            run_tasks(FittedModel.fit, models, data, n_jobs=self.n_jobs, on="threads")
-        )
+        tasks = zip(models, params or [None] * len(models), strict=True)
+        self.members_ = list(run_tasks(_fit_member, tasks, data, n_jobs=self.n_jobs, on="threads"))
+
+
+def _fit_member(task: tuple[Any, dict[str, Any] | None], data: TrainingSet) -> FittedModel:
+    model, params = task
+    return FittedModel.fit(model, data if params is None else replace(data, params=params))
 
 
 def is_dropped(model: Any) -> bool:

@@ -6,7 +6,7 @@ import numpy as np
 
 from skmlx._data.features import Features, append_columns, is_text
 from skmlx._data.training import TrainingSet
-from skmlx._estimator import FittedModel
+from skmlx._estimator import FittedModel, share_for
 from skmlx._runtime.checks import Seed, check_option, make_rng
 from skmlx._runtime.memory import BATCH_CELLS, check_memory
 from skmlx.ensemble._committee import Committee, Members
@@ -112,11 +112,11 @@ class StackingClassifier(Committee):
             "With so many labels, use LabelTreeClassifier.",
         )
         folds = make_folds(self.cv, data, None if self.random_state is None else rng)
-        scores = []
-        for _, model in members:
-            rows, part = held_out_scores(model, data, folds, self.n_jobs)
+        scores, own_data = [], [share_for(model, data) for _, model in members]
+        for (_, model), own in zip(members, own_data, strict=True):
+            rows, part = held_out_scores(model, own, folds, self.n_jobs)
             scores.append(part)
-        self._fit_members(members, data)
+        self._fit_members(members, data, [own.params for own in own_data])
         tested = data.take(rows).without_validation()  # which has the first level's features
         self.final_ = FittedModel.fit(final, tested.with_features(self._join(tested.X, scores)))
 

@@ -1,7 +1,7 @@
-"""The features behind a linear model's predictions."""
+"""The features behind the predictions of a linear model or of boosted trees."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,6 +12,7 @@ from sklearn.multioutput import MultiOutputClassifier
 
 from skmlx._data.features import Features, as_rows, count_rows
 from skmlx._estimator import (
+    AdditiveModel,
     FittedModel,
     transformers,
     unwrap,
@@ -25,17 +26,36 @@ from skmlx.inspection._names import predict_labels
 from skmlx.strategies import BinaryRelevance
 
 
-def explain(model: Any, row: Any, *, labels: Any = None, n_features: int | None = 10) -> Any:
-    """List the named features that pushed a linear model to each label.
+class _Terms(NamedTuple):
+    """What a margin is made of. Only a model without weights has a `baseline`."""
 
-    A feature's contribution is its value times its weight. All of them, with the intercept, add
-    up to the label's margin.
+    features: Any
+    values: np.ndarray
+    weights: np.ndarray
+    contributions: np.ndarray
+    baseline: float | None = None
+
+    def times(self, sign: int) -> "_Terms":
+        baseline = None if self.baseline is None else sign * self.baseline
+        return _Terms(
+            self.features, self.values, sign * self.weights, sign * self.contributions, baseline
+        )
+
+
+def explain(model: Any, row: Any, *, labels: Any = None, n_features: int | None = 10) -> Any:
+    """List the named features that pushed a linear model or boosted trees to each label.
+
+    In a linear model a feature's contribution is its value times its weight. All of them, with
+    the intercept, add up to the label's margin. In trees it is the change that the splits on the
+    feature make in the expected margin, and there is no weight. With ``n_features=None`` a last
+    row, "(baseline)", then holds the mean margin, so that the contributions add up to the row's.
 
     Parameters
     ----------
     model : fitted estimator
-        A linear model, or one linear model per label. It may be inside pipelines, searches,
-        frozen estimators and the threshold, calibration and set-decoding wrappers.
+        A linear model or `BoostedTreesClassifier`, or one of those per label. It may be inside
+        pipelines, searches, frozen estimators and the threshold, calibration and set-decoding
+        wrappers.
     row : str, vector, Series, dict, or matrix or frame of one row
         One row, as `model` takes it.
     labels : name or list of names, default=None
@@ -72,13 +92,15 @@ def explain(model: Any, row: Any, *, labels: Any = None, n_features: int | None 
     for label in labels:
         if label not in names:
             raise ValueError(f"The model has no label {label!r}; its labels begin {names[:5]}.")
-        features, values, weights = _terms(model, X, None, names.index(label), len(names))
-        push = values * weights
+        terms = _terms(model, X, None, names.index(label), len(names))
+        features, values, weights, push, baseline = terms
         used = np.flatnonzero(push)
         used = used[np.argsort(-np.abs(push[used]), kind="stable")[:n_features]]
         for at in used[np.argsort(-push[used], kind="stable")]:
             feature = f"x{at}" if features is None else features[at]
             records.append((label, feature, values[at], weights[at], push[at]))
+        if baseline is not None and n_features is None:
+            records.append((label, "(baseline)", np.nan, np.nan, baseline))
     return pd.DataFrame(records, columns=["label", "feature", "value", "weight", "contribution"])
 
 
@@ -94,16 +116,14 @@ def _one_row(row: Any) -> Features:
     return row
 
 
-def _terms(
-    model: Any, X: Features, features: Any, column: int, width: int
-) -> tuple[Any, np.ndarray, np.ndarray]:
-    """Return the feature names, values and weights of one of a model's `width` columns."""
+def _terms(model: Any, X: Features, features: Any, column: int, width: int) -> _Terms:
+    """Return the terms of one of a model's `width` columns."""
     for step in transformers(model):
         features = _names_after(step, features)
     model, X = unwrap(model, X)
     if features is None:
         features = getattr(model, "feature_names_in_", None)
-    constant = None, np.zeros(0), np.zeros(0)
+    constant = _Terms(None, np.zeros(0), np.zeros(0), np.zeros(0))
     if isinstance(model, Decider):
         fitted = model.fitted_
         if fitted.learnt is not None:
@@ -111,21 +131,26 @@ def _terms(
                 return constant
             column, width = fitted.learnt.tolist().index(column), len(fitted.learnt)
         return _terms(fitted.model, X, features, column, width)
+    if isinstance(model, AdditiveModel):
+        at, sign = _place(column, width, model.label_space_.n_columns)
+        parts, baseline = model.contributions(X, at)
+        values = np.asarray(X, dtype=object)[0] if hasattr(X, "columns") else _flat(X)
+        return _Terms(features, values, np.full(len(parts), np.nan), parts, baseline).times(sign)
     if hasattr(model, "coef_"):
         coef = model.coef_ if model.coef_.ndim == 2 else model.coef_[None]
         at, sign = _place(column, width, coef.shape[0])
         values, weights = _flat(X), sign * _flat(coef[[at]])
         if len(values) == len(weights) and coef.shape[0] in (1, width):
-            return features, values, weights
+            return _Terms(features, values, weights, values * weights)
     elif isinstance(model, BinaryRelevance | OneVsRestClassifier | MultiOutputClassifier):
         at, sign = _place(column, width, len(model.estimators_))
         if _is_constant(model.estimators_[at]):
             return constant
-        features, values, weights = _terms(model.estimators_[at], X, features, 1, 2)
-        return features, values, sign * weights
+        return _terms(model.estimators_[at], X, features, 1, 2).times(sign)
     raise TypeError(
-        f"explain needs one linear model per label, which {type(model).__name__} does not have. "
-        "Use LinearClassifier, or BinaryRelevance over a linear model."
+        f"explain needs boosted trees or one linear model per label, which {type(model).__name__} "
+        "does not have. Use BoostedTreesClassifier, LinearClassifier, "
+        "or BinaryRelevance over a linear model."
     )
 
 

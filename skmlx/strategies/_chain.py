@@ -13,6 +13,7 @@ from skmlx._data.training import TrainingSet
 from skmlx._estimator import (
     Links,
     layers,
+    share_for,
     unwrap,
 )
 from skmlx._meta import (
@@ -123,7 +124,7 @@ class ClassifierChain(JointModel, ColumnsWrapper):
         check_chainable(data.X, data.labels.shape[1])
         self._check_inference()
         self.order_ = chain_order(self.order, data, rng)
-        links = None
+        data, links = share_for(self._base(), data), None
         if self._linked:
             values = link_values(data) if self.cv is None else self._out_of_fold_labels(data)
             links = chain_links(values, self.order_[None], self.order_)

@@ -11,7 +11,7 @@ from skmlx._data.eval_sets import refuse_eval_sets
 from skmlx._data.features import Features, count_rows
 from skmlx._data.labels import read_labels
 from skmlx._data.training import TrainingSet
-from skmlx._estimator import FittedModel, final_estimator, prepare_for
+from skmlx._estimator import FittedModel, final_estimator, prepare_for, share_for
 from skmlx._runtime.checks import Seed, check_integer, make_rng
 from skmlx._runtime.memory import BATCH_CELLS, check_memory
 from skmlx.strategies._joint import JointModel
@@ -104,6 +104,7 @@ class LabelPowerset(JointModel):
             "Prune rare sets with min_count or max_sets, or use OutputCodeClassifier.",
         )
         base = self._new_base(make_rng(self.random_state))
+        data = share_for(base, data)
         prepare_for(base, data)  # X goes on as it came, since that is how it comes to predict
         if len(kept) < len(counts):
             rows, classes = _stand_ins(sets, counts, kept)[classes].nonzero()
