@@ -7,7 +7,7 @@ from sklearn.pipeline import make_pipeline
 
 from skmlx._data.training import TrainingSet
 from skmlx._meta import fresh_copy
-from skmlx.benchmark._columns import columns_set_aside
+from skmlx.benchmark._columns import table_roles
 from skmlx.benchmark._data import read_pair
 from skmlx.benchmark._rule import Trial, better_threshold, with_threshold
 from skmlx.benchmark._splitting import grouped_rows
@@ -62,7 +62,7 @@ def build_strategy(
         raise ImportError(f"The strategy {name!r} cannot run: {remedy}")
     metric, columns = parse_scoring(scoring), {"keep": keep, "day_first": day_first}
     X, labels = read_pair((X, Y), "The data")
-    rows, _ = grouped_rows(X, labels, groups, columns_set_aside(X, labels, keep), keep)
+    rows, _ = grouped_rows(X, labels, groups, table_roles(X, labels, keep), keep)
     if strategy.takes_raw_features:
         return seeded_model(strategy, rows, metric.name, columns, random_state)
     encoder = shared_encoder(columns)

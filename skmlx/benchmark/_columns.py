@@ -13,19 +13,22 @@ from skmlx._runtime.options import option
 from skmlx.preprocessing import ColumnRole, column_roles
 
 
-def columns_set_aside(X: Features, labels: Labels, keep: Any) -> dict[int, ColumnRole]:
-    """Return the columns that are no features, by position. Only tables have any."""
+def table_roles(X: Features, labels: Labels, keep: Any) -> list[ColumnRole]:
+    """Return the role of each column, if `X` is a table."""
     if len(getattr(X, "shape", ())) != 2:
-        return {}
-    # Which of day and month comes first has no bearing on this.
+        return []
+    # Which of day and month comes first has no bearing on what is set aside.
     roles = column_roles(X, labels, keep=keep, day_first=True)
-    aside = {at: role for at, role in enumerate(roles) if not role.is_used}
-    if len(aside) == len(roles):
+    if not any(role.is_used for role in roles):
         raise ValueError(
-            f"X has no usable feature: {described(aside)}. Add columns that describe the rows, "
-            f"or name one of these in {option('keep')}."
+            f"X has no usable feature: {described(set_aside(roles))}. Add columns that describe "
+            f"the rows, or name one of these in {option('keep')}."
         )
-    return aside
+    return roles
+
+
+def set_aside(roles: list[ColumnRole]) -> dict[int, ColumnRole]:
+    return {at: role for at, role in enumerate(roles) if not role.is_used}
 
 
 def described(aside: dict[int, ColumnRole]) -> str:
@@ -59,13 +62,6 @@ def blanked(X: Any, positions: list[int]) -> Features:
         blanks = {X.columns[at]: _blank(not X.dtypes[at].is_numeric()) for at in positions}
         X = X.with_columns(type(X)({name: [blank] * len(X) for name, blank in blanks.items()}))
     return X
-
-
-def without(X: Any, positions: list[int]) -> Features:
-    if not positions:
-        return X
-    others = np.setdiff1d(np.arange(X.shape[1]), positions).tolist()
-    return X.iloc[:, others] if isinstance(X, pd.DataFrame) else X[:, others]
 
 
 def _blank(is_text: bool) -> str | int:

@@ -16,7 +16,7 @@ from skmlx._data.training import TrainingSet
 from skmlx._kernels.cooccurrence import shared_rows
 from skmlx._meta import fresh_copy
 from skmlx._runtime.display import listed
-from skmlx.benchmark._columns import blanked, columns_set_aside, described, places_in
+from skmlx.benchmark._columns import blanked, described, places_in, set_aside, table_roles
 from skmlx.benchmark._records import DataSummary
 from skmlx.benchmark._rule import Trial
 from skmlx.benchmark._splitting import grouped_rows, split
@@ -99,8 +99,9 @@ def _problem(
     name: str, data: Any, cv: Any, seed: int, *, test: Any, groups: Any, time: Any, keep: Any
 ) -> Problem:
     X, labels = read_pair(data, name)
-    aside = columns_set_aside(X, labels, keep)
-    train, related = grouped_rows(X, labels, groups, aside, keep)
+    roles = table_roles(X, labels, keep)
+    aside = set_aside(roles)
+    train, related = grouped_rows(X, labels, groups, roles, keep)
     splits: list[Any]
     if test is None:
         splits, splitting, notes = split(train, related, cv, groups, time, seed)

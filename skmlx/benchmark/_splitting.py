@@ -12,25 +12,27 @@ from skmlx._data.training import TrainingSet, number_groups
 from skmlx._runtime.checks import check_integer
 from skmlx._runtime.display import listed
 from skmlx._runtime.options import option
-from skmlx.benchmark._columns import blanked, without
-from skmlx.model_selection import Split, copy_groups, join_groups, make_folds, time_ordered_folds
-from skmlx.preprocessing import ColumnRole, row_groups
+from skmlx.benchmark._columns import blanked, set_aside
+from skmlx.model_selection import (
+    RelatedRows,
+    Split,
+    make_folds,
+    time_ordered_folds,
+)
+from skmlx.preprocessing import ColumnRole
 
 
 def grouped_rows(
-    X: Features, labels: Labels, groups: Any, aside: dict[int, ColumnRole], keep: Any
+    X: Features, labels: Labels, groups: Any, roles: list[ColumnRole], keep: Any
 ) -> tuple[TrainingSet, list[str]]:
     """Blank the columns set aside, and group related rows. Also say which are related."""
-    groups, related = number_groups(groups, len(labels)), []
-    repeating = [column.name for column in aside.values() if column.role == "group"]
-    found = {"copies of a row": copy_groups(without(X, list(aside)))}
-    if repeating:
-        found[f"rows with the same {listed(repeating)}"] = row_groups(X, labels, keep=keep)
-    for kind, numbers in found.items():
-        if numbers is not None:
-            groups = join_groups(groups, numbers)
-            related.append(kind)
-    return TrainingSet(blanked(X, list(aside)), labels, groups=groups), related
+    found = RelatedRows.of(X, labels, roles, keep)
+    related = [] if found.copies is None else ["copies of a row"]
+    if found.by_identifier is not None:
+        repeating = [column.name for column in roles if column.role == "group"]
+        related.append(f"rows with the same {listed(repeating)}")
+    groups = found.joined_with(number_groups(groups, len(labels)))
+    return TrainingSet(blanked(X, list(set_aside(roles))), labels, groups=groups), related
 
 
 def split(

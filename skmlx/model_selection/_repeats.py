@@ -109,6 +109,8 @@ def _equal_rows(table: Table, has_prose: bool) -> np.ndarray | None:
 
 
 def _numbered_copies(kind: np.ndarray, is_copy: np.ndarray) -> np.ndarray | None:
+    # What fills a tenth of the table, such as a form letter, will come again.
+    is_copy = is_copy & (np.bincount(kind)[kind] < max(_OFTEN, len(kind) / 10))
     numbers, _ = pd.factorize(np.where(is_copy, kind, -1 - np.arange(len(kind))))
     return numbers if numbers.max() + 1 < len(numbers) else None
 

@@ -49,12 +49,11 @@ def test_a_first_level_that_memorises_is_not_believed():
 def test_groups_keep_copies_of_a_row_from_vouching_for_it(routing):
     groups = np.arange(300) // 2
     noise = np.random.default_rng(0).integers(0, 2, (150, 2))[groups]
+    twins = X[groups] + np.random.default_rng(1).normal(scale=1e-3, size=X[groups].shape)
     pipeline = make_pipeline(StackingClassifier(BRkNN(1)))
-    assert np.abs(pipeline.fit(X[groups], noise).predict_proba(X) - 0.5).max() > 0.35
+    assert np.abs(pipeline.fit(twins, noise).predict_proba(X) - 0.5).max() > 0.35
     with config_context(enable_metadata_routing=routing):
-        pipeline.fit(
-            X[groups], noise, **{"stackingclassifier__" * (not routing) + "groups": groups}
-        )
+        pipeline.fit(twins, noise, **{"stackingclassifier__" * (not routing) + "groups": groups})
     assert np.abs(pipeline.predict_proba(X) - 0.5).max() < 0.25
 
 
