@@ -1,25 +1,24 @@
 """Read CSV and other delimited text as blocks of named columns."""
 
 import re
+from collections import deque
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
-from itertools import count, islice
+from itertools import islice
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from skmlx._runtime.display import listed, shown
 from skmlx._runtime.options import option
-from skmlx.datasets._dialect import Dialect, Parsed, UnendingRowError, rows_of
+from skmlx.datasets._dialect import Dialect, Parsed, UnendingRowError, count_lines
 from skmlx.datasets._header import SAMPLE_ROWS, Header, Sample, drop_filler, find_header, find_start
 from skmlx.datasets._request import Request, key
 from skmlx.datasets._source import Source, blocks
 from skmlx.datasets._table import TEXT, Origin, Table
 
 _HEAD_CHARACTERS = 2**13
-_LINE_END = re.compile(r"\r\n?|\n")
 
 
 def read_delimited(request: Request, usual: str) -> Iterator[Table]:
@@ -40,7 +39,7 @@ def read_lines(request: Request) -> Iterator[Table]:
 
 
 class _Body:
-    """The rows below the header. It counts rows and lines from block to block."""
+    """The rows below the header. It counts rows from block to block."""
 
     def __init__(self, dialect: Dialect, sample: Sample, request: Request, quoted: bool) -> None:
         self.dialect, self.request = dialect, request
@@ -51,95 +50,102 @@ class _Body:
         self.header = header
         self.width = len(header.names)
         self.ragged = self._is_ragged(rows)
-        self.n_rows, self.n_lines = 0, 0
+        self.n_rows = 0
         self.may_have_stray_quotes = dialect.quotes and request.setting("quotes") is None
 
     def tables(self) -> Iterator[Table]:
-        # Arrow's own threads would lose the numbers of the rows, so blocks get a thread each.
-        n_threads = pa.cpu_count()
-        with ThreadPoolExecutor(n_threads) as pool:
-            waiting = []
-            try:
-                for text in self.dialect.blocks():
-                    waiting.append((text, pool.submit(self.dialect.parse, text, self.width)))
-                    if len(waiting) > (0 if self.request.chunk_rows else n_threads):
-                        text, parsed = waiting.pop(0)
-                        yield self._table(text, parsed.result())
-            except UnendingRowError as error:
-                line = self.n_lines + sum(_count_lines(text) for text, _ in waiting) + 1
-                raise self.request.source.error(str(error), line) from None
-            for text, parsed in waiting:
-                yield self._table(text, parsed.result())
+        try:
+            for block, parsed in self._parsed_blocks():
+                yield self._table(block, parsed)
+        except UnendingRowError as error:
+            raise self.request.source.error(str(error), self.dialect.line_after_blocks()) from None
 
-    def _table(self, text: str, parsed: Parsed) -> Table:
-        data, irregular = parsed
-        positions = np.arange(len(data) + len(irregular))
-        regular = np.delete(positions, list(irregular))
-        lines = self._lines(text, parsed, regular)
+    def _parsed_blocks(self) -> Iterator[tuple[bytes, Parsed]]:
+        """Arrow's own threads would lose the numbers of the rows, so blocks get a thread each."""
+        n_ahead = 0 if self.request.chunk_rows else pa.cpu_count()
+        waiting: deque[Future[tuple[bytes, Parsed]]] = deque()
+
+        def parse(block: bytes) -> tuple[bytes, Parsed]:
+            return block, self.dialect.parse(block, self.width)
+
+        with ThreadPoolExecutor(pa.cpu_count()) as pool:
+            for block in self.dialect.blocks():
+                waiting.append(pool.submit(parse, block))
+                if len(waiting) > n_ahead:
+                    yield waiting.popleft().result()
+            yield from (future.result() for future in waiting)
+
+    def _table(self, block: bytes, parsed: Parsed) -> Table:
+        n_rows = len(parsed.regular) + len(parsed.irregular)
+        if self.may_have_stray_quotes and b'"' in block:
+            self._check_quotes(block, n_rows)
         first = max(0, self.header.start - self.n_rows)
-        if fitted := {
-            at: self._fit(row, lines[at]) for at, row in irregular.items() if at >= first
-        }:
-            columns = [
-                pa.array([cell or None for cell in cells], TEXT)
-                for cells in zip(*fitted.values(), strict=True)
-            ]
-            data = pa.concat_tables([data, pa.table(columns, data.column_names)])
-            regular = np.append(regular, list(fitted))
-            data = data.take(np.argsort(regular))
-        data = data[int((regular < first).sum()) :].rename_columns(self.header.names)
-        rows = positions[first:] + self.n_rows - self.header.start + 1
-        self.n_rows += len(positions)
+        data = self._rows_from(first, parsed).rename_columns(self.header.names)
+        places = np.arange(self.n_rows + first, self.n_rows + n_rows) + 1
+        self.n_rows += n_rows
         decisions = self.header.decisions | {
             "delimiter": self.dialect.delimiter,
             "quotes": self.request.setting("quotes") if self.dialect.quotes else False,
             "ragged": self.ragged,
         }
-        origin, notes = Origin(self.request.source), self.header.notes
-        table = Table.of(data, rows, lines[first:], origin, decisions=decisions, notes=notes)
+        origin = Origin(self.request.source, line_of=self.dialect.line_of)
+        rows, notes = places - self.header.start, self.header.notes
+        table = Table.of(data, rows, places, origin, decisions=decisions, notes=notes)
         return drop_filler(table, self.header)
 
-    def _lines(self, text: str, parsed: Parsed, regular: np.ndarray) -> np.ndarray:
-        """Return the line on which each row starts."""
-        heights = np.ones(len(regular) + len(parsed.irregular), np.int64)
-        if self.dialect.quotes and '"' in text and _count_lines(text) > len(heights):
-            has_returns = "\r" in text
-            for cells in parsed.regular.columns if len(regular) else []:
-                heights[regular] += _line_ends(cells, has_returns)
-            for at, row in parsed.irregular.items():
-                heights[at] += _count_lines(" ".join(row))
-        lines = self.n_lines + np.cumsum(heights) - heights + 1
-        if self.may_have_stray_quotes and heights.max() > 1:
-            self._check_quotes(text, lines, heights)
-        self.n_lines += int(heights.sum())
-        return lines
+    def _rows_from(self, first: int, parsed: Parsed) -> pa.Table:
+        """Return a block's rows from the position `first`, with the irregular ones in place."""
+        data, irregular = parsed
+        fitted = {at: self._fit(row, at) for at, row in irregular.items() if at >= first}
+        n_irregular_above = len(irregular) - len(fitted)
+        data = data[first - n_irregular_above :]
+        if not fitted:
+            return data
+        columns = [
+            pa.array([cell or None for cell in cells], TEXT)
+            for cells in zip(*fitted.values(), strict=True)
+        ]
+        added = pa.table(columns, data.column_names)
+        positions = np.array(list(fitted)) - first
+        regular = np.delete(np.arange(len(data) + len(added)), positions)
+        return pa.concat_tables([data, added]).take(np.argsort(np.append(regular, positions)))
 
-    def _check_quotes(self, text: str, lines: np.ndarray, heights: np.ndarray) -> None:
+    def _check_quotes(self, block: bytes, n_rows: int) -> None:
         """Two stray quotes make one cell of the rows between them. Each line then fits alone."""
-        physical, mark = _LINE_END.split(text), re.escape(self.dialect.delimiter)
-        is_tabbed = self.dialect.delimiter == "\t"
-        # A file that quotes other cells means its quotes. Between tabs, one may be a quotation.
-        quoted_cell = re.compile(rf'(^|{mark})"[^"]*"({mark}|$)')
-        if any(map(quoted_cell.search, physical[:1] if is_tabbed else physical)):
+        if self.width == 1 or self._quotes_a_cell(block):
             self.may_have_stray_quotes = False
             return
-        for at in np.flatnonzero(heights > 1).tolist():
-            start = lines[at] - lines[0]
-            spanned = filter(None, physical[start : start + heights[at]])
-            if any(line.count(self.dialect.delimiter) < self.width - 1 for line in spanned):
-                self.may_have_stray_quotes = False
-                return
-        at = int(np.argmax(heights > 1))
-        if self.width > 1:
-            raise self.request.source.error(
-                f"a quote in {shown(physical[lines[at] - lines[0]])} is closed on line "
-                f"{lines[at] + heights[at] - 1}, but each line up to there is a whole row too. "
-                f"Pass {option('quotes', False)} if they are rows and quotes are just text, "
-                f"or {option('quotes', True)} if they are one cell.",
-                lines[at],
-            )
+        if count_lines(block) == n_rows:
+            return
+        rows = enumerate(map(bytes.splitlines, self.dialect.written_rows(block)))
+        tall = {at: lines for at, lines in rows if len(lines) > 1}
+        spanned = (line for lines in tall.values() for line in lines if line)
+        if any(line.count(self.dialect.mark.encode()) < self.width - 1 for line in spanned):
+            self.may_have_stray_quotes = False
+            return
+        at, lines = next(iter(tall.items()))
+        start = self._line(at)
+        written = lines[0].decode().replace(self.dialect.mark, self.dialect.delimiter)
+        raise self.request.source.error(
+            f"a quote in {shown(written)} is closed on line {start + len(lines) - 1}, but each "
+            f"line up to there is a whole row too. Pass {option('quotes', False)} if they are "
+            f"rows and quotes are just text, or {option('quotes', True)} if they are one cell.",
+            start,
+        )
 
-    def _fit(self, row: list[str], line: int) -> list[str]:
+    def _quotes_a_cell(self, block: bytes) -> bool:
+        """Whether a cell is quoted within one line, which shows that the file means its quotes."""
+        if self.dialect.delimiter == "\t":
+            # Between tabs, a quoted cell below the header may be a quotation.
+            block = re.split(b"[\r\n]", block, maxsplit=1)[0] if self.n_rows == 0 else b""
+        inner = rf"[^{re.escape(self.dialect.mark)}\r\n]"
+        return re.search(rf'"(?<!{inner}")[^"\r\n]*+"(?!{inner})'.encode(), block) is not None
+
+    def _line(self, at: int) -> int:
+        """The line of the row at a position in the current block."""
+        return self.dialect.line_of(self.n_rows + at + 1)
+
+    def _fit(self, row: list[str], at: int) -> list[str]:
         """Allow a blank row, further tags, and a delimiter too many or too few at the end."""
         width, names = self.width, self.header.names
         if self.ragged and len(row) >= width - 1:
@@ -153,7 +159,7 @@ class _Body:
             raise self.request.source.error(
                 f"the row has {len(row):,} cells, but the table has {width:,} columns: "
                 f"{listed(row[-3:])} ends it. {remedy}",
-                line,
+                self._line(at),
             )
         return (row + [""] * width)[:width]
 
@@ -180,23 +186,6 @@ class _Body:
         return self.dialect.delimiter == "\t" and are_mostly_tags
 
 
-def _count_lines(text: str) -> int:
-    if "\r" not in text:
-        return text.count("\n")
-    return text.count("\n") + text.count("\r") - text.count("\r\n")
-
-
-def _line_ends(cells: pa.ChunkedArray, has_returns: bool) -> np.ndarray:
-    """Count the line ends in each cell of a column that the parser has just made, in one chunk."""
-    if has_returns:
-        return pc.count_substring_regex(cells, _LINE_END.pattern).fill_null(0).to_numpy()
-    # Ten times faster than Arrow's count_substring.
-    [chunk] = cells.chunks
-    _, offsets, content = chunk.buffers()
-    ends = np.flatnonzero(np.frombuffer(content or b"", np.uint8) == ord("\n"))
-    return np.diff(np.searchsorted(ends, np.frombuffer(offsets, np.int64, len(cells) + 1)))
-
-
 def _head(source: Source) -> str:
     """The first lines, with several rows even if those are very long or span many lines."""
     lines, size = [], 0
@@ -209,10 +198,8 @@ def _head(source: Source) -> str:
 
 
 def _sample(head: str, dialect: Dialect) -> Sample:
-    single, rows = dialect.parse(dialect.without_padding(head), 1)
-    free = (at for at in count() if at not in rows)
-    rows = rows | dict(zip(free, rows_of(single), strict=False))
-    filled = ((at, row) for at, row in sorted(rows.items()) if any(map(str.strip, row)))
+    rows = enumerate(dialect.first_rows(head.encode()))
+    filled = ((at, row) for at, row in rows if any(map(str.strip, row)))
     return dict(islice(filled, SAMPLE_ROWS))
 
 

@@ -1,6 +1,7 @@
 """Open a file, plain or compressed, and say where it is broken."""
 
 import bz2
+import codecs
 import gzip
 import io
 import lzma
@@ -18,6 +19,7 @@ from skmlx._runtime.options import option
 from skmlx.datasets._limits import EXPANDS, LONG_LINE, MAX_EXPANSION, MAX_LINE, expands_too_far
 
 OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+UTF8 = "utf-8-sig"
 _BLOCK_CHARACTERS = 2**21
 _ARCHIVE_CLUTTER = re.compile(r"/$|^__MACOSX/|(^|/)\.DS_Store$")
 
@@ -31,7 +33,7 @@ class Source:
     """A file to read."""
 
     path: Path
-    encoding: str = "utf-8-sig"
+    encoding: str = UTF8
 
     @property
     def inner(self) -> Path:
@@ -46,7 +48,7 @@ class Source:
         return FileFormatError(f"{self.path}{place}: {cause}")
 
     @contextmanager
-    def binary(self, look_ahead: bool = True) -> Iterator[IO[bytes]]:
+    def binary(self, look_ahead: bool = True) -> Iterator[io.BufferedReader]:
         """Open the content, which can be read only in order if the file is compressed."""
         suffix = self.path.suffix.lower()
         with self.path.open("rb") as file:
@@ -69,12 +71,33 @@ class Source:
 
     @contextmanager
     def text(self, newline: str | None = None) -> Iterator[IO[str]]:
+        with self._decoding() as file, io.TextIOWrapper(file, self.encoding, None, newline) as text:
+            yield text
+
+    @contextmanager
+    def utf8(self) -> Iterator[Callable[[int], bytes]]:
+        """Give a function that reads valid UTF-8: at least so many bytes, except at the end."""
+        if self.encoding != UTF8:
+            with self.text(newline="") as text:
+                yield lambda size: text.read(size).encode()
+            return
+        decoder = codecs.getincrementaldecoder("utf-8")()
+
+        def read(size: int) -> bytes:
+            piece = file.read(size)
+            decoder.decode(piece, final=len(piece) < size)
+            return piece
+
+        with self._decoding() as file:
+            if file.peek().startswith(codecs.BOM_UTF8):
+                file.read(len(codecs.BOM_UTF8))
+            yield read
+
+    @contextmanager
+    def _decoding(self) -> Iterator[io.BufferedReader]:
         try:
-            with (
-                self.binary() as file,
-                io.TextIOWrapper(file, self.encoding, None, newline) as text,
-            ):
-                yield text
+            with self.binary() as file:
+                yield file
         except UnicodeError:
             raise self.error(
                 f"the text is not valid {self.encoding.removesuffix('-sig')}. Save it as UTF-8, "

@@ -2,7 +2,7 @@
 
 import datetime
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeAlias
@@ -27,19 +27,24 @@ BINARY = "#BINARY!"
 
 @dataclass(frozen=True)
 class Origin:
-    """A file, and what it calls its places. A workbook has `letters` for its columns."""
+    """A file, and what it calls its places.
+
+    A workbook has `letters` for its columns. In delimited text a row may span several lines, and
+    `line_of` finds the first, which only an error needs.
+    """
 
     source: Source
     unit: str = "line"
     letters: Mapping[str, str] = field(default_factory=dict)
+    line_of: Callable[[int], int] = int
 
 
 @dataclass(frozen=True)
 class Table:
     """Named columns of strings, with null for an empty cell. Only Parquet has other types.
 
-    For each row, `rows` has its place among the rows below the header, `lines` the place that
-    messages give, and `files` its position in `origins`. The columns in `typed` were numbers in
+    For each row, `rows` has its place among the rows below the header, `lines` its place in
+    the whole file, and `files` its position in `origins`. The columns in `typed` were numbers in
     the file, so their decimal mark is a point. `decisions` are fields of the `Layout`.
     """
 
@@ -74,7 +79,8 @@ class Table:
         return replace(self, notes=[*self.notes, note])
 
     def error(self, cause: str, row: int, column: str | None = None) -> FileFormatError:
-        origin, line = self.origins[self.files[row]], self.lines[row]
+        origin = self.origins[self.files[row]]
+        line = origin.line_of(self.lines[row])
         if column in origin.letters:
             return origin.source.error(cause, f"{origin.letters[column]}{line}", "cell")
         return origin.source.error(cause, line, origin.unit)

@@ -33,7 +33,7 @@ def features(path, like, chunk_rows=1):
 def test_what_the_csv_module_writes_reads_back_wherever_blocks_end(
     write, monkeypatch, texts, delimiter, block
 ):
-    monkeypatch.setattr(_dialect, "_BLOCK_CHARACTERS", block)
+    monkeypatch.setattr(_dialect, "_BLOCK_BYTES", block)
     rows = [[f"<{text}>", f"r{at}"] for at, text in enumerate(texts)]
     content = io.StringIO()
     csv.writer(content, delimiter=delimiter).writerows([["text", "name"], *rows])
