@@ -22,6 +22,7 @@ from skmlx.datasets._arff_header import (
     unquote,
 )
 from skmlx.datasets._dataset import Dataset
+from skmlx.datasets._flags import Column
 from skmlx.datasets._limits import MAX_CELL
 from skmlx.datasets._request import Request, Roles, Target
 from skmlx.datasets._source import Source, blocks
@@ -94,8 +95,8 @@ def _target(
         return flag_target(cells == 1, missing, list(roles.labels))
     frame = parser.frame(matrix, roles.labels)
     columns = {name: pa.array(np.asarray(frame[name]), from_pandas=True) for name in frame}
-    strings = {name: column.cast(pa.string()) for name, column in columns.items()}
-    return read_target(strings, len(lines), request, error)
+    written = [Column.of(name, column.cast(pa.string())) for name, column in columns.items()]
+    return read_target(written, len(lines), request, error)
 
 
 class _Parser:

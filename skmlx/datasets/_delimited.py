@@ -2,10 +2,12 @@
 
 import re
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
+from functools import cache, partial
 from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -23,9 +25,10 @@ _HEAD_CHARACTERS = 2**13
 
 def read_delimited(request: Request, usual: str) -> Iterator[Table]:
     head = _head(request.source)
-    delimiter = request.delimiter or _find_delimiter(head, request, usual)
+    sample_of = cache(partial(_sample, head))
+    delimiter = request.delimiter or _find_delimiter(head, sample_of, request, usual)
     dialect = Dialect(request.source, delimiter, _has_quoting(head, delimiter, request))
-    if sample := _sample(head, dialect):
+    if sample := sample_of(dialect):
         yield from _Body(dialect, sample, request, head.startswith('"')).tables()
 
 
@@ -203,30 +206,52 @@ def _sample(head: str, dialect: Dialect) -> Sample:
     return dict(islice(filled, SAMPLE_ROWS))
 
 
-def _find_delimiter(head: str, request: Request, usual: str) -> str:
+class _Merit(NamedTuple):
+    """How well a delimiter fits, with the weightiest point first."""
+
+    has_exact_name: bool = False
+    has_name: bool = False
+    is_stored: bool = False
+    splits: bool = False
+    share_as_wide_as_header: float = 0.0
+    is_usual: bool = False
+
+
+def _find_delimiter(
+    head: str, sample_of: Callable[[Dialect], Sample], request: Request, usual: str
+) -> str:
     """Choose the mark that gives a header with the expected names, and rows as wide as it."""
     expected, stored = request.expected_names(), request.setting("delimiter")
 
-    def merit(dialect: Dialect) -> tuple:
-        if not (rows := list(_sample(head, dialect).values())):
-            return ()
+    def merit(dialect: Dialect) -> _Merit:
+        if not (rows := list(sample_of(dialect).values())):
+            return _Merit()
         first, is_named = find_start(rows, expected)
         width = len(rows[first])
-        is_exact = not set(map(key, rows[first])).isdisjoint(expected)
-        agreement = sum(len(row) == width for row in rows) / len(rows)
-        is_stored = dialect.delimiter == stored and width > 1
-        is_usual = dialect.delimiter == usual and width == 1
-        return is_exact, is_named, is_stored, width > 1, agreement, is_usual
+        return _Merit(
+            has_exact_name=not set(map(key, rows[first])).isdisjoint(expected),
+            has_name=is_named,
+            is_stored=dialect.delimiter == stored and width > 1,
+            splits=width > 1,
+            share_as_wide_as_header=sum(len(row) == width for row in rows) / len(rows),
+            is_usual=dialect.delimiter == usual and width == 1,
+        )
 
     # Decimal commas are common in files with tabs or semicolons, so those win a tie.
     marks = dict.fromkeys(["\t", ";", usual, ",", "|", stored or usual])
-    present = [mark for mark in marks if mark in head] or [usual]
-    if len(present) == 1 and present[0] in head.partition("\n")[0]:
-        return present[0]
-    dialects = [Dialect(request.source, mark) for mark in present]
+    dialects = [Dialect(request.source, mark) for mark in marks if mark in head]
+    first_line = head.partition("\n")[0]
+    in_first_line = [dialect for dialect in dialects if dialect.delimiter in first_line]
+    if len(in_first_line) == 1:
+        [likely] = in_first_line
+        if len(dialects) == 1:
+            return likely.delimiter
+        fit = merit(likely)
+        if fit.has_exact_name and fit.splits and fit.share_as_wide_as_header == 1:
+            return likely.delimiter
     # Tabs need no quoting. They also leave a single column of text whole, commas and all.
-    dialects.append(Dialect(request.source, "\t", quotes="\t" not in head))
-    return max(dialects, key=merit).delimiter
+    tabs = Dialect(request.source, "\t", quotes="\t" not in head)
+    return max([*(dialects or [Dialect(request.source, usual)]), tabs], key=merit).delimiter
 
 
 def _has_quoting(head: str, delimiter: str, request: Request) -> bool:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Collection
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
@@ -13,7 +12,7 @@ import pyarrow.compute as pc
 from skmlx._runtime.display import shown
 from skmlx.datasets._numbers import NumberReader
 from skmlx.datasets._request import key
-from skmlx.datasets._table import TEXT, Cells, Table, strings
+from skmlx.datasets._table import TEXT, Cells, Table, map_columns, strings
 from skmlx.datasets._tokens import blank_out, cast, mask
 
 _ENTRY = re.compile(r"(.+)\[(\d+)\]")
@@ -26,15 +25,14 @@ def read_features(
     typed = frozenset(name for name, own in features.items() if own in table.typed)
     data = table.data.select(list(features.values())).rename_columns(list(features))
     table = replace(table, data=data, typed=typed)
-    columns = {name: cells for name, cells in table.columns.items() if name not in words}
-    with ThreadPoolExecutor(pa.cpu_count()) as pool:
-        plain = pool.map(lambda name: numbers.read_plain(name, columns[name], table), columns)
-        frame = dict(zip(columns, plain, strict=True))
-    for name, cells in table.columns.items():
-        if name in columns and frame[name] is None:
+    columns = table.columns
+    candidates = {name: cells for name, cells in columns.items() if name not in words}
+    frame = map_columns(lambda name, cells: numbers.read_plain(name, cells, table), candidates)
+    for name, cells in candidates.items():
+        if frame[name] is None:
             frame[name] = numbers.read(name, cells, table)
-        if frame.get(name) is None:
-            frame[name] = strings(cells).to_pandas()
+    texts = {name: cells for name, cells in columns.items() if frame.get(name) is None}
+    frame |= map_columns(lambda _, cells: strings(cells).to_pandas(), texts)
     return pd.DataFrame({name: frame[name] for name in features})
 
 

@@ -1,6 +1,7 @@
 """Read label columns that each say yes or no, and ask where a cell may mean either."""
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
@@ -59,10 +60,14 @@ class Column:
 
     @property
     def is_blank(self) -> np.ndarray:
-        return np.array([cell is None for cell in self.cells], bool).take(self.rows)
+        return self.where([None])
 
-    def quote(self, row: int) -> str:
-        return f"the label column {shown(self.name)} holds {shown(self.cells[self.rows[row]])}"
+    def where(self, wanted: Collection[str | None]) -> np.ndarray:
+        """Mark the rows that hold one of the wanted cells."""
+        return np.array([cell in wanted for cell in self.cells], bool).take(self.rows)
+
+    def cell(self, row: int) -> str | None:
+        return self.cells[self.rows[row]]
 
     def flags(self, request: Request) -> np.ndarray:
         """What each distinct cell says."""
@@ -99,8 +104,8 @@ class Flags:
 
     def are_meant(self) -> bool:
         """Whether the columns are flags, perhaps with slips, and not tags."""
-        n_flags = (self.codes <= Flag.ON).sum() + (self.codes == Flag.SHARE).sum()
-        n_other = (self.codes == Flag.OTHER).sum()
+        n_flags = np.count_nonzero((self.codes <= Flag.ON) | (self.codes == Flag.SHARE))
+        n_other = np.count_nonzero(self.codes == Flag.OTHER)
         has_both = (self.codes == Flag.OFF).any(axis=1) & (self.codes == Flag.ON).any(axis=1)
         is_whole = has_both & (self.codes != Flag.OTHER).all(axis=1)
         return bool(n_flags >= n_other or is_whole.any())
@@ -164,7 +169,8 @@ class Flags:
     def _refuse(self, flag: int, remedy: str) -> None:
         if (found := self.codes == flag).any():
             row, column = np.argwhere(found.T)[0]
-            raise self.error(f"{self.columns[column].quote(row)}. {remedy}", row)
+            name, cell = self.columns[column].name, self.columns[column].cell(row)
+            raise self.error(f"the label column {shown(name)} holds {shown(cell)}. {remedy}", row)
 
 
 def _either(name: str) -> str:

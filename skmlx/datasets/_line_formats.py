@@ -31,7 +31,8 @@ _ALWAYS_POSSIBLE = 2**24 + 2**20
 # fastText ends a word at ASCII white space and at a zero byte, and nowhere else.
 _SPACES = " \t\n\r\v\f\0"
 _FASTTEXT_LABEL = re.compile(f"(?<![^{_SPACES}]){LABEL_PREFIX}([^{_SPACES}]+)[{_SPACES}]*")
-_ROW_START = re.compile(r"[\s,]*+((?:[^\s:,]++(?!:)[\s,]*+)*+)(?:qid:(\S+))?")
+# The labels end where the first word with a colon starts.
+_ROW_START = re.compile(r"[\s,]*+([^:]*+\Z|[^:]*[\s,]|)(?:qid:(\S+))?")
 _STATED_BASE = re.compile(r"indices are (zero|one)-based")
 _WHOLE = re.compile(r"\+?(-?\d{1,18})(?:\.0*)?", re.ASCII)
 

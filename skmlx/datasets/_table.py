@@ -3,9 +3,10 @@
 import datetime
 import json
 from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -17,12 +18,15 @@ from skmlx.datasets._source import FileFormatError, Source
 from skmlx.datasets._tokens import blank_out, mask
 
 Cells: TypeAlias = pa.Array | pa.ChunkedArray
+Result = TypeVar("Result")
 TEXT = pa.large_string()
 SPACES = " \t\xa0\ufeff\0"
 
 # What stands in a cell that has no value to give. It is an error only in a column that is used.
 UNCOMPUTED = "#UNCOMPUTED!"
 BINARY = "#BINARY!"
+
+_THREADED_BYTES = 2**20
 
 
 @dataclass(frozen=True)
@@ -110,6 +114,17 @@ def concatenate(tables: list[Table]) -> Table:
     )
 
 
+def map_columns(
+    function: Callable[[str, Cells], Result], columns: Mapping[str, Cells]
+) -> dict[str, Result]:
+    """Call a function on each name and column, on several threads if that is worth starting."""
+    n_bytes = sum(cells.get_total_buffer_size() for cells in columns.values())
+    if len(columns) < 2 or n_bytes < _THREADED_BYTES:
+        return {name: function(name, cells) for name, cells in columns.items()}
+    with ThreadPoolExecutor(pa.cpu_count()) as pool:
+        return dict(zip(columns, pool.map(function, columns, columns.values()), strict=True))
+
+
 def named_like(table: Table, first: Table) -> Table:
     """Spell the columns of a further file as the first file does; both must have the same."""
     names, wanted = table.data.column_names, first.data.column_names
@@ -136,6 +151,8 @@ def sparse_column(values: Mapping[int, Any], n_rows: int) -> pa.Array:
 
 
 def as_text(value: Any) -> str:
+    if isinstance(value, (str, int, float)):
+        return str(value)
     if isinstance(value, list | dict):
         return json.dumps(value, ensure_ascii=False, default=as_text)
     if isinstance(value, datetime.datetime):
@@ -167,7 +184,7 @@ def tidy(cells: Cells) -> Cells:
 
 def factorize(cells: Cells) -> tuple[pa.Array, np.ndarray]:
     """Return the distinct cells, null among them, and each row's position among those."""
-    if isinstance(cells, pa.ChunkedArray):
-        cells = cells.combine_chunks()
     encoded = pc.dictionary_encode(cells, null_encoding="encode")
+    if isinstance(encoded, pa.ChunkedArray):
+        encoded = encoded.combine_chunks()
     return encoded.dictionary, encoded.indices.to_numpy()

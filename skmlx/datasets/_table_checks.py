@@ -19,7 +19,7 @@ from skmlx.datasets._tokens import cast, mask
 
 _LABEL_LIKE = re.compile(r"tag|label|class|target|categor|topic|genre|keyword|^y$", re.IGNORECASE)
 _TOTALS = re.compile(r"(grand )?(totals?|sum):?")
-_FORMULA_ERRORS = ["#N/A", "#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!"]
+_FORMULA_ERRORS = {"#N/A", "#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!"}
 _NO_VALUE = {
     "xlsx": (UNCOMPUTED, "a formula without its result. Open the workbook and save it again"),
     "parquet": (BINARY, "bytes that are not text. Decode them"),
@@ -47,15 +47,13 @@ def check_cells(table: Table, names: Iterable[str]) -> None:
             )
 
 
-def check_label_cells(table: Table, names: list[str]) -> None:
+def check_label_cells(table: Table, columns: dict[str, Column]) -> None:
     """A spreadsheet's error is no tag. Among yes/no columns, #N/A is a gap."""
-    errors = pa.array(_FORMULA_ERRORS[1:] if len(names) > 1 else _FORMULA_ERRORS, TEXT)
-    for name in names:
-        cells = table.data[name]
-        is_suspect = cells.type == TEXT and pc.any(pc.starts_with(cells, "#")).as_py()
-        if is_suspect and (is_error := mask(pc.is_in(cells, errors))).any():
-            row = int(is_error.argmax())
-            cause = f"the label column {shown(name)} holds the error {shown(cells[row].as_py())}."
+    errors = _FORMULA_ERRORS - {"#N/A"} if len(columns) > 1 else _FORMULA_ERRORS
+    for name, column in columns.items():
+        if not errors.isdisjoint(column.cells):
+            row = int(np.argmax(column.where(errors)))
+            cause = f"the label column {shown(name)} holds the error {shown(column.cell(row))}."
             raise table.error(f"{cause} Correct or empty the cell.", row, name)
 
 

@@ -19,7 +19,7 @@ from skmlx.datasets._features import read_features, vector_widths, with_vectors
 from skmlx.datasets._flags import Column
 from skmlx.datasets._numbers import NumberReader
 from skmlx.datasets._request import Request, Roles, Target, find_columns, key
-from skmlx.datasets._table import TEXT, Table, factorize, strings
+from skmlx.datasets._table import TEXT, Table, factorize, map_columns, strings
 from skmlx.datasets._table_checks import (
     check_cells,
     check_label_cells,
@@ -216,13 +216,14 @@ def _read_labels(
     table: Table, labels: dict[str, str], request: Request, items: np.ndarray | None
 ) -> Target:
     check_cells(table, labels.values())
-    check_label_cells(table, list(labels.values()))
     cells = {name: table.data[own] for name, own in labels.items()}
     if len(labels) == 1 and _is_prodigy(table):
         cells = {name: _with_answers(table, own) for name, own in labels.items()}
+    columns = list(map_columns(Column.of, cells).values())
+    check_label_cells(table, dict(zip(labels.values(), columns, strict=True)))
     if table.decisions.get("ragged") and request.sep is None:
         request = replace(request, sep=table.decisions["delimiter"])
-    return read_target(cells, len(table), request, table.error, items)
+    return read_target(columns, len(table), request, table.error, items)
 
 
 def _is_prodigy(table: Table) -> bool:

@@ -1,7 +1,6 @@
 """Read label columns: yes/no flags, tags in one or several columns, or classes."""
 
 import re
-from collections.abc import Mapping
 from dataclasses import asdict, replace
 from typing import Any
 
@@ -23,24 +22,23 @@ from skmlx._runtime.options import option
 from skmlx.datasets._dataset import Layout
 from skmlx.datasets._flags import GAPS, Column, Flags, is_one_flag
 from skmlx.datasets._request import Request, RowError, Target, no_target
-from skmlx.datasets._table import Cells, as_text
+from skmlx.datasets._table import as_text
 
 _NUMBER = re.compile(r"-?\d+(\.\d+)?")
 _JOINED_OR_LISTED = re.compile(r"[,;|]|^[\[{(<]")
 
 
 def read_target(
-    cells: Mapping[str, Cells],
+    columns: list[Column],
     n_rows: int,
     request: Request,
     error: RowError,
     items: np.ndarray | None = None,
 ) -> Target:
     """Read the label columns. Rows that have the same number in `items` become one."""
-    if not cells:
+    if not columns:
         return no_target(n_rows)
-    columns = [Column.of(name, column) for name, column in cells.items()]
-    is_explained = request.setting("cut") or request.setting("minus_one")
+    is_explained = request.setting("cut") is not None or request.setting("minus_one")
     entries = _entries(columns) if is_explained else []
     flags = Flags(entries, request, error) if entries else _as_flags(columns, request, error)
     if flags is None:

@@ -74,13 +74,10 @@ def _choose_sheet(sheets: list[Any], request: Request) -> Any:
                 f"it has no sheet {shown(request.sheet)}, only {listed(by_title)}."
             )
         return by_title[request.sheet]
-    merits = {}
-    for sheet in sheets:
-        if sheet.sheet_state == "visible":
-            first_rows = _read_sheet(sheet, SAMPLE_ROWS)
-            rows = list(_sample(first_rows, _columns(first_rows)).values())
-            is_named = bool(rows) and find_start(rows, request.expected_names())[1]
-            merits[sheet.title] = is_named, len(rows) > 1
+    visible = [sheet for sheet in sheets if sheet.sheet_state == "visible"]
+    if len(visible) == 1:
+        return visible[0]
+    merits = {sheet.title: _merit(sheet, request) for sheet in visible}
     best = max(merits.values())
     titles = [title for title in merits if merits[title] == best]
     if request.setting("sheet") in titles:
@@ -91,6 +88,14 @@ def _choose_sheet(sheets: list[Any], request: Request) -> Any:
             f"Name one, as in {option('sheet', titles[0])}."
         )
     return by_title[titles[0]]
+
+
+def _merit(sheet: Any, request: Request) -> tuple[bool, bool]:
+    """Whether a sheet has an expected name, and whether it has several rows."""
+    first_rows = _read_sheet(sheet, SAMPLE_ROWS)
+    rows = list(_sample(first_rows, _columns(first_rows)).values())
+    is_named = bool(rows) and find_start(rows, request.expected_names())[1]
+    return is_named, len(rows) > 1
 
 
 def _read_sheet(sheet: Any, n_rows: int | None = None) -> Rows:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import chain
 from typing import Any
 
@@ -13,7 +14,7 @@ from scipy import sparse
 from skmlx._data.labels import _objects as objects
 from skmlx._data.labels._canonical import Labels, marks
 from skmlx._data.labels._format import CellError, CellFormat
-from skmlx._data.labels._joined import split
+from skmlx._data.labels._joined import split, split_all
 from skmlx._data.labels._literals import COLLECTIONS, SEQUENCES, Unquoted, decode
 from skmlx._data.labels._names import clean_names
 from skmlx._data.labels._objects import NOT_ANNOTATED, Annotation
@@ -56,8 +57,23 @@ class Cells:
                 values[at] = value if isinstance(value, COLLECTIONS) or pd.notna(value) else None
         return cls(written, values, answers, rows)
 
+    @cached_property
+    def kinds(self) -> set[type]:
+        return set(map(type, self.values))
+
     def holds(self, kinds: tuple[type, ...]) -> bool:
-        return any(issubclass(kind, kinds) for kind in set(map(type, self.values)))
+        return any(issubclass(kind, kinds) for kind in self.kinds)
+
+    @cached_property
+    def are_lists_of_names(self) -> bool:
+        """Whether the values are flat collections of strings, which need no closer look."""
+        if not self.kinds <= {list, tuple, set}:
+            return False
+        try:
+            names = set(chain.from_iterable(self.values))
+        except TypeError:  # they hold lists or objects
+            return False
+        return all(isinstance(name, str) and not name.startswith(("[", "{")) for name in names)
 
     def error(self, at: int, cause: object) -> CellError:
         """The error for a value, given the rest of a sentence about its cell."""
@@ -67,12 +83,13 @@ class Cells:
 
 def _distinct(cells: Collection[Any]) -> tuple[np.ndarray, list[Any]]:
     """Return each cell's position among the distinct ones, and those."""
-    keys = (tuple(cell) if isinstance(cell, list) else cell for cell in cells)
+    keys = [tuple(cell) if isinstance(cell, list) else cell for cell in cells]
+    position: dict[Any, int] = {}
     try:
-        rows, written = pd.factorize(np.fromiter(keys, object, len(cells)), use_na_sentinel=False)
+        rows = [position.setdefault(key, len(position)) for key in keys]
     except TypeError:  # dicts, sets and arrays cannot be hashed
         return np.arange(len(cells)), list(cells)
-    return rows, written.tolist()
+    return np.array(rows, np.intp), list(position)
 
 
 def vector_of(value: Any) -> Any:
@@ -91,20 +108,16 @@ def read_cells(
 ) -> Labels:
     """Read a column, or any part of it. `known` are the labels of the training data."""
     cells = Cells.of(cells)
-    if cell_format.form == "tags" and _are_lists_of_names(cells):
-        annotations = list(map(Annotation, cells.values))
+    # The two commonest kinds of column are read at once, which is several times as fast.
+    are_tags = cell_format.form == "tags" and not any(cells.answers)
+    if are_tags and cells.are_lists_of_names:
+        labels = _named(cells.values, cells, cell_format, known)
+    elif are_tags and cells.kinds <= {str, type(None)}:
+        tags = split_all([value or "" for value in cells.values], cell_format)
+        labels = _named(tags, cells, cell_format, known)
     else:
-        annotations = _read_each(cells, cell_format)
-    return _as_labels(annotations, cells, cell_format, known)[cells.rows]
-
-
-def _are_lists_of_names(cells: Cells) -> bool:
-    """Whether the cells can be taken as they are, which is several times as fast."""
-    if any(cells.answers) or not set(map(type, cells.values)) <= {list, tuple, set}:
-        return False
-    if not set(map(type, chain.from_iterable(cells.values))) <= {str}:
-        return False
-    return not any(name.startswith(("[", "{")) for name in set(chain.from_iterable(cells.values)))
+        labels = _as_labels(_read_each(cells, cell_format), cells, cell_format, known)
+    return labels[cells.rows]
 
 
 def _read_each(cells: Cells, cell_format: CellFormat) -> list[Annotation]:
@@ -190,35 +203,40 @@ _READERS: dict[str, Callable[[Any, CellFormat], Annotation]] = {
 }
 
 
-def _as_labels(
-    annotations: list[Annotation], cells: Cells, cell_format: CellFormat, known: Collection[Any]
+def _named(
+    parts: list[Any], cells: Cells, cell_format: CellFormat, known: Collection[Any]
 ) -> Labels:
-    """Stack what is on, off and unknown, so that all three get the same clean names."""
-    n = len(annotations)
-    parts = [each.on for each in annotations]
-    incomplete = np.flatnonzero([not each.is_complete for each in annotations])
-    is_partial = len(incomplete) > 0 or any(each.off or each.unknown for each in annotations)
-    if is_partial:
-        parts += [each.off for each in annotations] + [each.unknown for each in annotations]
+    """Give clean names to what the values hold. `parts` may run through them several times."""
     pieces = read_tags(parts)
     if cell_format.width is not None:
         space = LabelSpace(np.arange(cell_format.width), "matrix")
-        stacked = pieces.align(replace(space, form="tags"))[0].on
-    else:
-        try:
-            names = clean_names(pieces.space.names.tolist(), pieces.counts()[0], cell_format, known)
-        except CellError as error:
-            raise cells.error(pieces.on[:, [error.row]].nonzero()[0][0] % n, error) from None
-        renamed = read_tags(names)
-        space, stacked = renamed.space, marks(pieces.on @ renamed.on)
+        return Labels(space, pieces.align(replace(space, form="tags"))[0].on)
+    try:
+        names = clean_names(pieces.space.names.tolist(), pieces.counts()[0], cell_format, known)
+    except CellError as error:
+        part = pieces.on[:, [error.row]].nonzero()[0][0]
+        raise cells.error(part % len(cells.values), error) from None
+    renamed = read_tags(names)
+    space = renamed.space
     if cell_format.is_classes:
         space = replace(space, form="classes")
     elif cell_format.form == "keys":
         space = replace(space, form="frame")
-    if not is_partial:
-        return Labels(space, stacked)
-    on, off, unknown = stacked[:n], stacked[n : 2 * n], stacked[2 * n :]
-    n_labels = len(space.names)
+    return Labels(space, marks(pieces.on @ renamed.on))
+
+
+def _as_labels(
+    annotations: list[Annotation], cells: Cells, cell_format: CellFormat, known: Collection[Any]
+) -> Labels:
+    """Stack what is on, off and unknown, so that all three get the same clean names."""
+    parts = [each.on for each in annotations]
+    if not any(each.off or each.unknown or not each.is_complete for each in annotations):
+        return _named(parts, cells, cell_format, known)
+    parts += [each.off for each in annotations] + [each.unknown for each in annotations]
+    stacked, n = _named(parts, cells, cell_format, known), len(annotations)
+    on, off, unknown = stacked.on[:n], stacked.on[n : 2 * n], stacked.on[2 * n :]
+    incomplete = np.flatnonzero([not each.is_complete for each in annotations])
+    n_labels = stacked.shape[1]
     check_memory(
         10 * len(incomplete) * n_labels,
         f"Marking {n_labels:,} labels as not annotated in {len(incomplete):,} rows",
@@ -226,4 +244,4 @@ def _as_labels(
     )
     rows = sparse.eye_array(n, dtype=bool, format="csc")[:, incomplete]
     unmentioned = rows @ sparse.csr_array(np.ones((len(incomplete), n_labels), bool))
-    return Labels(space, on, marks((unknown + unmentioned) > (on + off)))
+    return Labels(stacked.space, on, marks((unknown + unmentioned) > (on + off)))

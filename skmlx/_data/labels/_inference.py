@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Mapping
 from dataclasses import replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -73,17 +74,13 @@ def _joining(
 ) -> Joining:
     if not cells.holds((str,)):
         return Joining(CellFormat(nested=True))
-    lists_have_commas = any(isinstance(value, Unquoted) and "," in value for value in cells.values)
     known = {name for name in known if isinstance(name, str)}
-    is_plain = np.array(
-        [
-            isinstance(value, str) and not (lists_have_commas and isinstance(value, Unquoted))
-            for value in cells.values
-        ],
-        dtype=bool,
-    )
-    strings = dict.fromkeys(cells.values[at] for at in np.flatnonzero(is_plain))
-    n_rows = int(np.sum(is_plain[cells.rows] * (1 if counts is None else counts)))
+    plain_kinds = {kind for kind in cells.kinds if issubclass(kind, str)}
+    if Unquoted in plain_kinds and any(isinstance(v, Unquoted) and "," in v for v in cells.values):
+        plain_kinds.remove(Unquoted)
+    is_plain = [type(value) in plain_kinds for value in cells.values]
+    strings = dict.fromkeys(compress(cells.values, is_plain))
+    n_rows = int(np.sum(np.array(is_plain)[cells.rows] * (1 if counts is None else counts)))
     joining = find_joining(strings, n_rows, header)
     found = joining.format
     if not known or found.sep is None:
@@ -151,6 +148,8 @@ def _with_form(found: CellFormat, cells: Cells, key: str | None) -> CellFormat:
     """Add what the cells are, and for objects the field that holds the labels."""
     if "reject" in cells.answers:
         found = replace(found, absent="unknown")
+    if cells.are_lists_of_names and cells.values:
+        return found
     has_collections = cells.holds(COLLECTIONS)
     candidates = enumerate(cells.values if has_collections else [])
     if holders := [at for at, value in candidates if objects.holds_object(value)]:

@@ -22,7 +22,6 @@ _PLURAL_HEADERS = ("tags", "labels", "topics", "keywords")
 _FUNCTION_WORDS = frozenset(["not", "no", "non", "very", "and", "or", "of", "the", "to", "&"])
 _IN_BRACKETS = r"[(\[](?:[^()\[\]]|\([^()]*+\))*+[)\]]"
 _THOUSANDS = re.compile(r"(?<=\d),\d{3}(?!\d)")
-_OPENING = re.compile(r'[(\["]')
 _PLAIN = CellFormat(nested=True)
 
 
@@ -43,7 +42,7 @@ def split(text: str, cell_format: CellFormat) -> list[str]:
     sep = cell_format.sep
     if sep is None:
         return [text] if text else []
-    if cell_format.nested and _OPENING.search(text):
+    if cell_format.nested and _has_opening(text):
         parts = [quoted or bare for quoted, bare in _part_pattern(sep).findall(text)]
     else:
         parts = text.split(None if sep == " " else sep)
@@ -51,11 +50,25 @@ def split(text: str, cell_format: CellFormat) -> list[str]:
     return _rejoined(tags, f"{sep} ") if cell_format.runs_on else tags
 
 
+def split_all(strings: Collection[str], cell_format: CellFormat) -> list[list[str]]:
+    """Split each string as `split` does, but without a closer look where none is needed."""
+    sep, everything = cell_format.sep, "".join(strings)
+    if sep is None or cell_format.runs_on or (cell_format.nested and _has_opening(everything)):
+        return [split(string, cell_format) for string in strings]
+    if sep == " ":
+        return list(map(str.split, strings))
+    return [list(filter(None, map(str.strip, string.split(sep)))) for string in strings]
+
+
+def _has_opening(text: str) -> bool:
+    return "(" in text or "[" in text or '"' in text
+
+
 def find_joining(strings: Collection[str], n_rows: int, header: str) -> Joining:
     """Judge the distinct plain strings of a column, which fill `n_rows` rows."""
     is_plural = header.strip().lower() in _PLURAL_HEADERS
     outside, everything = strings, "".join(strings)
-    if _OPENING.search(everything):
+    if _has_opening(everything):
         outside = [re.sub(_IN_BRACKETS, "", string) for string in strings]
         everything = "".join(outside)
     n_with = {mark: sum(mark in s for s in outside) for mark in MARKS if mark in everything}
@@ -97,10 +110,7 @@ def _rejoined(parts: list[str], glue: str) -> list[str]:
 
 
 def _rows(strings: Collection[str], sep: str) -> list[list[str]]:
-    if sep == " " and not _OPENING.search("".join(strings)):
-        return list(map(str.split, strings))
-    cell_format = CellFormat(sep=sep, nested=True)
-    return [row for string in strings if (row := split(string, cell_format))]
+    return list(filter(None, split_all(strings, CellFormat(sep=sep, nested=True))))
 
 
 def _alone(rows: list[list[str]]) -> set[str]:
@@ -189,7 +199,10 @@ def _with_other_marks(rows: list[list[str]], sep: str) -> Joining:
     """Find the marks that join tags beside `sep`, as in a column that several people typed."""
     tags = dict.fromkeys(chain.from_iterable(rows))
     found, doubt = replace(_PLAIN, sep=sep), None
-    for mark in MARKS.replace(sep, ""):
+    everything = "".join(tags)
+    for mark in MARKS:
+        if mark == sep or mark not in everything:
+            continue
         joined = [row for row in _rows([tag for tag in tags if mark in tag], mark) if len(row) > 1]
         known = [[part in tags for part in row] for row in joined]
         if joined and 2 * sum(map(all, known)) >= len(joined):

@@ -134,7 +134,7 @@ def _read_vector(values: np.ndarray, categorical: bool = False) -> Labels:
                 f"Unknown label type: continuous. Y holds {fractions[0]}, but classes are "
                 "whole numbers or strings. Bin the values, or use a regressor."
             )
-    if not categorical and names.dtype.kind in "OU":
+    if not categorical and names.dtype.kind in "OU" and not _are_words(names):
         cells = Cells.of(names.tolist())
         if holds_tags(cells, np.bincount(columns)):
             return _read_text(replace(cells, rows=columns))
@@ -142,6 +142,11 @@ def _read_vector(values: np.ndarray, categorical: bool = False) -> Labels:
     entries = np.ones(n_rows, bool), columns, np.arange(n_rows + 1)
     on = sparse.csr_array(entries, (n_rows, len(names)))
     return Labels(LabelSpace(names, "classes"), on)
+
+
+def _are_words(names: np.ndarray) -> bool:
+    """Whether the names have no space or sign that could join or enclose tags."""
+    return all(isinstance(name, str) and name.isalnum() for name in names.tolist())
 
 
 def _read_text(cells: Cells) -> Labels:
