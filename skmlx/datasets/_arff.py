@@ -21,6 +21,7 @@ from skmlx.datasets._arff_header import (
     read_header,
     unquote,
 )
+from skmlx.datasets._arff_hierarchy import read_hierarchy
 from skmlx.datasets._dataset import Dataset
 from skmlx.datasets._flags import Column
 from skmlx.datasets._limits import MAX_CELL
@@ -96,6 +97,9 @@ def _target(
     frame = parser.frame(matrix, roles.labels)
     columns = {name: pa.array(np.asarray(frame[name]), from_pandas=True) for name in frame}
     written = [Column.of(name, column.cast(pa.string())) for name, column in columns.items()]
+    attributes = [parser.attributes[at] for at in roles.labels.values()]
+    if len(attributes) == 1 and attributes[0].hierarchy:
+        return read_hierarchy(written[0], attributes[0], request, error)
     return read_target(written, len(lines), request, error)
 
 

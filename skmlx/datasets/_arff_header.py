@@ -17,6 +17,7 @@ QUOTED = r"""'(?:\\.|[^'\\\n])*'|"(?:\\.|[^"\\\n])*\""""
 ROLE_COMMENT = "% role: "
 _ATTRIBUTE = re.compile(rf"@attribute\s+({QUOTED}|[^\s{{]+)\s*(.*)", re.IGNORECASE)
 _NOMINAL = re.compile(rf"\{{((?:{QUOTED}|[^}}])*+)\}}\s*(?:%.*)?")
+_HIERARCHICAL = re.compile(r"hierarchical\s+(\w[^%]*+)(?:%.*)?", re.IGNORECASE)
 _VALUE = re.compile(rf"({QUOTED}|[^,\s](?:[^,]*[^,\s])?)")
 _SPACED_VALUE = re.compile(rf"{QUOTED}|\S+")
 # Padded numbers, such as 01, are codes.
@@ -37,6 +38,7 @@ class Attribute:
     """A column. `values` lists a nominal's values, and `numbers` what they mean, if any number.
 
     `role` is "ignored", "classes" or "flags" if a comment above the attribute says so.
+    `hierarchy` is what a hierarchical attribute declares; its cells are strings.
     """
 
     name: str
@@ -45,6 +47,7 @@ class Attribute:
     is_string: bool = False
     values: tuple[str, ...] | None = None
     numbers: tuple[float, ...] | None = None
+    hierarchy: tuple[str, ...] | None = None
 
     @property
     def is_words(self) -> bool:
@@ -83,10 +86,13 @@ def read_header(
             attributes[name] = Attribute(name, number, role, False, *nominal(values[1]))
         elif known := re.match(r"(?:numeric|real|integer|(string|date))\b", kind, re.IGNORECASE):
             attributes[name] = Attribute(name, number, role, is_string=bool(known[1]))
+        elif nodes := _HIERARCHICAL.fullmatch(kind):
+            declared = tuple(_VALUE.findall(nodes[1]))
+            attributes[name] = Attribute(name, number, role, is_string=True, hierarchy=declared)
         else:
             raise source.error(
                 f"the attribute {shown(name)} has the type {shown(kind)}. The types that can be "
-                "read are numeric, real, integer, string, date and {value, ...}.",
+                "read are numeric, real, integer, string, date, hierarchical and {value, ...}.",
                 number,
             )
         role = None
@@ -135,13 +141,15 @@ def as_label(attribute: Attribute, n_labels: int, request: Request) -> Attribute
 
 
 def label_columns(request: Request, relation: str, attributes: list[Attribute]) -> Columns:
-    """The labels that the caller names, or else a MULAN XML file, or else MEKA's ``-C``."""
+    """The labels that the caller names, else Clus's hierarchy, MULAN's XML or MEKA's ``-C``."""
     names = [each.name for each in attributes]
     source, labels = request.source, request.label_columns(names)
     if str(labels).lower().endswith(".xml"):
         return read_xml(Path(str(labels)), source, names)
     if labels is not None:
         return labels
+    if hierarchies := [each.name for each in attributes if each.hierarchy]:
+        return hierarchies[-1:]
     if xml := find_xml(source):
         return read_xml(xml, source, names)
     if found := re.search(r"[\s:]-C\s+(-?\d{1,9})", relation):

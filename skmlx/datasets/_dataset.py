@@ -127,6 +127,8 @@ class Dataset:
         Each row's place in its file, counted from 1 below the header. Skipped rows count too.
     notes : list of str
         How the file was read, in sentences: what was decided, and which rows were left out.
+    parents : dict or None
+        The parents of each label that has any, by name, if the file declares a hierarchy.
 
     Examples
     --------
@@ -146,6 +148,7 @@ class Dataset:
     unseen: Labels | None = None
     rows: np.ndarray | None = None
     notes: list[str] = field(default_factory=list)
+    parents: dict[str, list[str]] | None = None
 
     def __post_init__(self) -> None:
         if not len(self.feature_names):

@@ -43,6 +43,7 @@ class Target(NamedTuple):
     sep: str | None = None
     decisions: Mapping[str, Any] = {}
     notes: Sequence[str] = ()
+    parents: dict[str, list[str]] | None = None
 
 
 @dataclass(frozen=True)
@@ -213,6 +214,7 @@ class Request:
             **{"positive": self.setting("positive"), **target.decisions, **decisions},
         )
         dataset.rows = None if rows is None else np.asarray(rows)
+        dataset.parents = target.parents
         dataset.notes = [*notes, *target.notes]
         return dataset
 

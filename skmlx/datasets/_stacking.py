@@ -21,6 +21,7 @@ def stack(parts: list[Dataset], request: Request) -> Dataset:
     target = no_target(X.shape[0])
     if layout.label_form:
         target = Target(_stack_labels(parts), layout.label_form, layout.sep)
+        target = target._replace(parents=parts[0].parents)
     ignored = [part.ignored for part in parts if part.ignored is not None]
     places = [
         np.arange(1, len(part.labels) + 1) if part.rows is None else part.rows for part in parts

@@ -180,3 +180,42 @@ def test_a_test_file_has_words_where_the_training_file_had(write):
     with pytest.raises(FileFormatError, match="line 6: 'a' holds 'more', but numbers"):
         numbers = load_file(with_nominal(write, "1,2", "2,0,5\n"), "b")
         load_file(with_nominal(write, "1,more", "more,0,5\n"), like=numbers)
+
+
+def clus(declared, *rows):
+    header = f"@relation r\n@attribute x numeric\n@attribute class hierarchical {declared}\n@data\n"
+    return header + "".join(f"{at},{row}\n" for at, row in enumerate(rows))
+
+
+def test_a_path_in_a_tree_implies_its_ancestors(write):
+    path = write("a.arff", clus("01/01/03,01,02,02/01", "01/01/03", "02@01", "?"))
+    data = load_file(path)
+    assert data.label_names == ["01", "01/01", "01/01/03", "02", "02/01"]
+    assert cells(data.Y) == [[1, 1, 1, 0, 0], [1, 0, 0, 1, 0], [None] * 5]
+    assert data.parents == {"01/01": ["01"], "01/01/03": ["01/01"], "02/01": ["02"]}
+    assert cells(load_file(path, like=data).Y) == cells(data.Y)
+
+
+def test_a_node_of_a_graph_implies_all_its_parents(write):
+    text = clus("root/a,root/b,a/c,b/c,c/d", "d", "b")
+    data = load_file([write("a.arff", text), write("b.arff", text)])
+    assert data.label_names == ["a", "b", "c", "d"]
+    assert data.Y.tolist() == [[1, 1, 1, 1], [0, 1, 0, 0]] * 2
+    assert data.parents == {"c": ["a", "b"], "d": ["c"]}
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (clus("a,a/b", "a", "a/c"), "line 6: 'a/c' is no node"),
+        (clus("root/a,a/b,b/a", "a"), "line 3: the hierarchy has a cycle"),
+    ],
+)
+def test_a_broken_hierarchy_is_refused(write, text, message):
+    with pytest.raises(FileFormatError, match=message):
+        load_file(write("a.arff", text))
+
+
+@pytest.mark.parametrize(("name", "n_labels"), [("cellcycle_FUN", 499), ("eisen_GO", 3573)])
+def test_public_hierarchies_have_their_published_sizes(shared_data, name, n_labels):
+    assert load_file(shared_data / f"hierarchies/{name}.test.arff.gz").Y.shape[1] == n_labels
