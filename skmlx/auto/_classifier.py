@@ -143,7 +143,7 @@ class AutoClassifier(MultilabelClassifier):
         metric, seed = parse_scoring(self.scoring), int(make_rng(self.random_state).integers(2**31))
         if self.cv is None or isinstance(self.cv, Integral):  # other folds may name positions
             data = data.counted()
-        encoder = FeatureEncoder(keep=self.keep, day_first=self.day_first)
+        encoder = FeatureEncoder(keep=self.keep, day_first=self.day_first, densify=True)
         with _plain_arrays():
             encoded = data.with_features(encoder.fit_transform(data.X, data.labels))
             related = RelatedRows.of(data.X, data.labels, encoder.roles_, self.keep)

@@ -76,7 +76,7 @@ def build_strategy(
 
 def shared_encoder(columns: dict[str, Any]) -> FeatureEncoder:
     # Text becomes a sparse matrix, which scikit-learn's transform_output="pandas" refuses.
-    return FeatureEncoder(**columns).set_output(transform="default")
+    return FeatureEncoder(**columns, densify=True).set_output(transform="default")
 
 
 def seeded_model(

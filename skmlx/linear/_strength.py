@@ -21,7 +21,7 @@ def automatic_C(design: Design, labels: Labels, hinge: bool) -> float:
     variance ``C * sum(variances)``. A variance of 10 suits ordinary data. Labels that one
     feature nearly gives away are nearly separable, and want more; noisy ones want less.
     """
-    clipped = clip_wild_cells(design.X, design.row_weight)
+    clipped = clip_wild_cells(design.X, design.row_weight, compress=True)
     if clipped is not design.X:
         design = Design(clipped, True, design.row_weight)
     # Weights count as repeated rows, unless they were scaled down, say to sum to 1.
@@ -48,14 +48,18 @@ def automatic_C(design: Design, labels: Labels, hinge: bool) -> float:
     return float(np.clip(C / 16 if hinge else C, 1e-100, 1e100))
 
 
-def clip_wild_cells(X: Matrix, weight: np.ndarray | None) -> Matrix:
-    """Clip `X` as `Scaling` does, if a row is over 30 times as long as most; else return it."""
+def clip_wild_cells(X: Matrix, weight: np.ndarray | None, compress: bool = False) -> Matrix:
+    """Clip `X` as `Scaling` does, if a row is over 30 times as long as most; else return it.
+
+    Detached tails stay as they are unless `compress`, so that a model of the result suits raw rows.
+    """
     norms = row_norms(X, squared=True)
     norms = np.sort(norms[norms > 0])
     if len(norms) == 0 or norms[-1] <= 30**2 * norms[len(norms) // 2]:
         return X
-    zeros = np.zeros(X.shape[1])
-    return replace(Scaling.learn(X, weight), center=zeros, scale=zeros + 1).apply(X)
+    scaling, ones = Scaling.learn(X, weight), np.ones(X.shape[1])
+    slope = scaling.slope if compress else ones
+    return replace(scaling, center=np.zeros_like(ones), scale=ones, slope=slope).apply(X)
 
 
 def _sample_labels(variances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -93,6 +93,9 @@ def _scaled(values: Any, scaling: Scaling) -> Any:
         return keras.layers.UnitNormalization()(values)
     if np.isfinite(scaling.high).any():
         values = keras.ops.clip(values, scaling.low.tolist(), scaling.high.tolist())
+    if (scaling.slope < 1).any():
+        bulk = keras.ops.clip(values, scaling.bulk_low.tolist(), scaling.bulk_high.tolist())
+        values = bulk + keras.layers.Rescaling(scaling.slope.tolist())(values - bulk)
     offset = -scaling.center * scaling.scale
     return keras.layers.Rescaling(scaling.scale.tolist(), offset.tolist())(values)
 

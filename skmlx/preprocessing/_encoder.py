@@ -13,7 +13,8 @@ from skmlx._data.features import Features
 from skmlx._runtime.checks import check_option
 from skmlx._runtime.display import shown
 from skmlx._runtime.options import option
-from skmlx.preprocessing._bags import as_bag, bag_scaling
+from skmlx.preprocessing._amounts import to_amounts
+from skmlx.preprocessing._bags import as_bag, bag_scaling, row_totals, total_unit, with_column
 from skmlx.preprocessing._dates import ISO, Cycle, learn_cycles, to_seconds
 from skmlx.preprocessing._frames import (
     GAP_WORDS,
@@ -22,6 +23,7 @@ from skmlx.preprocessing._frames import (
     common_values,
     fold,
     has_names,
+    has_sparse_storage,
     numeric_columns,
     one_hot,
     strings,
@@ -49,13 +51,13 @@ class FeatureEncoder(TransformerMixin, BaseEstimator):
       held within their range in training. A gap becomes the column's mean, and a column that has
       gaps in training gains a 0/1 column. Dates also give their month, weekday and hour.
     - A hundred or more columns that are mostly zeros, stored densely or not, keep their zeros.
-      Rows of counts or tf-idf are scaled to unit length.
+      Rows of counts or tf-idf are scaled to unit length, and rows of counts gain their total.
     - Categories are one-hot, whatever their case. Unknown ones are all zeros; in a column with
       more than 30, those seen once are left out.
     - Text becomes tf-idf of words, character n-grams and, if it is short, word pairs. Symbols
       are kept, so ``c++``, ``c#`` and ``c`` differ.
 
-    The result is CSR if there is text, over 500 categories or such columns stored sparsely.
+    The result is CSR if `X` is sparse, or has text or over 500 categories.
 
     Parameters
     ----------
@@ -71,6 +73,9 @@ class FeatureEncoder(TransformerMixin, BaseEstimator):
         matrix are given by position.
     day_first : bool, default=None
         Whether 03/04/2024 is in April. It is needed only if no date in the column shows the order.
+    densify : bool, default=False
+        Whether sparse `X` that holds only measurements comes out as an array. Once standardised
+        they have no zeros, and most models are faster on an array.
 
     Attributes
     ----------
@@ -97,12 +102,14 @@ class FeatureEncoder(TransformerMixin, BaseEstimator):
     columns_: dict[str, np.ndarray]
     reasons_: dict[str, str]
     gap_words_: list[str]
+    decimal_marks_: dict[str, str]
     date_formats_: list[list[str]]
     cycles_: list[list[Cycle]]
     vector_widths_: list[int]
     gaps_: np.ndarray
     scaling_: Scaling | None
     bag_scaling_: Scaling | None
+    bag_total_: float | None
     categories_: list[np.ndarray]
     category_width_: int | None
     text_encoders_: list[TextEncoder]
@@ -116,11 +123,13 @@ class FeatureEncoder(TransformerMixin, BaseEstimator):
         text: Columns = None,
         keep: Columns = None,
         day_first: bool | None = None,
+        densify: bool = False,
     ) -> None:
         self.char_ngrams = char_ngrams
         self.text = text
         self.keep = keep
         self.day_first = day_first
+        self.densify = densify
 
     @property
     def roles_(self) -> list[ColumnRole]:
@@ -148,6 +157,7 @@ class FeatureEncoder(TransformerMixin, BaseEstimator):
         found = {kind: np.flatnonzero(survey.kinds == kind) for kind in USED}
         self.columns_ = {kind: at for kind, at in found.items() if len(at)}
         self.reasons_, self.gap_words_ = survey.reasons, sorted(GAP_WORDS)
+        self.decimal_marks_ = {str(at): mark for at, mark in survey.decimal_marks.items()}
         self._check_usable(X, survey.kinds.tolist())
         self.date_formats_ = [survey.date_formats[at] for at in self._at("date")]
         self.vector_widths_ = [vector_width(X.iloc[:, at]) for at in self._at("vector")]
@@ -156,7 +166,10 @@ class FeatureEncoder(TransformerMixin, BaseEstimator):
         self.scaling_ = bounded_scaling(numbers, labels) if numbers.size else None
         self.cycles_ = [learn_cycles(seconds, labels) for seconds in self._dates(numbers)]
         bag = self._bag(X)
-        self.bag_scaling_ = None if bag is None else bag_scaling(as_bag(bag))
+        self.bag_scaling_, self.bag_total_ = None, None
+        if bag is not None:
+            self.bag_scaling_ = bag_scaling(bag)
+            self.bag_total_ = total_unit(bag) if self.bag_scaling_.unit_rows else None
         self.category_width_ = _CATEGORY_WIDTH
         self.categories_ = [
             common_values(strings(X, at), _CATEGORY_WIDTH) for at in self._at("category")
@@ -168,8 +181,9 @@ class FeatureEncoder(TransformerMixin, BaseEstimator):
         self.text_encoders_ = [encoder for encoder, _ in learnt]
         self.tabular_length_ = _TABULAR_LENGTH
         is_wide = sum(map(len, self.categories_)) > _MAX_DENSE_CATEGORIES
-        self.sparse_output_ = bool(learnt) or sparse.issparse(bag) or is_wide
-        result = self._join(X, numbers, [rows for _, rows in learnt])
+        stays_sparse = has_sparse_storage(X) and (bag is not None or not self.densify)
+        self.sparse_output_ = bool(learnt) or is_wide or stays_sparse
+        result = self._join(X, numbers, bag, [rows for _, rows in learnt])
         if result.shape[1] == 0:
             raise ValueError(
                 "X has nothing to learn from: its columns are empty, or no word in them occurs "
@@ -183,7 +197,8 @@ class FeatureEncoder(TransformerMixin, BaseEstimator):
         check_is_fitted(self, "kinds_")
         X = self._training_columns(as_table(X, is_text=self._is_only("text")))
         columns = zip(self.text_encoders_, self._at("text"), strict=True)
-        return self._join(X, self._numbers(X), [e.transform(strings(X, at)) for e, at in columns])
+        texts = [encoder.transform(strings(X, at)) for encoder, at in columns]
+        return self._join(X, self._numbers(X), self._bag(X), texts)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """Name the output columns: ``age``, ``plan=free``, ``title: c++``, ``title: [ing ]``."""
@@ -208,13 +223,16 @@ class FeatureEncoder(TransformerMixin, BaseEstimator):
         for at, values in zip(self._at("category"), self.categories_, strict=True):
             names += [f"{columns[at]}={value}" for value in values]
         names += [columns[at] for at in self._at("sparse")]
+        if self.bag_total_ is not None:
+            names.append("row total")
         for at, encoder in zip(self._at("text"), self.text_encoders_, strict=True):
             prefix = "" if known is None and len(columns) == 1 else f"{columns[at]}: "
             names += [prefix + name for name in encoder.names()]
         return np.array(names, dtype=object)
 
     def _at(self, *kinds: str) -> np.ndarray:
-        return np.concatenate([self.columns_.get(kind, np.arange(0)) for kind in kinds])
+        found = [self.columns_[kind] for kind in kinds if kind in self.columns_]
+        return np.concatenate(found) if found else np.arange(0)
 
     def _name(self, at: int) -> str:
         return repr(self.feature_names_in_[at] if hasattr(self, "feature_names_in_") else int(at))
@@ -244,8 +262,9 @@ class FeatureEncoder(TransformerMixin, BaseEstimator):
         """The numbers that have gaps and values; the first stands for a whole vector."""
         widths = np.array([1] * len(self._at("number", "date")) + self.vector_widths_, int)
         first = np.cumsum(widths) - widths
-        n_gaps = gaps.sum(axis=0)[first]
-        return first[(n_gaps > 0) & (n_gaps < len(gaps))]
+        if not gaps.any():
+            return first[:0]
+        return first[(gaps.any(axis=0) & ~gaps.all(axis=0))[first]]
 
     def _training_columns(self, X: Any) -> Any:
         """Put the columns where they stood in training; those set aside may be absent."""
@@ -272,8 +291,10 @@ class FeatureEncoder(TransformerMixin, BaseEstimator):
             return as_frame(X)
         return X
 
-    def _bag(self, X: Any) -> Any:
-        return numeric_columns(X, self._at("sparse")) if "sparse" in self.columns_ else None
+    def _bag(self, X: Any) -> sparse.csr_matrix | None:
+        if "sparse" not in self.columns_:
+            return None
+        return as_bag(numeric_columns(X, self.columns_["sparse"]))
 
     def _dates(self, numbers: np.ndarray) -> np.ndarray:
         """The seconds of each date column, one to a row."""
@@ -311,7 +332,9 @@ class FeatureEncoder(TransformerMixin, BaseEstimator):
             if cells.dtype.kind == "m":
                 cells = cells.dt.total_seconds()
             values = cells
-            if cells.dtype.kind not in "biuf":
+            if mark := self.decimal_marks_.get(str(at)):
+                values = to_amounts(cells, mark)
+            elif cells.dtype.kind not in "biuf":
                 values = pd.to_numeric(cells.astype(object), errors="coerce")
             numbers, wanted = values.to_numpy(np.float64, na_value=np.nan), "numbers"
         unread = np.flatnonzero(np.isnan(numbers) & cells.notna().to_numpy())
@@ -329,11 +352,10 @@ class FeatureEncoder(TransformerMixin, BaseEstimator):
             return False
         return not self.scaling_.scale[np.flatnonzero(self._at("number", "date") == at)].any()
 
-    def _join(self, X: Any, numbers: np.ndarray, texts: list[sparse.csr_matrix]) -> Any:
+    def _join(self, X: Any, numbers: np.ndarray, bag: Any, texts: list[sparse.csr_matrix]) -> Any:
         tabular = []
         if self.scaling_ is not None:
-            scaled = self.scaling_.apply(numbers.astype(np.float64, copy=False))
-            scaled = scaled.astype(numbers.dtype, copy=False)
+            scaled = self.scaling_.apply(numbers)
             gaps = np.isnan(scaled)
             scaled[gaps] = 0
             tabular += [scaled, gaps[:, self.gaps_]] if len(self.gaps_) else [scaled]
@@ -343,7 +365,10 @@ class FeatureEncoder(TransformerMixin, BaseEstimator):
             tabular.append(one_hot(strings(X, at), known, self.category_width_))
         rows = texts
         if self.bag_scaling_ is not None:
-            rows = [self.bag_scaling_.apply(as_bag(self._bag(X))), *texts]
+            terms = self.bag_scaling_.apply(bag)
+            if self.bag_total_ is not None:
+                terms = with_column(terms, (row_totals(bag) / self.bag_total_).clip(0, 1))
+            rows = [terms, *texts]
         blocks, dtype = tabular + rows, None
         if rows and len(blocks) > 1:
             n_columns = numbers.shape[1] + sum(len(known) > 0 for known in self.categories_)
@@ -353,7 +378,7 @@ class FeatureEncoder(TransformerMixin, BaseEstimator):
             blocks += [block / len(rows) ** 0.5 for block in rows]
             dtype = np.float32
         if self.sparse_output_:
-            blocks = list(map(sparse.csr_matrix, blocks))
+            blocks = [b if sparse.issparse(b) else sparse.csr_matrix(b) for b in blocks]
             return blocks[0] if len(blocks) == 1 else sparse.hstack(blocks, "csr", dtype)
         blocks = [block.toarray() if sparse.issparse(block) else block for block in blocks]
         return blocks[0] if len(blocks) == 1 else np.hstack(blocks, dtype=dtype)

@@ -60,6 +60,12 @@ def has_names(X: Any) -> bool:
     return isinstance(X, pd.DataFrame) and all(isinstance(name, str) for name in X.columns)
 
 
+def has_sparse_storage(X: Any) -> bool:
+    if isinstance(X, pd.DataFrame):
+        return any(isinstance(dtype, pd.SparseDtype) for dtype in X.dtypes)
+    return sparse.issparse(X)
+
+
 def as_frame(X: Any, at: np.ndarray | slice = slice(None)) -> pd.DataFrame:
     """The columns `at` of what `as_table` returned, as a frame."""
     if isinstance(X, pd.DataFrame):

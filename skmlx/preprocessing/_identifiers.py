@@ -4,7 +4,9 @@ import re
 from collections import Counter
 
 import numpy as np
+import pandas as pd
 
+from skmlx._data.labels import Labels
 from skmlx.preprocessing._frames import FEW_CATEGORIES, words_of
 
 # Whose rows belong together: a model is meant for new ones, however few there are.
@@ -38,6 +40,7 @@ _MIN_GROUPS = 5
 # With more rows to a value, a code is a category that new rows will share, such as a store.
 _MAX_GROUP_SIZE = 50
 _NEARLY_ALL = 0.95
+_MIN_NUMBERED_GROUPS = 50
 
 Finding = tuple[str, str] | None
 
@@ -70,6 +73,31 @@ def judge_numbers(values: np.ndarray, name: str | None, is_first: bool) -> Findi
         return "identifier", "whole numbers that never repeat and follow the order of the rows"
     if is_even and span > 1e9 and span > distinct[-1] / 2:
         return "identifier", "huge whole numbers, evenly spread, as hashes are"
+    return None
+
+
+def judge_repeats(values: np.ndarray, name: str, labels: Labels) -> Finding:
+    """Find a counter of groups: equal values share their labels, and adjacent values do not.
+
+    With a measurement, rows that are one apart are about as alike as rows that are level.
+    """
+    span = float(values.max()) - float(values.min()) + 1
+    if not _MIN_NUMBERED_GROUPS <= span < len(values) < _MAX_GROUP_SIZE * span:
+        return None
+    n_distinct = len(pd.unique(values))
+    if n_distinct < 0.9 * span or _MEASURE_WORDS.intersection(words_of(name)):
+        return None
+    # Ties are shuffled, since the file's own order may put like rows together.
+    order = np.random.default_rng(0).permutation(len(values))
+    order = order[values[order].argsort(kind="stable")]
+    on = labels.on[order].astype(np.int8)
+    changes = abs(on[1:] - on[:-1]).sum(axis=1)
+    is_level = np.diff(values[order]) == 0
+    level, adjacent = changes[is_level], changes[~is_level]
+    is_enough = min(len(level), np.count_nonzero(adjacent)) >= _MIN_ROWS
+    if is_enough and level.mean() < adjacent.mean() / 2:
+        evidence = "consecutive numbers, each with labels of its own"
+        return _identifier(evidence, n_distinct, len(values))
     return None
 
 
@@ -133,8 +161,13 @@ def _counter(values: np.ndarray, distinct: np.ndarray) -> Finding:
     if n_rows < _MIN_ROWS or len(distinct) < _NEARLY_ALL * n_rows:
         return None
     span = 2 * (float(distinct[3 * len(distinct) // 4]) - float(distinct[len(distinct) // 4]))
-    expected = n_rows**2 / (2 * span)
-    # Rounded measurements, such as prices in hundreds, only repeat more often than this.
+    # Numbers that go up in tens have a tenth of the room.
+    step = (
+        np.gcd.reduce(np.diff(distinct).astype(np.int64))
+        if float(distinct[-1]) - float(distinct[0]) < 2**53
+        else 1
+    )
+    expected = n_rows**2 / (2 * span / max(1, step))
     if expected >= 10 + 10 * (n_rows - len(distinct)):
         return _identifier("whole numbers that count the rows", len(distinct), n_rows)
     return None

@@ -33,7 +33,7 @@ def bounded_scaling(numbers: np.ndarray, labels: Labels | None) -> Scaling:
     A count that grows leaves every later row at the end of such a tail, many deviations out,
     where even a weight that is only noise would decide.
     """
-    scaling = Scaling.standard(numbers).limited(np.fmin.reduce(numbers), np.fmax.reduce(numbers))
+    scaling = Scaling.standard(numbers)
     if labels is None or numbers.shape[1] > _MAX_COLUMNS:
         return scaling
     # A column without values has no limits, and so gives NaN.

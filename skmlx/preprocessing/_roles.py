@@ -16,6 +16,7 @@ from skmlx._data.features import Features, take_rows
 from skmlx._data.labels import Labels, read_labels
 from skmlx._runtime.checks import check_option
 from skmlx._runtime.display import shown
+from skmlx.preprocessing._amounts import find_decimal_mark
 from skmlx.preprocessing._bags import bag_columns
 from skmlx.preprocessing._copies import find_copies
 from skmlx.preprocessing._dates import ISO, find_formats
@@ -30,7 +31,12 @@ from skmlx.preprocessing._frames import (
     strings,
     vector_width,
 )
-from skmlx.preprocessing._identifiers import judge_numbers, judge_strings, names_person
+from skmlx.preprocessing._identifiers import (
+    judge_numbers,
+    judge_repeats,
+    judge_strings,
+    names_person,
+)
 from skmlx.preprocessing._tokens import default_tokenizer
 
 USED = ("number", "date", "vector", "sparse", "category", "text")
@@ -158,7 +164,7 @@ def usable_labels(y: Any, X: Any) -> Labels | None:
 
 
 class Survey:
-    """The kind of each column of a table, the reasons by name, and the formats of the dates."""
+    """The kind of each column, the reasons by name, and how to read dates and amounts."""
 
     def __init__(
         self, X: Any, labels: Labels | None, text: Columns, keep: Columns, day_first: bool | None
@@ -167,7 +173,8 @@ class Survey:
         self.kinds = np.full(X.shape[1], "number", dtype="U10")
         self.reasons: dict[str, str] = {}
         self.date_formats: dict[int, list[str]] = {}
-        self._X, self._day_first = X, day_first
+        self.decimal_marks: dict[int, str] = {}
+        self._X, self._labels, self._day_first = X, labels, day_first
         self._names = list(X.columns) if has_names(X) else None
         as_text = _positions(X, text, "text")
         self._kept = _positions(X, keep, "keep") | as_text
@@ -229,6 +236,10 @@ class Survey:
                 numbers = pd.to_numeric(pd.Series(strings(self._X, at)), errors="coerce")
                 self._judge_numbers(at, numbers.dropna().to_numpy())
                 return
+            if mark := find_decimal_mark(distinct):
+                self.decimal_marks[at] = mark
+                self._set(at, "number", f"amounts such as {shown(distinct[0])}")
+                return
             if self._read_dates(at, distinct):
                 return
         sample = distinct[:: 1 + len(distinct) // 200]
@@ -279,7 +290,10 @@ class Survey:
             digits = [f"{value:.0f}" for value in np.unique(values)]
             if self._read_dates(at, digits):
                 return
-        if found := judge_numbers(values, name, is_first=at == 0):
+        found = judge_numbers(values, name, is_first=at == 0)
+        if not found and name and self._labels is not None and len(values) == len(self._labels):
+            found = judge_repeats(values, name, self._labels)
+        if found:
             self._set(at, *found)
 
     def _read_dates(self, at: int, distinct: list[str]) -> bool:

@@ -24,6 +24,7 @@ def chi2(X: Matrix, Y: Any) -> np.ndarray:
     X, labels = check_numeric(X), read_labels(Y)
     if (least := (X.data if is_sparse(X) else X).min(initial=0)) < 0:
         raise ValueError(f"chi2 needs non-negative features, but X holds {least:g}.")
+    X = X.astype(np.float64, copy=False)
     labels = labels.columns(np.flatnonzero(labels.counts()[0]))
 
     def sums(rows: sparse.csr_array) -> np.ndarray:

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 from scipy.sparse.linalg import aslinearoperator, eigsh
 from sklearn import get_config
@@ -25,6 +26,7 @@ from skmlx._meta import (
 from skmlx._runtime.checks import Seed, check_integer, check_option, check_real, make_rng
 from skmlx._runtime.memory import BATCH_CELLS, check_memory
 from skmlx._runtime.parallel import run_tasks
+from skmlx.linear import clip_wild_cells
 
 _MOST_LABELS_SOLVED_DENSELY = 1500
 _CORNER = 1e-3
@@ -40,7 +42,7 @@ class LabelEmbeddingClassifier(MetaEstimator):
     ----------
     estimator : regressor, default=None
         Any regressor or pipeline; one that takes a single target is fitted once per component.
-        None means ``Ridge()``.
+        None means ``Ridge()``, fitted with wild cells clipped; any other gets `X` as it is.
     n_components : int, default=100
         Length of the code, or the rank of the labels if that is lower.
     method : {"plst", "cplst"}, default="plst"
@@ -140,6 +142,8 @@ class LabelEmbeddingClassifier(MetaEstimator):
         rng = make_rng(self.random_state)
         tasks = [(self._new_base(rng), target) for target in ([codes] if jointly else codes.T)]
         data = prepare_for(base, data)
+        if self.estimator is None:
+            data = _without_wild_cells(data)
         self.estimators_ = list(
             run_tasks(_fit_regressor, tasks, data, n_jobs=self.n_jobs, on="processes")
         )
@@ -163,6 +167,17 @@ class LabelEmbeddingClassifier(MetaEstimator):
         return np.where(np.isin(self.mean_, [0, 1]), self.mean_, 0.5 + margins / to_ends)
 
 
+def _without_wild_cells(data: TrainingSet) -> TrainingSet:
+    """Least squares would give up a column to fit one such cell."""
+    X = check_numeric(data.X)
+    clipped = clip_wild_cells(X, data.weight)
+    if clipped is X:
+        return data
+    if hasattr(data.X, "columns"):
+        return data.with_features(pd.DataFrame(clipped, columns=data.X.columns))
+    return data.with_features(clipped)
+
+
 def _fit_regressor(task: tuple[Any, np.ndarray], data: TrainingSet) -> Any:
     regressor, codes = task
     return fit_model(regressor, data, codes)
@@ -183,7 +198,7 @@ def _explained_scatter(
             'method="cplst" needs numeric features, but X is raw text. Put the vectoriser '
             'before this model in a pipeline, or use method="plst".'
         )
-    X, n_labels = check_numeric(X), Y.shape[1]
+    X, n_labels = clip_wild_cells(check_numeric(X), weight), Y.shape[1]
     check_memory(24 * n_labels**2, f'"cplst" on {n_labels:,} labels', 'Use method="plst".')
     scatter, step = np.empty((n_labels, n_labels)), max(1, 4 * BATCH_CELLS // max(X.shape))
     for start in range(0, n_labels, step):

@@ -69,7 +69,8 @@ def test_the_keras_model_clips_wild_cells_too_and_can_be_saved(data, tmp_path):
     import keras
 
     X, Y = data
-    X[0, 0], X[1, 1] = 1e9, -1e6
+    X, Y = np.tile(X, (3, 1)), np.tile(Y, (3, 1))
+    X[0, 0], X[1, 1], X[:8, 2] = 1e9, -1e6, np.arange(100, 180, 10)
     model = small().fit(X, Y)
     model.model_.save(tmp_path / "model.keras")
     saved = keras.models.load_model(tmp_path / "model.keras")

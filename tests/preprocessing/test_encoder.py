@@ -59,11 +59,46 @@ def test_numbers_are_standardised_and_gaps_are_filled_and_marked():
     np.testing.assert_array_equal(X, before)
 
 
-def test_rows_of_counts_get_unit_length():
+def test_rows_of_counts_get_unit_length_and_keep_their_total():
     X = sparse.csr_matrix(np.random.default_rng(0).poisson(0.05, (30, 200)))
     before = X.copy()
-    np.testing.assert_allclose(FeatureEncoder().fit_transform(X).toarray(), normalize(X).toarray())
+    encoder = FeatureEncoder()
+    encoded = encoder.fit_transform(X).toarray()
+    np.testing.assert_allclose(encoded[:, :-1], normalize(X).toarray())
+    assert np.corrcoef(encoded[:, -1], X.toarray().sum(axis=1))[0, 1] == pytest.approx(1)
+    assert encoder.get_feature_names_out()[-1] == "row total"
+    assert encoder.fit_transform(normalize(X)).shape == X.shape
     assert (before != X).nnz == 0
+
+
+@pytest.mark.parametrize("width", [5, 200])
+@pytest.mark.parametrize("density", [0.1, 1])
+def test_sparse_input_comes_out_sparse(width, density):
+    X = sparse.random(40, width, density, "csr", random_state=0)
+    for stored in X, pd.DataFrame(X.toarray()).astype(pd.SparseDtype(float, 0)):
+        assert FeatureEncoder().fit(stored).transform(stored).format == "csr"
+    is_bag = width == 200 and density == 0.1
+    assert sparse.issparse(FeatureEncoder(densify=True).fit_transform(X)) == is_bag
+
+
+@pytest.mark.parametrize(
+    ("cells", "numbers"),
+    [
+        (["$1,200.50", "-$3", "$45.10", "N/A"], [1200.5, -3, 45.1, np.nan]),
+        (["1.200,50 €", "3 €", "45,10 €", None], [1200.5, 3, 45.1, np.nan]),
+        (["€1.200", "€950", "€12.000"], [1200, 950, 12000]),
+        (["£1,200", "£950", "£12,000"], [1200, 950, 12000]),
+        (["1,200.50", "7", "3.25"], [1200.5, 7, 3.25]),
+        (["12%", "7.5%", "100%"], [12, 7.5, 100]),
+    ],
+)
+def test_amounts_are_numbers(cells, numbers):
+    written, plain = pd.DataFrame({"paid": cells}), pd.DataFrame({"paid": numbers})
+    encoder, expected = FeatureEncoder().fit(written), FeatureEncoder().fit_transform(plain)
+    np.testing.assert_allclose(encoder.transform(written), expected)
+    np.testing.assert_allclose(encoder.transform(plain), expected)
+    with pytest.raises(ValueError, match="must hold numbers"):
+        encoder.transform({"paid": "1,2,3"})
 
 
 def test_categories_are_one_hot_and_unknown_ones_are_zeros():

@@ -45,6 +45,10 @@ def digests(numbers):
         ("q", lambda rng: np.sort(rng.choice(10**7, N, replace=False)), "identifier"),
         ("q", lambda rng: rng.integers(-(2**62), 2**62, N), "identifier"),
         ("q", lambda rng: digests(range(N)), "identifier"),
+        ("q", lambda rng: rng.permutation(N) * 1000 + 7, "identifier"),
+        ("q", lambda rng: rng.normal(3000, 900, N).round() * 100, "number"),
+        ("q", lambda rng: [f"${value:,.2f}" for value in rng.uniform(1, 9000, N)], "number"),
+        ("q", lambda rng: rng.choice(["101,202", "303", "101"], N), "category"),
         ("file", lambda rng: [f"scans/left/{row}.png" for row in range(N)], "identifier"),
         ("patient", lambda rng: rng.integers(0, 12, N), "group"),
         ("customerid", lambda rng: rng.integers(0, 80, N), "group"),
@@ -68,6 +72,16 @@ def digests(numbers):
 )
 def test_identifiers_are_told_from_measurements_and_categories(table, rng, name, make, role):
     assert role_of(name, make(rng), *table) == role
+
+
+def test_a_counter_of_groups_is_told_from_a_measurement_by_the_labels(table, rng):
+    X, number = table[0], rng.permutation(N) // 4
+    own_labels = rng.binomial(1, 0.4, (N, 3))[number] ^ (rng.random((N, 3)) < 0.05)
+    assert role_of("q", number, X, own_labels) == "group"
+    assert row_groups(X.assign(q=number), own_labels).max() == number.max()
+    assert role_of("q", rng.integers(0, 250, N)[number], X, own_labels) == "number"
+    assert role_of("q", number, X, number[:, None] > [10, 30, 50]) == "number"
+    assert role_of("q", number, X, table[1]) == "number"
 
 
 @given(st.integers(0, 1000), st.integers(20, 400), st.integers(1, 7))

@@ -1,14 +1,16 @@
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
-from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import roc_auc_score
+from sklearn.feature_extraction.text import TfidfTransformer
+from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.metrics import average_precision_score, roc_auc_score
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import StandardScaler, normalize
 
-from skmlx import AutoClassifier
+from skmlx import AutoClassifier, LabelEmbeddingClassifier, LabelTreeClassifier, LinearClassifier
 from skmlx.preprocessing import FeatureEncoder, Scaling
 
 COLUMNS = {
@@ -85,7 +87,76 @@ def test_measurements_beside_counts_do_not_crush_them():
     encoder = FeatureEncoder()
     X = encoder.fit_transform(sparse.csr_array(np.hstack([income, counts])))
     assert encoder.kinds_ == ["number"] + ["sparse"] * 300
-    np.testing.assert_allclose(sparse.linalg.norm(X[:, 1:], axis=1), 1, atol=1e-6)
+    np.testing.assert_allclose(sparse.linalg.norm(X[:, 1:-1], axis=1), 1, atol=1e-6)
+
+
+@pytest.mark.parametrize("unit", [1e-6, 1e-3, 1e4])
+@pytest.mark.parametrize("offset", [0, 10])
+@pytest.mark.parametrize("filled", [1, 0.3])
+def test_the_unit_of_a_column_beside_indicators_does_not_matter(unit, offset, filled):
+    rng = np.random.default_rng(0)
+    numbers = rng.normal(offset, 1, (400, 3)) * (rng.random((400, 3)) < filled)
+    indicators = np.eye(150)[rng.integers(0, 150, 400)]
+    X, rescaled = np.hstack([numbers, indicators]), np.hstack([numbers * unit, indicators])
+    for encode in FeatureEncoder().fit_transform, lambda X: Scaling.learn(X).apply(X):
+        np.testing.assert_allclose(encode(rescaled), encode(X), atol=1e-5)
+
+
+def test_common_terms_stay_in_their_bag_and_a_small_measurement_does_not():
+    rng = np.random.default_rng(0)
+    counts = sparse.csr_matrix(rng.poisson(4 / np.arange(1, 1501) ** 0.9, (300, 1500)))
+    for bag in counts, TfidfTransformer().fit_transform(counts):
+        encoder = FeatureEncoder().fit(sparse.hstack([rng.uniform(0, 1e-4, (300, 1)), bag]))
+        assert encoder.kinds_ == ["number"] + ["sparse"] * 1500
+        terms = FeatureEncoder().fit_transform(bag)[:, :1500]
+        np.testing.assert_allclose(terms.toarray(), normalize(bag).toarray())
+
+
+def held_out_precision(model, X, Y):
+    half = len(Y) // 2
+    scores = model.fit(X[:half], Y[:half]).predict_proba(X[half:])
+    return average_precision_score(Y[half:], scores, average=None).min()
+
+
+def test_the_size_of_a_row_of_counts_can_be_learnt():
+    rng = np.random.default_rng(1)
+    X = (rng.random((2000, 120)) < 0.1) * rng.integers(1, 6, (2000, 120))
+    Y = X.sum(axis=1)[:, None] > [36, 50]
+    assert held_out_precision(make_pipeline(FeatureEncoder(), LinearClassifier()), X, Y) > 0.83
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize(("height", "wild"), [(1, 0), (1, 1e9), (-1000, 0)])
+def test_spikes_keep_their_order_and_do_not_crush_the_rest(form, height, wild):
+    rng = np.random.default_rng(1)
+    X = rng.normal(size=(2000, 5))
+    X[::33, 0] = height * rng.uniform(20, 100, 61)
+    Y = np.column_stack([X[:, 0] / height > 60, X[:, 1] > 0])
+    X[1, 0] = wild
+    model = make_pipeline(FeatureEncoder(), LinearClassifier())
+    assert held_out_precision(model, form(X), Y) > 0.9
+    if height == 1:
+        assert held_out_precision(LabelTreeClassifier(random_state=0), form(X), Y) > 0.9
+    scaled = sparse.csr_array(Scaling.learn(form(X)).apply(form(X))).toarray()[:, 0]
+    np.testing.assert_array_equal(scaled.argsort(), X[:, 0].argsort())
+    assert scaled[np.abs(X[:, 0]) < 5].std() > 0.3
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array, pd.DataFrame])
+@pytest.mark.parametrize("method", ["plst", "cplst"])
+def test_the_default_label_embedding_passes_a_wild_cell(form, method):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(1000, 5))
+    Y = X[:, :2] + rng.normal(0, 0.6, (1000, 2)) > 0
+    spoilt = X.copy()
+    spoilt[0, 0] = 999999
+
+    def auc(train, regressor=None):
+        model = LabelEmbeddingClassifier(regressor, method=method).fit(form(train), Y)
+        return roc_auc_score(Y[:, 0], model.predict_proba(form(X))[:, 0])
+
+    assert auc(spoilt) > auc(X) - 0.01 > 0.9
+    assert auc(spoilt, Ridge()) < 0.7  # a regressor that the user gives sees X as it is
 
 
 @pytest.fixture

@@ -33,3 +33,10 @@ def test_cells_that_are_not_annotated_are_left_out(data):
 def test_negative_features_are_refused(data):
     with pytest.raises(ValueError, match="holds -1"):
         chi2(data[0] - 1, data[1])
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.int32])
+def test_sparse_features_of_any_dtype_score_as_their_floats(dtype):
+    rng = np.random.default_rng(0)
+    X, Y = rng.poisson(0.3, (40, 20)), rng.binomial(1, 0.3, (40, 3))
+    np.testing.assert_allclose(chi2(sparse.csr_matrix(X, dtype=dtype), Y), chi2(X.astype(float), Y))

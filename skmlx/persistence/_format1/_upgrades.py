@@ -29,7 +29,7 @@ class Part:
 def _feature_encoder(state: State) -> None:
     columns = state["columns_"]
     state["scaling_"] = state.pop("scaler_")
-    state["bag_scaling_"] = None
+    state["bag_scaling_"] = state["bag_total_"] = None
     if "sparse" in columns:
         zeros = np.zeros(len(columns["sparse"]))
         fields = {"center": zeros, "scale": zeros + 1, "blank": zeros != 0, "unit_rows": True}
@@ -44,6 +44,7 @@ def _feature_encoder(state: State) -> None:
     state["gap_words_"] = [""]
     state["category_width_"] = None
     state["reasons_"] = {}
+    state["decimal_marks_"] = {}
 
 
 def _standard_scaler(old: State) -> State:
@@ -54,7 +55,8 @@ def _standard_scaler(old: State) -> State:
 
 def _scaling(old: State) -> State:
     unbounded = np.full(len(old["center"]), np.inf)
-    return old | {"low": -unbounded, "high": unbounded}
+    limits = {"low": -unbounded, "high": unbounded, "bulk_low": -unbounded, "bulk_high": unbounded}
+    return old | limits | {"slope": np.ones(len(unbounded))}
 
 
 def _text_encoder(old: State) -> State:
