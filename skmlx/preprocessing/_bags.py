@@ -7,6 +7,7 @@ from sklearn.utils.extmath import row_norms
 from skmlx._data.features import Matrix
 from skmlx.preprocessing._scaling import (
     BAG_DENSITY,
+    LARGE_COUNT,
     VOCABULARY_WIDTH,
     Scaling,
     count_filled,
@@ -14,7 +15,6 @@ from skmlx.preprocessing._scaling import (
 )
 
 _MIN_WIDTH = 100
-_LARGE_COUNT = 100
 # What a large row's total becomes. Length must not decide which texts are neighbours.
 _LARGE_TOTAL, _LARGE_TEXT_TOTAL = 0.8, 0.3
 
@@ -29,7 +29,7 @@ def bag_columns(X: Matrix) -> np.ndarray:
 def as_bag(X: Matrix) -> sparse.csr_matrix:
     """Return a matrix as CSR, with gaps as 0. It may share the data of `X`."""
     is_canonical = isinstance(X, sparse.csr_matrix) and X.has_canonical_format
-    if is_canonical and X.data.all() and np.isfinite(X.data).all():
+    if is_canonical and np.all(X.data) and np.isfinite(X.data).all():
         return X
     rows = sparse.csr_matrix(X, copy=True)
     rows.sum_duplicates()
@@ -44,7 +44,7 @@ def as_bag(X: Matrix) -> sparse.csr_matrix:
 def bag_scaling(bag: sparse.csr_matrix) -> Scaling:
     """Counts of terms get rows of unit length. Other values are scaled by column."""
     values = bag.data
-    is_small = np.count_nonzero(values > _LARGE_COUNT) <= len(values) / 1000
+    is_small = np.count_nonzero(values > LARGE_COUNT) <= len(values) / 1000
     # In a vocabulary, small numbers are weighted counts even if they are not whole.
     is_terms = bag.shape[1] >= VOCABULARY_WIDTH or (values == values.round()).all()
     if is_small and is_terms and values.min(initial=0) >= 0:

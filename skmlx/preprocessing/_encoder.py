@@ -264,7 +264,8 @@ class FeatureEncoder(TransformerMixin, BaseEstimator):
         first = np.cumsum(widths) - widths
         if not gaps.any():
             return first[:0]
-        return first[(gaps.any(axis=0) & ~gaps.all(axis=0))[first]]
+        n_gaps = gaps.sum(axis=0)[first]
+        return first[(n_gaps > 0) & (n_gaps < len(gaps))]
 
     def _training_columns(self, X: Any) -> Any:
         """Put the columns where they stood in training; those set aside may be absent."""
@@ -306,7 +307,7 @@ class FeatureEncoder(TransformerMixin, BaseEstimator):
         if not len(at):
             numbers = np.empty((X.shape[0], 0))
         elif not isinstance(X, pd.DataFrame) or (
-            "date" not in self.columns_ and all(d.kind in "biuf" for d in X.dtypes.iloc[at])
+            "date" not in self.columns_ and all(d.kind in "biuf" for d in X.dtypes.to_numpy()[at])
         ):
             numbers = numeric_columns(X, at)
             numbers = numbers.toarray() if sparse.issparse(numbers) else numbers

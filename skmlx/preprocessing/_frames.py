@@ -25,6 +25,8 @@ GAP_WORDS = {
 
 def as_table(X: Features, is_text: bool = False) -> Any:
     """Return a pandas frame, or a float array or CSR matrix if `X` is an array of numbers."""
+    if type(X) is np.ndarray and X.dtype == np.float64 and X.ndim == 2 and X.size:
+        return X  # check_array takes longer than encoding one row does
     if isinstance(X, Mapping):
         if all(map(is_list_like, X.values())):
             raise ValueError(
@@ -170,7 +172,7 @@ def numeric_columns(X: Any, at: np.ndarray) -> Any:
     """The columns `at` of a frame or matrix, as an array, or as CSR if all are stored sparsely."""
     if not isinstance(X, pd.DataFrame):
         return X if len(at) == X.shape[1] else X[:, at]
-    X = X.iloc[:, at]
+    X = X if len(at) == X.shape[1] else X.iloc[:, at]
     if all(isinstance(dtype, pd.SparseDtype) and dtype.fill_value == 0 for dtype in X.dtypes):
         return X.astype(pd.SparseDtype(np.float64, 0.0)).sparse.to_coo().tocsr()
     return X.to_numpy(np.float64, na_value=np.nan)

@@ -94,7 +94,7 @@ def judge_repeats(values: np.ndarray, name: str, labels: Labels) -> Finding:
     changes = abs(on[1:] - on[:-1]).sum(axis=1)
     is_level = np.diff(values[order]) == 0
     level, adjacent = changes[is_level], changes[~is_level]
-    is_enough = min(len(level), np.count_nonzero(adjacent)) >= _MIN_ROWS
+    is_enough = len(level) >= _MIN_ROWS and np.count_nonzero(adjacent) >= _MIN_ROWS
     if is_enough and level.mean() < adjacent.mean() / 2:
         evidence = "consecutive numbers, each with labels of its own"
         return _identifier(evidence, n_distinct, len(values))

@@ -64,8 +64,8 @@ class Scaling:
         mean, deviation, least, most = _summarise(X, at, weight, medians)
         farthest = np.fmax(most - medians, medians - least)
         # Outliers that make up most of the variance lie at least this many deviations out.
-        suspects = np.flatnonzero(farthest > min(4, 0.7 * X.shape[0] ** 0.5) * deviation)
-        suspects = [i for i in suspects if may_have_outliers(sample[:, i], medians[i], farthest[i])]
+        spread = np.flatnonzero(farthest > min(4, 0.7 * X.shape[0] ** 0.5) * deviation)
+        suspects = [i for i in spread if may_have_outliers(sample[:, i], medians[i], farthest[i])]
         limits = _no_limits(len(at))
         for i, cells in zip(suspects, _columns(X, at[suspects], with_zeros=True), strict=True):
             found = find_limits(cells, medians[i])
@@ -76,7 +76,7 @@ class Scaling:
                 mean[i], deviation[i] = summary[:2, 0]
         # What varies only by rounding is constant, and must not be magnified.
         blank = deviation <= 1e-12 * np.abs(mean)
-        scale = 1 / np.where(blank, np.maximum(np.abs(mean), 1), deviation)
+        scale: np.ndarray = np.reciprocal(np.where(blank, np.maximum(np.abs(mean), 1), deviation))
         scale[np.isnan(farthest)] = 0
         scaling = cls(False, blank, mean, scale, *limits)
         return scaling.limited(least, most) if bounded else scaling
@@ -242,7 +242,7 @@ def _column_sizes(
         block = X[rows].astype(np.float64, copy=False)
         block = abs(block if scaling is None else scaling.apply(block))
         filled += weight[rows] @ (block > 0)
-        squares += weight[rows] @ (block.power(2) if is_sparse(block) else block**2)
+        squares += weight[rows] @ (sparse.csr_array(block) ** 2 if is_sparse(block) else block**2)
         if is_sparse(block):
             np.maximum.at(peak, block.indices, block.data)
         else:
