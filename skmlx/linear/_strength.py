@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from sklearn.utils.extmath import row_norms
 
-from skmlx._data.features import Matrix
+from skmlx._data.features import Matrix, is_sparse
 from skmlx._data.labels import Labels
 from skmlx.linear._design import Design
 from skmlx.preprocessing import Scaling
@@ -21,7 +21,7 @@ def automatic_C(design: Design, labels: Labels, hinge: bool) -> float:
     variance ``C * sum(variances)``. A variance of 10 suits ordinary data. Labels that one
     feature nearly gives away are nearly separable, and want more; noisy ones want less.
     """
-    clipped = clip_wild_cells(design.X, design.row_weight)
+    clipped = clip_wild_cells(design.X, design.row_weight, compress=True)
     if clipped is not design.X:
         design = Design(clipped, True, design.row_weight)
     # Weights count as repeated rows, unless they were scaled down, say to sum to 1.
@@ -41,21 +41,27 @@ def automatic_C(design: Design, labels: Labels, hinge: bool) -> float:
         # A label's rows can pin down about one unpenalised weight for every two of its rarer side.
         n_free = n_rows * shares @ (on * off) / 2
         relevance = shares @ np.maximum(explained, 0)
-        variances *= _say(variances / design.presence[varied], relevance, n_free)
+        say = _say(variances / design.presence[varied], relevance, n_free)
+        if (say < 1).any() and not _are_shares(design.X):
+            variances *= say
     margin_variance = 10 * np.clip(4 * signal, 0.5, 3) ** 1.3
     C = margin_variance / _total_variance(variances) / weight_unit
     # The squared hinge is far more curved than the log loss.
     return float(np.clip(C / 16 if hinge else C, 1e-100, 1e100))
 
 
-def clip_wild_cells(X: Matrix, weight: np.ndarray | None) -> Matrix:
-    """Clip `X` as `Scaling` does, if a row is over 30 times as long as most; else return it."""
+def clip_wild_cells(X: Matrix, weight: np.ndarray | None, compress: bool = False) -> Matrix:
+    """Clip `X` as `Scaling` does, if a row is over 30 times as long as most; else return it.
+
+    Detached tails stay as they are unless `compress`, so that a model of the result suits raw rows.
+    """
     norms = row_norms(X, squared=True)
     norms = np.sort(norms[norms > 0])
     if len(norms) == 0 or norms[-1] <= 30**2 * norms[len(norms) // 2]:
         return X
-    zeros = np.zeros(X.shape[1])
-    return replace(Scaling.learn(X, weight), center=zeros, scale=zeros + 1).apply(X)
+    scaling, ones = Scaling.learn(X, weight), np.ones(X.shape[1])
+    slope = scaling.slope if compress else ones
+    return replace(scaling, center=np.zeros_like(ones), scale=ones, slope=slope).apply(X)
 
 
 def _sample_labels(variances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -81,6 +87,12 @@ def _say(squared_sizes: np.ndarray, relevance: np.ndarray, n_free: float) -> np.
     if np.count_nonzero(squared_sizes > limit) > n_free:
         return np.ones_like(relevance)
     return np.minimum(limit / squared_sizes, 1) ** 2
+
+
+def _are_shares(X: Matrix) -> bool:
+    """Values from 0 to 1, such as a stack's probabilities, have one unit however they vary."""
+    values = X.data if is_sparse(X) else X
+    return bool(values.min() >= 0 and values.max() <= 1)
 
 
 def _total_variance(variances: np.ndarray) -> float:
