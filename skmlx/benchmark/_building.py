@@ -8,7 +8,7 @@ from sklearn.pipeline import make_pipeline
 from skmlx._data.training import TrainingSet
 from skmlx._estimator import final_estimator
 from skmlx._meta import fresh_copy
-from skmlx.benchmark._columns import columns_set_aside
+from skmlx.benchmark._columns import table_roles
 from skmlx.benchmark._data import read_pair
 from skmlx.benchmark._rule import Trial, better_threshold, with_threshold
 from skmlx.benchmark._splitting import grouped_rows
@@ -63,7 +63,7 @@ def build_strategy(
         raise ImportError(f"The strategy {name!r} cannot run: {remedy}")
     metric, columns = parse_scoring(scoring), {"keep": keep, "day_first": day_first}
     X, labels = read_pair((X, Y), "The data")
-    rows, _ = grouped_rows(X, labels, groups, columns_set_aside(X, labels, keep), keep)
+    rows, _ = grouped_rows(X, labels, groups, table_roles(X, labels, keep), keep)
     if strategy.takes_raw_features and not strategy.reads_table:
         return seeded_model(strategy, rows, metric.name, columns, random_state)
     encoder = strategy.table_encoder(columns) if strategy.reads_table else shared_encoder(columns)
@@ -77,7 +77,7 @@ def build_strategy(
 
 def shared_encoder(columns: dict[str, Any]) -> FeatureEncoder:
     # Text becomes a sparse matrix, which scikit-learn's transform_output="pandas" refuses.
-    return FeatureEncoder(**columns).set_output(transform="default")
+    return FeatureEncoder(**columns, densify=True).set_output(transform="default")
 
 
 def seeded_model(

@@ -10,7 +10,7 @@ from skmlx.preprocessing._frames import one_hot, strings
 
 
 class TableEncoder(FeatureEncoder):
-    """A `FeatureEncoder` for trees: it returns a frame with gaps and categories, and scales nothing.
+    """A `FeatureEncoder` for trees, which returns an unscaled frame with gaps and categories.
 
     Columns get the same roles, and the same ones are set aside. Numbers and dates, in seconds,
     are held within the same limits. Categories, and a date's month, weekday and hour, become
