@@ -39,7 +39,7 @@ class Layout:
         What joins tags.
     first_index : int or None
         The number of the first feature in a LIBSVM file.
-    format, sheet, delimiter, decimal : str or None
+    format, encoding, sheet, delimiter, decimal : str or None
         As in `load_file`. Here and below, None means that the file gave no occasion to decide.
     header, quotes : bool or None
         As in `load_file`.
@@ -52,6 +52,8 @@ class Layout:
         With None, "25%" is 25 and not 0.25.
     optional : list of str
         The keys that some rows of a JSON file lacked.
+    empty : list of str
+        Features that were blank in every row. They are numbers, and a word in them is a gap.
     unused : list of str
         Features that a model has set aside. A file need not have them, and they are read as gaps.
     ignore : list of str
@@ -73,6 +75,7 @@ class Layout:
     sep: str | None = None
     first_index: int | None = None
     format: str | None = None
+    encoding: str | None = None
     sheet: str | None = None
     delimiter: str | None = None
     decimal: str | None = None
@@ -82,6 +85,7 @@ class Layout:
     ragged: bool = False
     units: dict[str, str] | None = None
     optional: list[str] = field(default_factory=list)
+    empty: list[str] = field(default_factory=list)
     unused: list[str] = field(default_factory=list)
     ignore: list[str] = field(default_factory=list)
     cell_format: dict[str, Any] | None = None

@@ -15,7 +15,7 @@ import pyarrow as pa
 from skmlx._runtime.display import listed, shown
 from skmlx._runtime.options import option
 from skmlx.datasets._dialect import Dialect, Parsed, UnendingRowError, count_lines
-from skmlx.datasets._header import SAMPLE_ROWS, Header, Sample, drop_filler, find_header, find_start
+from skmlx.datasets._header import SAMPLE_ROWS, Header, Sample, find_header, find_start, tidy_table
 from skmlx.datasets._request import Request, key
 from skmlx.datasets._source import Source, blocks
 from skmlx.datasets._table import TEXT, Origin, Table
@@ -49,7 +49,8 @@ class _Body:
         header = find_header(sample, request)
         rows = [row for at, row in sample.items() if at >= header.start]
         if _has_row_names(rows, header, quoted):
-            header = replace(header, names=["Unnamed: 0", *header.names])
+            names, written = ["Unnamed: 0", *header.names], ["", *(header.written or [])]
+            header = replace(header, names=names, written=written)
         self.header = header
         self.width = len(header.names)
         self.ragged = self._is_ragged(rows)
@@ -94,7 +95,7 @@ class _Body:
         origin = Origin(self.request.source, line_of=self.dialect.line_of)
         rows, notes = places - self.header.start, self.header.notes
         table = Table.of(data, rows, places, origin, decisions=decisions, notes=notes)
-        return drop_filler(table, self.header)
+        return tidy_table(table, self.header)
 
     def _rows_from(self, first: int, parsed: Parsed) -> pa.Table:
         """Return a block's rows from the position `first`, with the irregular ones in place."""

@@ -95,7 +95,7 @@ class Dialect:
             pyarrow.csv.ConvertOptions(
                 check_utf8=False,
                 column_types=dict.fromkeys(names, TEXT),
-                null_values=[""],
+                null_values=["", r"\N"],  # MySQL and PostgreSQL write null as \N
                 strings_can_be_null=True,
             ),
         )

@@ -7,8 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from skmlx._data.labels import CellFormat, find_gaps
+from skmlx._data.labels import Cells as LabelCells
 from skmlx._runtime.display import shown
 from skmlx._runtime.options import option
+from skmlx.datasets._dataset import Layout
 from skmlx.datasets._request import Request, RowError
 from skmlx.datasets._table import Cells, factorize, strings
 
@@ -52,11 +55,16 @@ class Column:
     rows: np.ndarray
 
     @classmethod
-    def of(cls, name: str, cells: Cells) -> "Column":
-        if not hasattr(cells.type, "value_type"):
-            distinct, rows = factorize(cells)
-            return cls(name, strings(distinct).to_pylist(), rows)
-        return cls.of(name, strings(cells))
+    def of(cls, name: str, cells: Cells, like: Layout | None = None) -> "Column":
+        distinct, rows = factorize(strings(cells) if hasattr(cells.type, "value_type") else cells)
+        written = strings(distinct).to_pylist()
+        if set(GAPS).isdisjoint(map(str.lower, filter(None, written))):
+            return cls(name, written, rows)
+        if like and like.cell_format:
+            gaps = CellFormat(**like.cell_format).gaps.split()
+        else:
+            gaps = find_gaps(LabelCells.of(written)).split()
+        return cls(name, [None if cell in gaps else cell for cell in written], rows)
 
     @property
     def is_blank(self) -> np.ndarray:
@@ -141,6 +149,10 @@ class Flags:
         self._refuse(Flag.MINUS_ONE, _either("minus_one"))
 
     def _meaning_of_minus_one(self) -> str:
+        if not (self.codes == Flag.ON).any():
+            # Access and Visual Basic write true as -1.
+            means_yes = f"If it means yes, pass {option('positive', '-1')}."
+            self._refuse(Flag.MINUS_ONE, f"{means_yes} {_either('minus_one')}")
         if (self.codes == Flag.OFF).any() or self.request.chunk_rows:
             self._refuse(Flag.MINUS_ONE, _either("minus_one"))
         return "off"
@@ -184,7 +196,7 @@ def _flag(cell: str | None, cut: float | None = None, positive: list[str] | None
     if cell is None:
         return Flag.BLANK
     cell = cell.casefold()
-    if positive and cell in map(str.casefold, positive):
+    if positive and {cell, cell.removesuffix(".0")} & set(map(str.casefold, positive)):
         return Flag.ON
     if positive and cell not in GAPS:
         return Flag.OFF

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from typing import Any
 
@@ -12,15 +12,18 @@ import pyarrow.compute as pc
 
 from skmlx._runtime.display import listed, shown
 from skmlx._runtime.options import option
-from skmlx.datasets._flags import GAPS
+from skmlx.datasets._flags import GAPS, TRUTH
 from skmlx.datasets._request import Request, key
-from skmlx.datasets._table import SPACES, TEXT, Table, tidy
+from skmlx.datasets._table import SPACES, TEXT, Cells, Table, tidy
 
 SAMPLE_ROWS = 50
 
 _NUMBER = re.compile(r"[-+]?[.,]?\d[\d.,]*([eE][-+]?\d+)?")
 _NAME = re.compile(r"([^\W\d][\w.()/%-]{0,30} ?){0,3}")
 _COMMON_NAME = re.compile(r"tag|label|class|target|categor|topic|text|title|^(id|x|y)$", re.I)
+_IMPORT_ID = re.compile(r"""\s*\{["']ImportId["']""")
+# What SurveyMonkey writes below a question that has one column.
+_KINDS_OF_ANSWER = {"Response", "Open-Ended Response"}
 
 # The first rows that are not blank, by their position among all rows.
 Sample = dict[int, list[str]]
@@ -28,12 +31,21 @@ Sample = dict[int, list[str]]
 
 @dataclass(frozen=True)
 class Header:
-    """The names of the columns, and the position of the first row of data."""
+    """The names of the columns, and the position of the first row of data.
+
+    `written` is the header's own row, if there is one. `repeated` has, for a name that several
+    columns of tags share, the names that they go by until they are joined.
+    """
 
     names: list[str]
     start: int
-    is_written: bool
+    written: list[str] | None
     notes: list[str]
+    repeated: dict[str, list[str]] = field(default_factory=dict)
+
+    @property
+    def is_written(self) -> bool:
+        return self.written is not None
 
     @property
     def decisions(self) -> dict[str, Any]:
@@ -47,24 +59,28 @@ def find_header(sample: Sample, request: Request) -> Header:
     first, is_named = find_start(rows, request.expected_names())
     is_written = request.setting("header")
     if is_written is None:
-        is_written = is_named or _is_header(rows[first], rows[first + 1 :], request)
-    if is_written:
-        names = _distinct_names(rows[first], request)
-    else:
+        top, below = rows[first], rows[first + 1 :]
+        is_written = is_named or _is_survey(top, below) or _is_header(top, below, request)
+    if not is_written:
         # A row of data with few cells filled must not be taken for a title.
         width = len(rows[first])
         while first and len(rows[first - 1]) == width and not rows[first - 1][0].startswith("#"):
             first -= 1
-        names = _positions(width, request)
-    notes = [] if is_written else ["There is no header, so the columns are named 0, 1 and so on."]
-    if first:
-        titles = listed((" ".join(row).strip() for row in rows[:first]), 2)
-        notes.append(f"Skipped {first:,} row(s) above the table: {titles}.")
-    if is_written and _are_units(rows[first + 1 :]):
-        first += 1
-        notes.append(f"Skipped the units below the header: {listed(filter(None, rows[first]), 3)}.")
-    start = positions[first] + 1 if is_written else positions[first]
-    return Header(names, start, is_written, notes)
+        note = "There is no header, so the columns are named 0, 1 and so on."
+        notes = [note, *_title_notes(rows[:first])]
+        return Header(_positions(width, request), positions[first], None, notes)
+    notes, written, below = _title_notes(rows[:first]), _tidy_row(rows[first]), rows[first + 1 :]
+    names, n_more = written, _count_qualtrics_rows(below)
+    if n_more:
+        notes.append(f"Skipped {n_more:,} row(s) that describe the questions.")
+    elif _is_second_header(written, below):
+        names, n_more = _with_options(written, _tidy_row(below[0])), 1
+        notes.append("The header has two rows, and the second names the options of each question.")
+    elif _are_units(below):
+        n_more = 1
+        notes.append(f"Skipped the units below the header: {listed(filter(None, below[0]), 3)}.")
+    names, repeated = _distinct_names(names, below[n_more:], request)
+    return Header(names, positions[first + n_more] + 1, written, notes, repeated)
 
 
 def find_start(rows: list[list[str]], expected: list[str]) -> tuple[int, bool]:
@@ -96,7 +112,19 @@ def find_start(rows: list[list[str]], expected: list[str]) -> tuple[int, bool]:
     return first, False
 
 
-def drop_filler(table: Table, header: Header) -> Table:
+def tidy_table(table: Table, header: Header) -> Table:
+    """Drop the rows that are no data, and join the columns of tags that share a name."""
+    table = _without_filler(table, header)
+    for name, parts in header.repeated.items():
+        cells = [tidy(table.data[part]) for part in parts]
+        joined = pc.binary_join_element_wise(*cells, pa.scalar(";", TEXT), null_handling="replace")
+        at = table.data.column_names.index(parts[0])
+        data = table.data.drop_columns(parts).add_column(at, name, tidy(pc.utf8_trim(joined, ";")))
+        table = replace(table, data=data).noting(f"Joined the columns named {shown(name)}.")
+    return table
+
+
+def _without_filler(table: Table, header: Header) -> Table:
     """Drop blank rows, and the headers that files joined end to end repeat.
 
     In a table of one column these cannot be told from data, so they stay.
@@ -105,26 +133,84 @@ def drop_filler(table: Table, header: Header) -> Table:
         return table
     is_filler = np.zeros(len(table), bool)
     first_column = pc.utf8_trim(table.data[0], SPACES)
-    for is_header in [False, True] if header.is_written else [False]:
-        rows = np.arange(len(table))
-        for at, name in enumerate(header.names):
-            cells = table.data[at] if len(rows) == len(table) else table.data[at].take(rows)
-            wanted = name if is_header and not name.startswith("Unnamed: ") else ""
-            trimmed = pc.utf8_trim(cells, SPACES) if at else first_column
-            rows = rows[pc.equal(trimmed, wanted).fill_null(not wanted).to_numpy()]
-            if not len(rows):
-                break
+    for filler in filter(None, [[""] * len(header.names), header.written]):
+        rows = np.flatnonzero(_holds(first_column, filler[0]))
+        for cells, text in zip(table.data.columns[1:], filler[1:], strict=True):
+            if len(rows):
+                rows = rows[_holds(pc.utf8_trim(cells.take(rows), SPACES), text)]
         is_filler[rows] = True
     return table[np.flatnonzero(~is_filler)] if is_filler.any() else table
 
 
-def _distinct_names(cells: list[str], request: Request) -> list[str]:
-    written = tidy(pa.array(cells, TEXT)).to_pylist()
-    names = [name or f"Unnamed: {at}" for at, name in enumerate(written)]
-    name, count = Counter(names).most_common(1)[0]
-    if count > 1:
-        raise request.source.error(f"{count} columns are named {shown(name)}. Rename them.")
+def _holds(cells: Cells, text: str) -> np.ndarray:
+    return pc.equal(cells, text).fill_null(text == "").to_numpy()
+
+
+def _title_notes(rows: list[list[str]]) -> list[str]:
+    titles = listed((" ".join(row).strip() for row in rows), 2)
+    return [f"Skipped {len(rows):,} row(s) above the table: {titles}."] if rows else []
+
+
+def _tidy_row(cells: list[str]) -> list[str]:
+    return tidy(pa.array(cells, TEXT)).fill_null("").to_pylist()
+
+
+def _is_survey(first: list[str], below: list[list[str]]) -> bool:
+    return _count_qualtrics_rows(below) > 0 or _is_second_header(first, below)
+
+
+def _count_qualtrics_rows(below: list[list[str]]) -> int:
+    """Qualtrics follows its header with the texts of the questions, and then with their ids."""
+    for count, row in enumerate(below[:2], start=1):
+        if _IMPORT_ID.match(row[0]):
+            return count
+    return 0
+
+
+def _is_second_header(first: list[str], below: list[list[str]]) -> bool:
+    """Surveys name a question once above its columns, and its options in the next row."""
+    if len(below) < 2 or len(below[0]) != len(first) or not first[0]:
+        return False
+    second = [cell.strip() for cell in below[0]]
+    if second[0] not in ("", first[0]) or not all(row[0].strip() for row in below[1:]):
+        return False
+    options = [cell for name, cell in zip(first, second, strict=True) if cell and not name]
+    are_named = bool(options) and not all(map(_NUMBER.fullmatch, options))
+    return are_named or not _KINDS_OF_ANSWER.isdisjoint(second)
+
+
+def _with_options(first: list[str], second: list[str]) -> list[str]:
+    """Name the columns of a question with several by its options, and by both if those recur."""
+    names, question, counts = [], "", Counter(second)
+    for at, (name, choice) in enumerate(zip(first, second, strict=True)):
+        question = name or question
+        has_next_option = at + 1 < len(first) and not first[at + 1] and second[at + 1]
+        if not choice or (name and not has_next_option):
+            names.append(name)
+        else:
+            names.append(choice if counts[choice] == 1 else f"{question}: {choice}")
     return names
+
+
+def _distinct_names(
+    written: list[str], rows: list[list[str]], request: Request
+) -> tuple[list[str], dict[str, list[str]]]:
+    """Only columns of tags, as Jira writes them, and ignored ones may share a name."""
+    names = [name or f"Unnamed: {at}" for at, name in enumerate(written)]
+    repeated = {}
+    for name in [name for name, count in Counter(names).items() if count > 1]:
+        columns = [at for at, other in enumerate(names) if other == name]
+        cells = {key(row[at]) for row in rows for at in columns if at < len(row)} - {""}
+        are_flags = bool(cells) and cells <= {"0", "1", *TRUTH}
+        if are_flags or not request.names_column()(name):
+            raise request.source.error(
+                f"{len(columns)} columns are named {shown(name)}. Rename them."
+                + ("" if are_flags else f" If they are not needed, pass {option('ignore', name)}.")
+            )
+        for at in columns:
+            names[at] = f"{name} (column {at + 1})"
+        repeated[name] = [names[at] for at in columns]
+    return names, repeated
 
 
 def _positions(width: int, request: Request) -> list[str]:

@@ -109,7 +109,8 @@ def refuse_unmerged_rows(table: Table, names: list[str], classes: np.ndarray) ->
     With true classes, a pair of rows shares its class by chance, as often as any other pair.
     """
     chance = np.square(np.bincount(classes) / len(classes)).sum()
-    for name in names[:_MAX_ID_CANDIDATES]:
+    # An item's text recurs with its id, which is the shorter of the two.
+    for name in sorted(names[:_MAX_ID_CANDIDATES], key=lambda name: table.data[name].nbytes):
         cells = strings(table.data[name])
         distinct, items = factorize(cells)
         is_filled = mask(cells.is_valid())

@@ -39,7 +39,7 @@ def load_file(
     sep: str | None = None,
     text: Columns = None,
     format: str | None = None,
-    encoding: str = "utf-8",
+    encoding: str | None = None,
     header: bool | None = None,
     delimiter: str | None = None,
     decimal: str | None = None,
@@ -82,8 +82,9 @@ def load_file(
         "arff", "csv", "tsv", "parquet", "jsonl", "xlsx", "libsvm", "xmc" or "fasttext"; with
         `like`, also "text", for one text a line. By default the file's ending tells, or else
         its first lines.
-    encoding : str, default="utf-8"
-        Encoding of a text file, such as "cp1252" or "utf-16".
+    encoding : str, default=None
+        Encoding of a text file, such as "cp1252" or "utf-16". By default it is UTF-8, or that
+        of `like` if the text is not UTF-8.
     header, delimiter, decimal, sheet, quotes : default=None
         Whether a table has a header, its delimiter, its decimal mark ("." or ","), the name of
         its sheet, and whether quotes enclose cells. By default each is found from the content.
@@ -130,7 +131,8 @@ def load_file(
     >>> folder.cleanup()
     """
     paths = [path] if isinstance(path, str | PathLike) else list(path)
-    sources = [_source(each, encoding) for each in paths]
+    like = _layout(like)
+    sources = [_source(each, encoding, like) for each in paths]
     if not sources or len({source.path.resolve() for source in sources}) < len(sources):
         raise ValueError(
             f"Name at least one file, and each only once, not {list(map(str, paths))}."
@@ -165,7 +167,7 @@ def load_file(
         return parts[0] if len(parts) == 1 else stack(parts, request)
     if labels_file is None:
         return read_table(_whole_table(files), request)
-    label_source = _source(labels_file, encoding)
+    label_source = _source(labels_file, encoding, like)
     of_labels = replace(request, source=label_source, ignore=None, sheet=None)
     label_table = _whole_table([(of_labels, find_format(label_source, None, of_labels))])
     return read_table(_whole_table(files), request, label_table)
@@ -179,7 +181,7 @@ def iter_file(
     chunk_rows: int = 10_000,
     ignore: Columns = None,
     format: str | None = None,
-    encoding: str = "utf-8",
+    encoding: str | None = None,
     **options: Any,
 ) -> Iterator[Dataset]:
     """Read a file in pieces, in memory that does not grow with the number of rows.
@@ -206,36 +208,39 @@ def iter_file(
     check_integer("chunk_rows", chunk_rows)
     if options.get("labels_file") is not None:
         raise ValueError("Labels from a second file cannot be read in pieces. Use load_file.")
-    source = _source(path, encoding)
-    request = _request(source, labels, ignore, like, chunk_rows=chunk_rows, **options)
+    layout = _layout(like)
+    source = _source(path, encoding, layout)
+    request = _request(source, labels, ignore, layout, chunk_rows=chunk_rows, **options)
     format = find_format(source, format, request)
     if format in _LINE_READERS:
         return _not_empty(_LINE_READERS[format](request), source)
     return _not_empty(read_chunks(_blocks(request, format), request, chunk_rows), source)
 
 
-def _source(path: str | PathLike, encoding: str) -> Source:
+def _layout(like: Dataset | Layout | None) -> Layout | None:
+    return (like.layout or layout_of(like)) if isinstance(like, Dataset) else like
+
+
+def _source(path: str | PathLike, encoding: str | None, like: Layout | None) -> Source:
+    source = Source(Path(path).expanduser())
+    if encoding is None and like and like.encoding and source.may_be_in(like.encoding):
+        encoding = like.encoding
     try:
-        is_utf8 = codecs.lookup(encoding).name == "utf-8"
+        is_utf8 = encoding is None or codecs.lookup(encoding).name == "utf-8"
     except LookupError:
         raise ValueError(f"Python does not know {option('encoding', encoding)}.") from None
-    return Source(Path(path).expanduser(), "utf-8-sig" if is_utf8 else encoding)
+    return source if is_utf8 else replace(source, encoding=str(encoding))
 
 
 def _request(
-    source: Source,
-    labels: Columns,
-    ignore: Columns,
-    like: Dataset | Layout | None,
-    **options: Any,
+    source: Source, labels: Columns, ignore: Columns, like: Layout | None, **options: Any
 ) -> Request:
-    layout = (like.layout or layout_of(like)) if isinstance(like, Dataset) else like
     for name in "sep", "delimiter":
         if options.get(name) == r"\t":  # as a shell passes it
             options[name] = "\t"
     if isinstance(options.get("positive"), str):
         options["positive"] = options["positive"].split(",")
-    return Request(source, as_columns(labels), as_columns(ignore), layout, **options)
+    return Request(source, as_columns(labels), as_columns(ignore), like, **options)
 
 
 def _not_empty(datasets: Iterator[Dataset], source: Source) -> Iterator[Dataset]:

@@ -40,6 +40,8 @@ class NumberReader:
         self._is_required = like is not None and like.text is not None
         self._divides_percent = like is None or like.units is not None
         self.units: dict[str, str] = dict(like.units or {}) if like else {}
+        self.empty: list[str] = list(like.empty) if like else []
+        self._were_empty = set(like.empty) if like else set()
         self._seen: set[str] = set()
         self._assumed: dict[str, str] = {}
 
@@ -62,6 +64,8 @@ class NumberReader:
 
     def read_plain(self, name: str, cells: Cells, table: Table) -> np.ndarray | None:
         """Convert, quickly and on any thread, a column that needs no decision. Else None."""
+        if cells.null_count == len(cells):
+            return None
         if pa.types.is_integer(cells.type):
             return _exact(cells.to_numpy().astype(np.float64), cells)
         if pa.types.is_floating(cells.type):
@@ -79,11 +83,16 @@ class NumberReader:
         """Return a column as float64, or None if it holds words."""
         if hasattr(cells.type, "value_type"):  # lists that are no vectors
             cells = strings(cells)
-        if not self._is_required and _is_prose(cells):
+        if not self._is_required and is_prose(cells):
             return None
         distinct, rows = factorize(cells)
         distinct = strings(distinct)
+        if name in self._were_empty:  # a model has learnt nothing from it, so words are no error
+            bare = _bare(distinct)
+            distinct = blank_out(distinct, pa.array(~(_fits(bare, ".") | _fits(bare, ","))))
         if distinct.null_count == len(distinct):
+            if self._request.like is None:
+                self.empty.append(name)
             return np.full(len(rows), np.nan)
 
         def error(cause: str, at: int) -> Exception:
@@ -153,7 +162,7 @@ def _exact(numbers: np.ndarray, cells: Cells) -> np.ndarray:
     return numbers if integers is None else integers
 
 
-def _is_prose(cells: Cells) -> bool:
+def is_prose(cells: Cells) -> bool:
     head = cells[:_HEAD_ROWS].drop_null()
     return 2 * mask(pc.match_substring_regex(head, "[A-Za-z]{2} [A-Za-z]")).sum() > len(head)
 

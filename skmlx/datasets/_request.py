@@ -20,7 +20,7 @@ from skmlx._runtime.checks import check_option, check_real
 from skmlx._runtime.display import listed, shown
 from skmlx._runtime.options import option
 from skmlx.datasets._dataset import Dataset, Layout, layout_of, plain_target
-from skmlx.datasets._source import Source
+from skmlx.datasets._source import UTF8, Source
 
 Columns: TypeAlias = str | int | PathLike | Iterable[str | int] | None
 # Makes the error for a cause in a row, which is given by its position.
@@ -211,6 +211,7 @@ class Request:
             label_columns=list(label_columns),
             label_form=target.form,
             sep=target.sep,
+            encoding=None if self.source.encoding == UTF8 else self.source.encoding,
             **{"positive": self.setting("positive"), **target.decisions, **decisions},
         )
         dataset.rows = None if rows is None else np.asarray(rows)

@@ -21,6 +21,7 @@ from skmlx.datasets._limits import EXPANDS, LONG_LINE, MAX_EXPANSION, MAX_LINE, 
 OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 UTF8 = "utf-8-sig"
 _BLOCK_CHARACTERS = 2**21
+_NOT_ASCII = re.compile(r"[^\x00-\x7f]")
 _ARCHIVE_CLUTTER = re.compile(r"/$|^__MACOSX/|(^|/)\.DS_Store$")
 
 
@@ -112,6 +113,25 @@ class Source:
                 if len(line) > MAX_LINE:
                     raise self.error(LONG_LINE, number)
                 yield line
+
+    def may_be_in(self, encoding: str) -> bool:
+        """Whether the text may be in the training file's encoding, and is plainly not UTF-8.
+
+        An encoding such as cp1252 decodes any bytes, so its success alone would show nothing.
+        """
+        name = codecs.lookup(encoding).name
+        is_wide = name.startswith(("utf-16", "utf-32"))
+        with self.binary() as file:
+            if file.peek().startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+                return is_wide
+            if is_wide:
+                return b"\0" in file.peek()
+            text = io.TextIOWrapper(file, "utf-8", "replace")
+            while piece := text.read(_BLOCK_CHARACTERS):
+                if not piece.isascii():
+                    # UTF-8 with a few damaged bytes is still UTF-8, and its error names the line.
+                    return 2 * piece.count("\ufffd") > len(_NOT_ASCII.findall(piece))
+        return name.startswith("iso2022")  # which writes everything in ASCII
 
     def _undecodable_line(self) -> int:
         with self.binary() as file:

@@ -3,8 +3,9 @@
 import json
 import re
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,7 @@ from skmlx.datasets import _items
 from skmlx.datasets._dataset import Dataset
 from skmlx.datasets._features import read_features, vector_widths, with_vectors
 from skmlx.datasets._flags import Column
-from skmlx.datasets._numbers import NumberReader
+from skmlx.datasets._numbers import NumberReader, is_prose
 from skmlx.datasets._request import Request, Roles, Target, find_columns, key
 from skmlx.datasets._table import TEXT, Table, factorize, map_columns, strings
 from skmlx.datasets._table_checks import (
@@ -67,6 +68,7 @@ def _dataset(
         "decimal": numbers.decimal,
         "units": dict(numbers.units),
         "optional": [name for name in X if X[name].hasnans] if is_json else [],
+        "empty": list(numbers.empty),
         "ignore": list(request.pick(own_names, request.ignore, "ignore")),
     }
     frame = pd.DataFrame(ignored) if ignored else None
@@ -141,7 +143,7 @@ def _own_labels(table: Table, request: Request) -> tuple[Table, Target, Roles]:
     if (wanted := request.label_columns(names)) is None:
         raise no_labels_error(table, request)
     id = _id_column(table, request)
-    apart = [at for at, name in enumerate(names) if _UNNAMED.fullmatch(name) or name == id]
+    apart = _no_features(table, id, request.pick(names, wanted, "labels").values())
     if _is_prodigy(table):
         apart.append(names.index("answer"))
     roles = request.roles(names, wanted, apart)
@@ -176,11 +178,22 @@ def _joined_labels(
     target = _read_labels(label_table, labels, request, items)
     labelled = _items.ids_of(label_table, label_id).unique()
     table, found = _items.join(table, _items.ids_of(table, id), target.labels, labelled, request)
-    apart = [at for at, name in enumerate(names) if _UNNAMED.fullmatch(name) or name == id]
-    roles = request.roles(names, [], apart)._replace(labels=dict.fromkeys(labels, -1))
+    roles = request.roles(names, [], _no_features(table, id, []))
+    roles = roles._replace(labels=dict.fromkeys(labels, -1))
     decisions = {**target.decisions, "id": id, "long": items is not None}
     notes = [*label_table.notes, *target.notes]
     return table, target._replace(labels=found, decisions=decisions, notes=notes), roles
+
+
+def _no_features(table: Table, id: str | None, labels: Collection[int]) -> list[int]:
+    """The positions of an index and of the id. An item's text may serve as its id, and stays."""
+    names = table.data.column_names
+    unnamed = [at for at, name in enumerate(names) if _UNNAMED.fullmatch(name)]
+    if id is None:
+        return unnamed
+    apart = [*unnamed, names.index(id)]
+    is_only_column = len({*apart, *labels}) == len(names)
+    return unnamed if is_only_column or is_prose(strings(table.data[id])) else apart
 
 
 def _id_column(table: Table, request: Request) -> str | None:
@@ -205,7 +218,8 @@ def _repeated_ids(table: Table, id: str, request: Request) -> np.ndarray | None:
 def _without_untagged(table: Table, labels: list[str], request: Request) -> Table:
     if not labels or untagged_meaning(request) != "drop":
         return table
-    is_blank = np.logical_and.reduce([Column.of(at, table.data[at]).is_blank for at in labels])
+    columns = (Column.of(name, table.data[name], request.like) for name in labels)
+    is_blank = np.logical_and.reduce([column.is_blank for column in columns])
     if is_blank.all() and request.chunk_rows is None:
         raise table.error(f"no row has a label, so {option('untagged', 'drop')} leaves none.", 0)
     note = f"Left out {is_blank.sum():,} row(s) that are not labelled yet."
@@ -219,11 +233,18 @@ def _read_labels(
     cells = {name: table.data[own] for name, own in labels.items()}
     if len(labels) == 1 and _is_prodigy(table):
         cells = {name: _with_answers(table, own) for name, own in labels.items()}
-    columns = list(map_columns(Column.of, cells).values())
+    columns = list(map_columns(partial(Column.of, like=request.like), cells).values())
     check_label_cells(table, dict(zip(labels.values(), columns, strict=True)))
     if table.decisions.get("ragged") and request.sep is None:
         request = replace(request, sep=table.decisions["delimiter"])
-    return read_target(columns, len(table), request, table.error, items)
+    target = read_target(columns, len(table), request, table.error, items)
+    if columns and request.like is None and not target.labels.on.nnz:
+        raise request.source.error(
+            f"no row has a label in {listed(labels)}, so there is nothing to learn. If some value "
+            f"means yes, name it in {option('positive')}. To read rows that are not labelled "
+            "yet, leave the labels out."
+        )
+    return target
 
 
 def _is_prodigy(table: Table) -> bool:

@@ -12,6 +12,7 @@ from skmlx._data.labels import (
     CellFormat,
     Labels,
     LabelSpace,
+    decode_pairs,
     infer_format,
     marks,
     read_cells,
@@ -74,6 +75,7 @@ def _entries(columns: list[Column]) -> list[Column]:
     [column] = columns
     decoded = LabelCells.of(column.cells)
     values = [decoded.values[at] for at in decoded.rows]
+    values = [decode_pairs(value) or value if isinstance(value, str) else value for value in values]
     if not all(isinstance(value, dict | list | tuple | None) for value in values):
         return []
     cells = [

@@ -19,7 +19,7 @@ from openpyxl.worksheet._reader import FORMULA_TAG, WorkSheetParser
 
 from skmlx._runtime.display import listed, shown
 from skmlx._runtime.options import option
-from skmlx.datasets._header import SAMPLE_ROWS, Sample, drop_filler, find_header, find_start
+from skmlx.datasets._header import SAMPLE_ROWS, Sample, find_header, find_start, tidy_table
 from skmlx.datasets._limits import EXPANDS, expands_too_far, is_too_sparse
 from skmlx.datasets._request import Request
 from skmlx.datasets._source import FileFormatError
@@ -163,4 +163,4 @@ def _table(rows: Rows, title: str, request: Request) -> Table:
         notes=header.notes,
         typed=frozenset(name for name in named if float in map(type, values[named[name]].values())),
     )
-    return drop_filler(table, header)
+    return tidy_table(table, header)

@@ -3,7 +3,8 @@
 from skmlx._data.labels._canonical import Labels, marks
 from skmlx._data.labels._cells import Cells, read_cells
 from skmlx._data.labels._format import NO_SEPARATOR, CellError, CellFormat
-from skmlx._data.labels._inference import holds_tags, infer_format
+from skmlx._data.labels._inference import find_gaps, holds_tags, infer_format
+from skmlx._data.labels._literals import decode_pairs
 from skmlx._data.labels._reading import read_labels
 from skmlx._data.labels._space import CONSTANT_MARGIN, LabelSpace, distinct_names
 from skmlx._data.labels._tags import read_tags
@@ -18,7 +19,9 @@ __all__ = [
     "LabelSpace",
     "Labels",
     "class_weights",
+    "decode_pairs",
     "distinct_names",
+    "find_gaps",
     "holds_tags",
     "infer_format",
     "marks",

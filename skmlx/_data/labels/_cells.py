@@ -15,17 +15,19 @@ from skmlx._data.labels import _objects as objects
 from skmlx._data.labels._canonical import Labels, marks
 from skmlx._data.labels._format import CellError, CellFormat
 from skmlx._data.labels._joined import split, split_all
-from skmlx._data.labels._literals import COLLECTIONS, SEQUENCES, Unquoted, decode
+from skmlx._data.labels._literals import COLLECTIONS, SEQUENCES, Unquoted, decode, decode_pairs
 from skmlx._data.labels._names import clean_names
 from skmlx._data.labels._objects import NOT_ANNOTATED, Annotation
 from skmlx._data.labels._space import LabelSpace
 from skmlx._data.labels._tags import read_tags
 from skmlx._runtime.display import shown
 from skmlx._runtime.memory import check_memory
+from skmlx._runtime.options import option
 
 _WHOLE = re.compile(r"[-+]?\d{1,18}(\.0*)?")
 _MARK = re.compile("[,;|]")
 _ZEROS = frozenset([0, "0", "0.", "0.0"])
+_FLAT = {list, tuple, set}
 _COMMAS = CellFormat(sep=",", nested=True)
 
 
@@ -65,20 +67,54 @@ class Cells:
         return any(issubclass(kind, kinds) for kind in self.kinds)
 
     @cached_property
+    def listed(self) -> set[Any] | None:
+        """The items of the flat collections, or None if some hold lists or objects."""
+        collections = (value for value in self.values if type(value) in _FLAT)
+        try:
+            return set(chain.from_iterable(collections))
+        except TypeError:
+            return None
+
+    @property
     def are_lists_of_names(self) -> bool:
         """Whether the values are flat collections of strings, which need no closer look."""
-        if not self.kinds <= {list, tuple, set}:
+        if not self.kinds <= _FLAT or self.listed is None:
             return False
-        try:
-            names = set(chain.from_iterable(self.values))
-        except TypeError:  # they hold lists or objects
-            return False
-        return all(isinstance(name, str) and not name.startswith(("[", "{")) for name in names)
+        return all(isinstance(name, str) and name[:1] not in ("[", "{") for name in self.listed)
+
+    def without(self, gaps: str) -> "Cells":
+        """Make blank the cells that are one of the words in `gaps`."""
+        words = gaps.split()
+        if not words or str not in set(map(type, self.written)):
+            return self
+        is_gap = [isinstance(cell, str) and cell.strip() in words for cell in self.written]
+        values = [None if gap else value for gap, value in zip(is_gap, self.values, strict=True)]
+        return replace(self, values=values) if any(is_gap) else self
+
+    def with_pairs(self) -> "Cells":
+        """Turn the strings, which are like ``a:1,b:0``, into dicts."""
+        values = list(self.values)
+        for at, value in enumerate(values):
+            if isinstance(value, str):
+                values[at] = pairs = decode_pairs(value)
+                if pairs is None or not all(map(_is_flag_or_share, pairs.values())):
+                    marks = _MARK.findall(value) or _MARK.findall(str(self.written)) or [" "]
+                    raise self.error(
+                        at,
+                        "is among cells of the form 'label:1,label:0', but does not give each "
+                        f"label a 0 or a 1. Correct it, or pass {option('sep', marks[0])} if "
+                        "parts such as 'label:1' are names of tags.",
+                    )
+        return replace(self, values=values)
 
     def error(self, at: int, cause: object) -> CellError:
         """The error for a value, given the rest of a sentence about its cell."""
         row = int(np.argmax(self.rows == at))
         return CellError(f"the cell {shown(self.written[at])} {cause}", row)
+
+
+def _is_flag_or_share(text: str) -> bool:
+    return abs(objects.number_of(text) or 0) <= 1
 
 
 def _distinct(cells: Collection[Any]) -> tuple[np.ndarray, list[Any]]:
@@ -107,7 +143,9 @@ def read_cells(
     cells: Collection[Any] | Cells, cell_format: CellFormat, known: Collection[Any] = ()
 ) -> Labels:
     """Read a column, or any part of it. `known` are the labels of the training data."""
-    cells = Cells.of(cells)
+    cells = Cells.of(cells).without(cell_format.gaps)
+    if cell_format.pairs:
+        cells = cells.with_pairs()
     # The two commonest kinds of column are read at once, which is several times as fast.
     are_tags = cell_format.form == "tags" and not any(cells.answers)
     if are_tags and cells.are_lists_of_names:

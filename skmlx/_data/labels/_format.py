@@ -33,6 +33,10 @@ class CellFormat:
         Whether a part in lower case continues the tag before it, as in "Slow, late or lost".
     key : str or None
         The field of an object that names its label ("*" for all), or Label Studio's question.
+    pairs : bool
+        Whether dicts are written without braces, as in "a:1,b:0".
+    gaps : str
+        The words, joined by spaces, that stand for a blank when they are a whole cell.
     width : int or None
         The length of the multi-hot vectors.
     absent : {"off", "unknown"}
@@ -50,6 +54,8 @@ class CellFormat:
     nested: bool = False
     runs_on: bool = False
     key: str | None = None
+    pairs: bool = False
+    gaps: str = ""
     width: int | None = None
     absent: str = "off"
     fold_case: bool | None = False

@@ -14,15 +14,17 @@ from skmlx._data.labels import _objects as objects
 from skmlx._data.labels._cells import Cells, vector_of
 from skmlx._data.labels._format import NO_SEPARATOR, CellError, CellFormat
 from skmlx._data.labels._joined import Joining, find_joining, split
-from skmlx._data.labels._literals import COLLECTIONS, Unquoted
+from skmlx._data.labels._literals import COLLECTIONS, Unquoted, decode_pairs
 from skmlx._runtime.display import shown
 from skmlx._runtime.options import option
 
 # A padded number, such as 0042, is a code.
 _INTEGER = re.compile(r"[-+]?(0|[1-9]\d{0,17})(\.0*)?")
 _ANOTHER_MARK = " If only some of these marks join tags, join the tags with another, such as ';'."
-# So many settle the width; reading checks the rest.
-_ENOUGH_VECTORS = 1000
+_NOT_A_NUMBER = ["nan", "NaN"]
+_NULLS = [*_NOT_A_NUMBER, "None", "null", "NULL", "NA", "N/A"]
+# So many cells settle the form; reading checks the rest.
+_ENOUGH_CELLS = 1000
 
 
 def infer_format(
@@ -43,7 +45,11 @@ def infer_format(
     if sep == "":
         raise ValueError(f"sep must not be empty. Pass what joins the tags, or {NO_SEPARATOR!r}.")
     cells = Cells.of(cells)
+    gaps = find_gaps(cells)
+    cells = cells.without(gaps)
     found = _vector_format(cells) if sep != NO_SEPARATOR else None
+    if found is None and sep is None:
+        found = _pair_format(cells)
     if found is None:
         if sep is None:
             joining = _joining(cells, header, counts, known)
@@ -55,7 +61,26 @@ def infer_format(
         else:
             found = CellFormat(sep=sep, nested=True)
         found = _with_form(found, cells, label_key)
-    return replace(found, fold_case=None if match_case is None else not match_case)
+    return replace(found, gaps=gaps, fold_case=None if match_case is None else not match_case)
+
+
+def find_gaps(cells: Cells) -> str:
+    """The words that stand for a blank among lists, as when pandas has turned NaN into text."""
+    if not cells.holds((*COLLECTIONS, Unquoted)):
+        return ""
+    names = set(cells.listed or ())
+    if Unquoted in cells.kinds:
+        unquoted = (value for value in cells.values if isinstance(value, Unquoted))
+        names.update(" ".join(unquoted).replace(",", " ").split())
+    bare = {value for value in cells.values if type(value) is str} if str in cells.kinds else set()
+    # Where a lone name may stand without brackets, "None" and "null" may be such names.
+    words = _NULLS if bare.issubset(_NULLS) else _NOT_A_NUMBER
+    gaps = [word for word in words if word not in names]
+    # In a column of "<a><b>", pandas' "<NA>" is a tag.
+    bracketed = (cell for cell in cells.written if isinstance(cell, str) and cell.startswith("<"))
+    if all(cell == "<NA>" for cell in bracketed):
+        gaps.append("<NA>")
+    return " ".join(gaps)
 
 
 def holds_tags(cells: Collection[Any] | Cells, counts: np.ndarray | None = None) -> bool:
@@ -94,11 +119,13 @@ def _joining(
 def _question(cells: Cells, joining: Joining) -> CellError:
     sep, doubt = joining.format.sep, str(joining.doubt)
     parts = split(doubt, joining.format)
-    at = next(
-        at
-        for at, value in enumerate(cells.values)
-        if isinstance(value, str) and all(word in value for word in re.findall(r"\w+", doubt))
-    )
+    words = set(re.findall(r"\w+", doubt))
+
+    def likeness(at: int) -> tuple[bool, bool, bool]:
+        text = str(cells.values[at])
+        return text == doubt, doubt in text, words.issubset(re.findall(r"\w+", text))
+
+    at = max(range(len(cells.values)), key=likeness)
     if len(parts) == 1:
         return cells.error(
             at,
@@ -120,7 +147,7 @@ def _vector_format(cells: Cells) -> CellFormat | None:
     for value in cells.values:
         if value is None:
             continue
-        if cannot_be_tags and widths.total() >= _ENOUGH_VECTORS:
+        if cannot_be_tags and widths.total() >= _ENOUGH_CELLS:
             break
         entries = vector_of(value)
         try:
@@ -142,6 +169,18 @@ def _vector_format(cells: Cells) -> CellFormat | None:
     if (cannot_be_tags and (is_list or width > 1)) or (len(widths) == 1 and width > 1):
         return CellFormat("positions", width=width)
     return None
+
+
+def _pair_format(cells: Cells) -> CellFormat | None:
+    """Recognise dicts without their braces, such as ``a:1,b:0``."""
+    if not cells.holds((str,)):
+        return None
+    strings = [value for value in cells.values[:_ENOUGH_CELLS] if isinstance(value, str)]
+    dicts = list(filter(None, map(decode_pairs, strings)))
+    if 2 * len(dicts) <= len(strings) or all(len(each) == 1 for each in dicts):
+        return None
+    every = [value for value in cells.with_pairs().values if isinstance(value, Mapping)]
+    return CellFormat("keys", pairs=True, absent=_meaning_of_absent(every))
 
 
 def _with_form(found: CellFormat, cells: Cells, key: str | None) -> CellFormat:
@@ -175,6 +214,10 @@ def _with_objects(found: CellFormat, values: list[Any], key: str | None) -> Cell
         are_dicts = are_dicts and bool(every) and all(isinstance(each, Mapping) for each in every)
         if not (are_dicts and all(map(objects.is_flag_dict, every))):
             return replace(found, key=key)
-    # Dicts that never say "off" do so by leaving a key out.
-    says_off = any(objects.number_of(flag) == 0 for each in every for flag in each.values())
-    return replace(found, form="keys", key=key, absent="unknown" if says_off else "off")
+    return replace(found, form="keys", key=key, absent=_meaning_of_absent(every))
+
+
+def _meaning_of_absent(dicts: list[Mapping[Any, Any]]) -> str:
+    """Dicts that never say "off" do so by leaving a key out."""
+    says_off = any(objects.number_of(flag) == 0 for each in dicts for flag in each.values())
+    return "unknown" if says_off else "off"

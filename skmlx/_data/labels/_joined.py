@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Collection
 from dataclasses import replace
 from functools import cache
-from itertools import chain, pairwise
+from itertools import chain, filterfalse, pairwise
 from typing import NamedTuple
 
 from skmlx._data.labels._format import CellFormat
@@ -18,6 +18,7 @@ from skmlx._data.labels._format import CellFormat
 MARKS = "\n\t|;；、，,"  # noqa: RUF001
 # These are mostly parts of names: "c#", "CI/CD", "R&D".
 _WEAK_MARKS = "#/+&"
+_SHAREPOINT = ";#"
 _PLURAL_HEADERS = ("tags", "labels", "topics", "keywords")
 _FUNCTION_WORDS = frozenset(["not", "no", "non", "very", "and", "or", "of", "the", "to", "&"])
 _IN_BRACKETS = r"[(\[](?:[^()\[\]]|\([^()]*+\))*+[)\]]"
@@ -47,13 +48,16 @@ def split(text: str, cell_format: CellFormat) -> list[str]:
     else:
         parts = text.split(None if sep == " " else sep)
     tags = list(filter(None, map(str.strip, parts)))
+    if sep == _SHAREPOINT:
+        return _without_ids(tags)
     return _rejoined(tags, f"{sep} ") if cell_format.runs_on else tags
 
 
 def split_all(strings: Collection[str], cell_format: CellFormat) -> list[list[str]]:
     """Split each string as `split` does, but without a closer look where none is needed."""
     sep, everything = cell_format.sep, "".join(strings)
-    if sep is None or cell_format.runs_on or (cell_format.nested and _has_opening(everything)):
+    is_special = sep in (None, _SHAREPOINT) or cell_format.runs_on
+    if is_special or (cell_format.nested and _has_opening(everything)):
         return [split(string, cell_format) for string in strings]
     if sep == " ":
         return list(map(str.split, strings))
@@ -68,6 +72,9 @@ def find_joining(strings: Collection[str], n_rows: int, header: str) -> Joining:
     """Judge the distinct plain strings of a column, which fill `n_rows` rows."""
     is_plural = header.strip().lower() in _PLURAL_HEADERS
     outside, everything = strings, "".join(strings)
+    # In "#a;#b" the tags are hashtags.
+    if _SHAREPOINT in everything and not any(string.startswith("#") for string in strings):
+        return Joining(replace(_PLAIN, sep=_SHAREPOINT))
     if _has_opening(everything):
         outside = [re.sub(_IN_BRACKETS, "", string) for string in strings]
         everything = "".join(outside)
@@ -109,6 +116,12 @@ def _rejoined(parts: list[str], glue: str) -> list[str]:
     return tags
 
 
+def _without_ids(parts: list[str]) -> list[str]:
+    """SharePoint writes a number beside each name that it has looked up in another list."""
+    names = [part for part in parts if not part.removeprefix("#").isdecimal()]
+    return names if 2 * len(names) == len(parts) else parts
+
+
 def _rows(strings: Collection[str], sep: str) -> list[list[str]]:
     return list(filter(None, split_all(strings, CellFormat(sep=sep, nested=True))))
 
@@ -125,11 +138,15 @@ def _by_weak_mark(strings: Collection[str], everything: str) -> Joining | None:
     for mark in _WEAK_MARKS:
         if mark not in everything or (mark == "#" and " #" in everything):
             continue
-        rows = _rows(strings, mark)
+        # A mark that ends a word, as in "c# java", joins nothing.
+        ends_word = re.compile(rf"\S{re.escape(mark)}(?!\S)")
+        others = list(filterfalse(ends_word.search, strings))
+        rows = _rows(others, mark)
         joined = [row for row in rows if len(row) > 1]
+        n_with_mark = len(joined) + len(strings) - len(others)
         free = _alone(rows) | _moving(rows)
         plainly = [row for row in joined if free.issuperset(row)]
-        if plainly and 3 * len(plainly) >= len(joined):
+        if plainly and 3 * len(plainly) >= n_with_mark:
             # doccano joins with "#", but "Comedy/Drama" may be a genre of its own.
             doubt = None if mark == "#" else mark.join(plainly[0])
             return Joining(replace(_PLAIN, sep=mark), doubt, doubt is not None)

@@ -36,6 +36,10 @@ _UNQUOTED_LIST = re.compile(r"""\[[^\[\]{}]*\]|\{[^\[\]{}:]*\}|\([^(),]*+,[^()]*
 _QUOTE_OR_CALL = re.compile(rf"""(?:^|[\s,(])(?:[ub]?['"]|\(|{_CALL})(?<! \()|, \(""")
 _BRACKETED = re.compile(r"(?:<[^<>]++>[\s,;]*+)++|(?:\[[^\[\]'\",]++\]\s*+){2,}+")
 _FIRST_KEY = re.compile(rf"""\s*+(?:{_CALL})?(?:{_QUOTED}|[^,:'"{{}}]++)\)?\s*:""")
+_PAIR = re.compile(
+    rf"([^\W\d][^:=,;|]{{0,200}}?) ?[:=] ?({NUMBER.pattern}|true|false|yes|no)(?:[,;|\s]++|\Z)",
+    re.IGNORECASE,
+)
 _JSON = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None)
 
 
@@ -68,6 +72,14 @@ def decode(cell: str) -> Any:
             if text[0] in "'\"" and re.fullmatch(rf"(?:(?:{_QUOTED})[\s,]*+)++", text):
                 return items
     return text
+
+
+def decode_pairs(text: str) -> dict[str, str] | None:
+    """Return the dict that a text such as ``a:1,b:0`` spells, if it is nothing but such pairs."""
+    pairs, at = {}, 0
+    while found := _PAIR.match(text, at):
+        pairs[found[1]], at = found[2], found.end()
+    return pairs if at == len(text) else None
 
 
 def _scalars(text: str) -> list[Any] | None:
