@@ -25,7 +25,7 @@ GAP_WORDS = {
 
 def as_table(X: Features, is_text: bool = False) -> Any:
     """Return a pandas frame, or a float array or CSR matrix if `X` is an array of numbers."""
-    if type(X) is np.ndarray and X.dtype == np.float64 and X.ndim == 2 and X.size:
+    if type(X) is np.ndarray and X.dtype in (np.float64, np.float32) and X.ndim == 2 and X.size:
         return X  # check_array takes longer than encoding one row does
     if isinstance(X, Mapping):
         if all(map(is_list_like, X.values())):

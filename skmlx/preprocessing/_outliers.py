@@ -11,7 +11,7 @@ _MAX_WILD_VALUES = 4
 # Just past the others, wild cells stay apart and get little leverage.
 _MARGIN = 1.25
 # A tail is compressed to this many times the reach of the bulk.
-_TAIL_LENGTH = 3
+_TAIL_LENGTH = 6
 
 
 class Limits(NamedTuple):

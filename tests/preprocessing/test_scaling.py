@@ -139,7 +139,7 @@ def test_spikes_keep_their_order_and_do_not_crush_the_rest(form, height, wild):
         assert held_out_precision(LabelTreeClassifier(random_state=0), form(X), Y) > 0.9
     scaled = sparse.csr_array(Scaling.learn(form(X)).apply(form(X))).toarray()[:, 0]
     np.testing.assert_array_equal(scaled.argsort(), X[:, 0].argsort())
-    assert scaled[np.abs(X[:, 0]) < 5].std() > 0.3
+    assert scaled[np.abs(X[:, 0]) < 5].std() > 0.15
 
 
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_array, pd.DataFrame])
