@@ -15,7 +15,7 @@ from sklearn.feature_selection import SelectKBest
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import Binarizer
 
-from skmlx._data.features import Matrix, is_sparse
+from skmlx._data.features import CSR, Matrix, is_sparse
 from skmlx._data.labels import Labels
 from skmlx._estimator import NativeModel
 from skmlx.auto._table import Table
@@ -143,7 +143,7 @@ class Portfolio:
         if not self.effort.n_trees:
             yield from self._variants()
         elif is_sparse(self.X):
-            yield from self._for_sparse()
+            yield from self._for_sparse(self.X)
         else:
             yield from self._for_dense()
 
@@ -162,20 +162,22 @@ class Portfolio:
         yield from self._variants()
         yield from self._chains()
 
-    def _for_sparse(self) -> Iterator[Candidate]:
+    def _for_sparse(self, X: CSR) -> Iterator[Candidate]:
         """Such rows are all nearly equally far apart, so a kernel would add little."""
-        X, plain, n_labels = self.X, self._plain, self.labels.shape[1]
+        plain, n_labels = self._plain, self.labels.shape[1]
         suits_trees = self.table is not None or X.shape[1] <= _FEATURES_FOR_TREES
         if suits_trees:
             yield self._boosted_trees()
         yield from self._variants()
         yield plain.candidate("linear, balanced", plain.solver(1, "balanced"), 2 * n_labels)
-        if X.shape[1] >= 500 and X.min() >= 0:
+        if X.shape[1] >= 500 and X.data.min(initial=0) >= 0:
             model = make_pipeline(SelectKBest(chi2, k=X.shape[1] // 10), plain.solver(2))
             yield plain.candidate("linear, best tenth of the features", model, n_labels)
         present = Design(Binarizer().fit_transform(X), centre=True)
         C = automatic_C(present, self.labels, hinge=False)
-        presence = _View("features as 0/1: ", Binarizer(), *X.shape, X.size, C)
+        presence = _View(
+            "features as 0/1: ", Binarizer(), plain.n_rows, plain.n_features, X.size, C
+        )
         yield self._linear(presence)
         yield from self._codes(presence)
         if self.table is not None:

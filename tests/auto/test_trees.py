@@ -33,7 +33,7 @@ def orders(n_rows, seed, year=2024):
         frame["x0"].between(-0.3, 0.3),
         frame["price"].isna() ^ (frame["x1"] > 0.5),
         frame["shop"].isin(["a", "d", "g"]) & (frame["price"] > 100),
-        (days.dayofweek >= 5) & (frame["x2"] < 0),
+        (days.day_of_week >= 5) & (frame["x2"] < 0),
     ]
     return frame, np.column_stack(rules) ^ (rng.random((n_rows, 4)) < 0.02)
 
@@ -118,7 +118,7 @@ def test_unknown_labels_are_left_out_by_the_trees():
 
 def test_the_entrant_gets_the_table_and_beats_a_linear_model():
     results = compare(strategies("boosted-trees,relevance"), X, Y, cv=2)
-    assert "boosted-trees" in results.verdict().split("relevance")[0]
+    assert results.verdict().best == "boosted-trees"
     pipeline = build_strategy("boosted-trees", X, Y).fit(X, Y)
     assert pipeline[0].transform(X)["shop"].dtype == "category"
     assert pipeline.score(*orders(500, 1)) > 0.75

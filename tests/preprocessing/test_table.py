@@ -22,7 +22,9 @@ def test_columns_keep_their_values_gaps_and_categories():
     assert list(table) == list(encoder.get_feature_names_out()) == names
     assert_array_equal(table["size"], FRAME["size"])
     assert table["joined"][0] == pd.Timestamp("2024-01-01").timestamp()
-    assert table["joined: weekday"].tolist() == pd.to_datetime(FRAME["joined"]).dt.weekday.tolist()
+    assert (
+        table["joined: weekday"].tolist() == pd.to_datetime(FRAME["joined"]).dt.day_of_week.tolist()
+    )
     assert table["plan"].tolist() == ["free", "Paid", "Paid", "Paid", "free", "free"]
 
 
