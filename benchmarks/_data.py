@@ -2,6 +2,7 @@
 
 import os
 import pickle
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -23,10 +24,11 @@ _VOCABULARIES = {
 
 
 def prepared(name, raw=False):
-    """Return ``X_train, Y_train, X_test, Y_test``, with dense int32 labels.
+    """Return ``X_train, Y_train, X_test, Y_test``, with dense labels; NaN is unknown.
 
     Dense features are standardised, sparse rows have unit length, and text becomes tf-idf, all
     fitted on the training part. With `raw`, features are as in the file and text is a list.
+    The flights have categories, and come only raw.
     """
     path = CACHE / f"{name}{'-raw' * raw}.pickle"
     if not path.exists():
@@ -46,7 +48,61 @@ def _scale(name, X_train, Y_train, X_test, Y_test):
     return scaler.fit_transform(X_train), Y_train, scaler.transform(X_test), Y_test
 
 
+def rule_table(n_rows, n_features, n_labels):
+    """Normal features. A label's log odds rise with each of its three rules that a row meets.
+
+    A rule is a conjunction of thresholds on two or three features.
+    """
+    rng = np.random.default_rng(0)
+    rules = [
+        [rng.choice(n_features, rng.integers(2, 4), replace=False) for _ in range(3)]
+        for _ in range(n_labels)
+    ]
+    signs = rng.choice([-1, 1], (n_labels, 3, 3))
+    thresholds = rng.normal(0.1, 0.5, (n_labels, 3, 3))
+    X = rng.standard_normal((n_rows, n_features), np.float32)
+    Y = np.empty((n_rows, n_labels), np.int8)
+    for label, own in enumerate(rules):
+        log_odds = np.full(n_rows, -3.0)
+        for features, sign, threshold in zip(own, signs[label], thresholds[label], strict=True):
+            size = len(features)
+            log_odds[(X[:, features] * sign[:size] > threshold[:size]).all(axis=1)] += 3.5
+        Y[:, label] = rng.logistic(size=n_rows) < log_odds
+    return X, Y
+
+
+def _rules():
+    X, Y = rule_table(60_000, 60, 50)
+    return X[:50_000], Y[:50_000], X[50_000:], Y[50_000:]
+
+
+def _flights():
+    """The date becomes its day of the year and its weekday, since few models read dates."""
+    rows = pd.read_csv(DATA / "flights" / "flights.csv.gz")
+    X, Y, dates = rows.iloc[:, 1:-8], rows.iloc[:, -8:].to_numpy(), pd.to_datetime(rows["date"]).dt
+    X = X.assign(day=dates.day_of_year, weekday=dates.day_of_week)
+    return X[:100_000], Y[:100_000], X[-20_000:], Y[-20_000:]
+
+
+def _hierarchy(train_parts, test_part):
+    folder = DATA / "hierarchies"
+    train = load_file([folder / f"{part}.arff.gz" for part in train_parts])
+    return (*train, *load_file(folder / f"{test_part}.arff.gz", like=train))
+
+
+_TABLES = {
+    "rules": _rules,
+    "flights": _flights,
+    "ImCLEF07A": partial(_hierarchy, ["ImCLEF07A_Train"], "ImCLEF07A_Test"),
+    "cellcycle_FUN": partial(
+        _hierarchy, ["cellcycle_FUN.train", "cellcycle_FUN.valid"], "cellcycle_FUN.test"
+    ),
+}
+
+
 def _split(name):
+    if name in _TABLES:
+        return _TABLES[name]()
     if name == "imdb":
         X, Y = load_file(DATA / "meka" / "Imdb.arff.bz2")
         test = np.arange(len(Y)) % 3 == 2

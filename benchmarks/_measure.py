@@ -57,10 +57,11 @@ def peer_python(peer):
 
 
 def print_table(rows):
-    """Print dicts with equal keys as a Markdown table."""
-    print("|", " | ".join(rows[0]), "|")
-    print("|---" * len(rows[0]) + "|")
-    for row in rows:
+    """Print dicts with equal keys as a Markdown table, each as soon as it comes."""
+    for position, row in enumerate(rows):
+        if position == 0:
+            print("|", " | ".join(row), "|")
+            print("|---" * len(row) + "|")
         cells = (
             f"{value:.3g}" if isinstance(value, float) else str(value) for value in row.values()
         )

@@ -118,7 +118,7 @@ def test_unknown_labels_are_left_out_by_the_trees():
 
 def test_the_entrant_gets_the_table_and_beats_a_linear_model():
     results = compare(strategies("boosted-trees,relevance"), X, Y, cv=2)
-    assert results.verdict().best == "boosted-trees"
+    assert results.verdict().leaders[0] == "boosted-trees"
     pipeline = build_strategy("boosted-trees", X, Y).fit(X, Y)
     assert pipeline[0].transform(X)["shop"].dtype == "category"
     assert pipeline.score(*orders(500, 1)) > 0.75
