@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
-from skmlx._data.labels import CellFormat, find_gaps
+from skmlx._data.labels import CellFormat, find_gaps, marks
 from skmlx._data.labels import Cells as LabelCells
 from skmlx._runtime.display import shown
 from skmlx._runtime.options import option
@@ -118,7 +119,7 @@ class Flags:
         is_whole = has_both & (self.codes != Flag.OTHER).all(axis=1)
         return bool(n_flags >= n_other or is_whole.any())
 
-    def read(self) -> tuple[np.ndarray, np.ndarray]:
+    def read(self) -> tuple[sparse.sparray, sparse.sparray]:
         """Return the cells that are on, and those that are not annotated."""
         self._refuse(
             Flag.OTHER,
@@ -141,7 +142,7 @@ class Flags:
                 if meaning == "unknown":
                     missing |= cells
             self.decisions[name] = meaning
-        return (self.codes == Flag.ON).T, missing.T
+        return marks(self.codes == Flag.ON).T, marks(missing).T
 
     def ask_about_numbers(self) -> None:
         """Refuse a share or a -1, if there is one, with the option that says what it means."""

@@ -135,9 +135,10 @@ def _without_filler(table: Table, header: Header) -> Table:
     first_column = pc.utf8_trim(table.data[0], SPACES)
     for filler in filter(None, [[""] * len(header.names), header.written]):
         rows = np.flatnonzero(_holds(first_column, filler[0]))
-        for cells, text in zip(table.data.columns[1:], filler[1:], strict=True):
-            if len(rows):
-                rows = rows[_holds(pc.utf8_trim(cells.take(rows), SPACES), text)]
+        for at, text in enumerate(filler[1:], start=1):
+            if not len(rows):
+                break
+            rows = rows[_holds(pc.utf8_trim(table.data[at].take(rows), SPACES), text)]
         is_filler[rows] = True
     return table[np.flatnonzero(~is_filler)] if is_filler.any() else table
 

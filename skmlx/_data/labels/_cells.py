@@ -48,15 +48,12 @@ class Cells:
         if isinstance(cells, Cells):
             return cells
         rows, written = _distinct(cells)
-        values = [decode(cell) if isinstance(cell, str) else cell for cell in written]
+        values = list(map(_value_of, written))
         answers: list[str | None] = [None] * len(values)
         for at, value in enumerate(values):
             if isinstance(value, dict):
                 value, answers[at] = objects.split_answer(value)
-            if isinstance(value, str):
-                values[at] = value or None
-            else:
-                values[at] = value if isinstance(value, COLLECTIONS) or pd.notna(value) else None
+                values[at] = _value_of(value)
         return cls(written, values, answers, rows)
 
     @cached_property
@@ -69,7 +66,7 @@ class Cells:
     @cached_property
     def listed(self) -> set[Any] | None:
         """The items of the flat collections, or None if some hold lists or objects."""
-        collections = (value for value in self.values if type(value) in _FLAT)
+        collections = [value for value in self.values if type(value) in _FLAT]
         try:
             return set(chain.from_iterable(collections))
         except TypeError:
@@ -111,6 +108,14 @@ class Cells:
         """The error for a value, given the rest of a sentence about its cell."""
         row = int(np.argmax(self.rows == at))
         return CellError(f"the cell {shown(self.written[at])} {cause}", row)
+
+
+def _value_of(cell: Any) -> Any:
+    """Decode a cell; None if it is blank."""
+    if isinstance(cell, str):
+        value = decode(cell)
+        return None if value == "" else value
+    return cell if isinstance(cell, COLLECTIONS) or pd.notna(cell) else None
 
 
 def _is_flag_or_share(text: str) -> bool:

@@ -77,7 +77,7 @@ def find_gaps(cells: Cells) -> str:
     words = _NULLS if bare.issubset(_NULLS) else _NOT_A_NUMBER
     gaps = [word for word in words if word not in names]
     # In a column of "<a><b>", pandas' "<NA>" is a tag.
-    bracketed = (cell for cell in cells.written if isinstance(cell, str) and cell.startswith("<"))
+    bracketed = [cell for cell in cells.written if isinstance(cell, str) and cell.startswith("<")]
     if all(cell == "<NA>" for cell in bracketed):
         gaps.append("<NA>")
     return " ".join(gaps)
@@ -86,9 +86,7 @@ def find_gaps(cells: Cells) -> str:
 def holds_tags(cells: Collection[Any] | Cells, counts: np.ndarray | None = None) -> bool:
     """Whether a column holds collections or joined tags, and not just names with several words."""
     cells = Cells.of(cells)
-    if cells.holds((*COLLECTIONS, Unquoted)):
-        return True
-    if _vector_format(cells):
+    if cells.holds((*COLLECTIONS, Unquoted)) or _vector_format(cells):
         return True
     joining = _joining(cells, "", counts, ())
     return joining.format.sep is not None and not joining.may_be_class
@@ -173,9 +171,9 @@ def _vector_format(cells: Cells) -> CellFormat | None:
 
 def _pair_format(cells: Cells) -> CellFormat | None:
     """Recognise dicts without their braces, such as ``a:1,b:0``."""
-    if not cells.holds((str,)):
-        return None
     strings = [value for value in cells.values[:_ENOUGH_CELLS] if isinstance(value, str)]
+    if not re.search("[:=]", "".join(strings)):
+        return None
     dicts = list(filter(None, map(decode_pairs, strings)))
     if 2 * len(dicts) <= len(strings) or all(len(each) == 1 for each in dicts):
         return None

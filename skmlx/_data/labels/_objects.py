@@ -125,7 +125,7 @@ def split_answer(value: Any) -> tuple[Any, str | None]:
     inner, answer = value.get(field), value["answer"]
     # Rejecting a choice says that it is wrong, but not which of its labels is.
     answer = "ignore" if field == "accept" and answer == "reject" else answer
-    return decode(inner) if isinstance(inner, str) else inner, answer
+    return inner, answer
 
 
 def is_annotation(value: Mapping[Any, Any]) -> bool:
