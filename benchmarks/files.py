@@ -43,19 +43,24 @@ def other_formats(folder):
     save_file(load_file(DATA / "meka" / "Imdb.arff.bz2"), svm)
     save_file(make_multilabel(20_000, 100, random_state=0), csv)
     titles = DATA / "stackoverflow" / "so_titles.csv.gz"
+    stories = DATA / "reuters21578" / "reuters21578.csv.gz"
+    flights = DATA / "flights" / "flights.csv.gz"
 
     def with_scikit_learn():
         X, tags = load_svmlight_file(str(svm), multilabel=True)
         return X, MultiLabelBinarizer().fit_transform(tags)
 
-    def with_pandas():
-        frame = pd.read_csv(titles, keep_default_na=False)
-        return frame, MultiLabelBinarizer().fit_transform(frame.tags.str.split(","))
+    def with_pandas(path, tags):
+        frame = pd.read_csv(path, keep_default_na=False)
+        return frame, MultiLabelBinarizer().fit_transform(frame[tags].str.split(","))
 
+    pandas = f"pandas {pd.__version__}"
     for task, peer, theirs, path, labels in [
         ("IMDB as LIBSVM", "scikit-learn", with_scikit_learn, svm, None),
-        ("Stack Overflow CSV", "pandas", with_pandas, titles, "tags"),
-        ("CSV, 20,000 x 112 numbers", "pandas", lambda: pd.read_csv(csv), csv, "label*"),
+        ("Stack Overflow CSV", pandas, lambda: with_pandas(titles, "tags"), titles, "tags"),
+        ("Reuters CSV", pandas, lambda: with_pandas(stories, "places"), stories, "places"),
+        ("flights CSV", pandas, lambda: pd.read_csv(flights), flights, -8),
+        ("CSV, 20,000 x 112 numbers", pandas, lambda: pd.read_csv(csv), csv, "label*"),
     ]:
         ours, _ = best_time(lambda path=path, labels=labels: load_file(path, labels))
         yield compared(task, peer, best_time(theirs)[0], ours)

@@ -221,9 +221,8 @@ class _Parser:
             text = pc.replace_with_mask(text, pa.array(is_quoted), words)
         numeric = self.is_numeric[columns]
         plain, tokens = tokens[~numeric], tokens.with_text(text)
-        if len(
-            wrong := np.flatnonzero(mask(pc.match_substring_regex(plain.text, "^['\"]|.\\x00")))
-        ):
+        has_stray_quote = mask(pc.match_substring_regex(plain.text, "^['\"]|.\\x00"))
+        if len(wrong := np.flatnonzero(has_stray_quote)):
             raise plain.error(wrong[0], "a quote in the row is not closed, or not at the start.")
         values = np.empty(len(columns))
         values[numeric] = tokens[numeric].numbers()

@@ -21,6 +21,7 @@ from skmlx.datasets._source import Source, blocks
 from skmlx.datasets._table import TEXT, Origin, Table
 
 _HEAD_CHARACTERS = 2**13
+_THREADED_BYTES = 2**18
 
 
 def read_delimited(request: Request, usual: str) -> Iterator[Table]:
@@ -66,16 +67,18 @@ class _Body:
 
     def _parsed_blocks(self) -> Iterator[tuple[bytes, Parsed]]:
         """Arrow's own threads would lose the numbers of the rows, so blocks get a thread each."""
-        n_ahead = 0 if self.request.chunk_rows else pa.cpu_count()
-        waiting: deque[Future[tuple[bytes, Parsed]]] = deque()
 
         def parse(block: bytes) -> tuple[bytes, Parsed]:
             return block, self.dialect.parse(block, self.width)
 
+        if self.request.chunk_rows or self.request.source.path.stat().st_size < _THREADED_BYTES:
+            yield from map(parse, self.dialect.blocks())
+            return
+        waiting: deque[Future[tuple[bytes, Parsed]]] = deque()
         with ThreadPoolExecutor(pa.cpu_count()) as pool:
             for block in self.dialect.blocks():
                 waiting.append(pool.submit(parse, block))
-                if len(waiting) > n_ahead:
+                if len(waiting) > pa.cpu_count():
                     yield waiting.popleft().result()
             yield from (future.result() for future in waiting)
 

@@ -138,34 +138,38 @@ class Request:
         """Resolve names, globs, comma-joined lists of them, or a count from either end."""
         items = _items(wanted)
         found = find_columns(names, items)
-        picked: dict[str, int] = {}
+        name_at: dict[int, str] = {}
         for item in items:
             if item in found:
-                picked[item.strip()] = found[item]
-            elif isinstance(wanted, str | int) and re.fullmatch(r"-?[1-9]\d*", item):
-                if abs(count := int(item)) > len(names):
-                    raise self.source.error(
-                        f"{option(setting)} asks for {abs(count):,} columns, "
-                        f"but it has {len(names):,}."
-                    )
-                every = range(len(names))
-                picked |= {names[at]: at for at in (every[count:] if count < 0 else every[:count])}
-            elif not isinstance(wanted, str) and re.fullmatch(r"-?\d+", item) and (
-                -len(names) <= int(item) < len(names)
-            ):  # fmt: skip
-                picked[names[int(item)]] = int(item) % len(names)
+                name_at[found[item]] = item.strip()
+            elif positions := self._numbered(names, item, wanted, setting):
+                name_at |= {at: names[at] for at in positions}
             elif f"{item}[0]" in names:
-                picked |= {name: at for at, name in enumerate(names) if name.startswith(f"{item}[")}
+                name_at |= {at: n for at, n in enumerate(names) if n.startswith(f"{item}[")}
             elif "," in item:
-                picked |= self.pick(names, [part for part in item.split(",") if part], setting)
+                parts = self.pick(names, [part for part in item.split(",") if part], setting)
+                name_at |= {at: name for name, at in parts.items()}
             elif matches := [at for at, n in enumerate(names) if fnmatchcase(key(n), key(item))]:
-                picked |= {names[at]: at for at in matches}
+                name_at |= {at: names[at] for at in matches}
             else:
                 raise self.source.error(
                     f"{option(setting)} names {shown(item)}, but no column matches. "
                     f"The columns are {listed(names, 30)}."
                 )
-        return {name: at for at, name in {at: name for name, at in picked.items()}.items()}
+        return {name: at for at, name in name_at.items()}
+
+    def _numbered(self, names: list[str], item: str, wanted: Columns, setting: str) -> list[int]:
+        """A number in a list is a position. Alone, it counts columns from either end."""
+        if not re.fullmatch(r"-?\d+", item):
+            return []
+        number, every = int(item), list(range(len(names)))
+        if not isinstance(wanted, str | int):
+            return [every[number]] if -len(names) <= number < len(names) else []
+        if abs(number) > len(names):
+            raise self.source.error(
+                f"{option(setting)} asks for {abs(number):,} columns, but it has {len(names):,}."
+            )
+        return every[number:] if number < 0 else every[:number]
 
     def expected_names(self) -> list[str]:
         """Names and globs that the header should hold, by which it can be told from a title."""

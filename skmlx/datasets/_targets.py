@@ -75,7 +75,9 @@ def _entries(columns: list[Column]) -> list[Column]:
     [column] = columns
     decoded = LabelCells.of(column.cells)
     values = [decoded.values[at] for at in decoded.rows]
-    values = [decode_pairs(value) or value if isinstance(value, str) else value for value in values]
+    for at, value in enumerate(values):
+        if isinstance(value, str):
+            values[at] = decode_pairs(value) or value
     if not all(isinstance(value, dict | list | tuple | None) for value in values):
         return []
     cells = [

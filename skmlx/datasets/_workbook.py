@@ -119,10 +119,8 @@ def _read_sheet(sheet: Any, n_rows: int | None = None) -> Rows:
     for merged in parser.merged_cells.mergeCell if parser.merged_cells else []:
         value = rows.get(merged.min_row, {}).get(merged.min_col)
         if value is not None:
-            start, stop = (
-                bisect_right(numbers, merged.min_row),
-                bisect_right(numbers, merged.max_row),
-            )
+            start = bisect_right(numbers, merged.min_row)
+            stop = bisect_right(numbers, merged.max_row)
             for number in numbers[start:stop]:
                 rows[number][merged.min_col] = value
     return rows
