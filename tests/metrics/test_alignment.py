@@ -42,9 +42,10 @@ def test_every_function_takes_the_names_of_the_columns(function):
     assert str(function(TAGS, output, labels=names, **options)) == str(expected)
 
 
-def test_frames_and_models_without_names_are_matched_by_position():
+def test_frames_but_not_tags_are_matched_by_position_with_a_model_without_names():
     frame = pd.DataFrame(MATRIX, columns=NAMES)
     assert metrics.f1_score(frame, MATRIX) == metrics.f1_score(MATRIX, frame) == 1
     model = DecisionTreeClassifier().fit(MATRIX, MATRIX)
     assert metrics.get_scorer("f1_micro")(model, MATRIX, frame) == 1
-    assert metrics.get_scorer("f1_micro")(model, MATRIX, TAGS) == 1
+    with pytest.raises(ValueError, match="fitted on columns without names"):
+        metrics.get_scorer("f1_micro")(model, MATRIX, TAGS)
