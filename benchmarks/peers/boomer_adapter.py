@@ -3,7 +3,6 @@
 import time
 from math import ceil
 
-import numpy as np
 from mlrl.boosting import BoomerClassifier
 
 # A rule is one leaf, so 100 rounds stand for BOOMER's default of 1,000 rules.
@@ -31,7 +30,7 @@ def boost(X, Y, X_test, categories, rounds, cap):
             parallel_statistic_update=update,
         )
         start = time.perf_counter()
-        model.fit(X, Y, nominal_feature_indices=np.array(categories, np.uint32))
+        model.fit(X, Y, nominal_feature_indices=categories)
         return time.perf_counter() - start, model
 
     def trial(setting):

@@ -60,6 +60,8 @@ def lightgbm_per_label(X, Y, categories, rounds, deadline, lanes, threads):
 def xgboost_trees(strategy, X, Y, categories, rounds, deadline, lanes, threads):
     params = {"objective": "binary:logistic", "learning_rate": LEARNING_RATE, "max_bin": 64}
     params |= {"multi_strategy": strategy, "nthread": threads}
+    if strategy == "multi_output_tree":
+        categories = []  # it has no splits on categories, and so reads their codes as numbers
     kinds = ["c" if at in categories else "q" for at in range(X.shape[1])]
 
     def train(labels):
