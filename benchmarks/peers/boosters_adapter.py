@@ -12,7 +12,6 @@ import lightgbm
 import numpy as np
 import pandas as pd
 import xgboost
-from scipy import sparse
 
 LEARNING_RATE = 0.1
 
@@ -28,8 +27,6 @@ def lightgbm_per_label(X, Y, categories, rounds, deadline, lanes, threads):
     """Common labels go first; those that the deadline leaves untrained get their frequency."""
     params = {"objective": "binary", "learning_rate": LEARNING_RATE, "max_bin": 63}
     params |= {"num_threads": threads, "verbose": -1}
-    # Left to itself, it would time both layouts for every label.
-    params["force_row_wise" if sparse.issparse(X) else "force_col_wise"] = True
     binned = lightgbm.Dataset(
         X, np.zeros(len(Y)), categorical_feature=categories, params=params, free_raw_data=False
     ).construct()
