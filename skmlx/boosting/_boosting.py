@@ -80,7 +80,7 @@ class Block:
         return weight > 0 and min(recent)[0] >= earlier * (1 - settings.tol)
 
 
-class Room:
+class Workspace:
     """The memory that one thread needs to grow a tree."""
 
     def __init__(self, table: Table, n_rows: int, n_labels: int, settings: Settings) -> None:
@@ -109,24 +109,28 @@ class Grower:
         self.values = aligned_zeros(n_nodes, width)
         self.sums = aligned_zeros(n_nodes, 2, width)
 
-    def step(self, table: Table, room: Room) -> Step:
+    def step(self, table: Table, space: Workspace) -> Step:
         block, settings = self.block, self.settings
         n_rows = _draw(
             self.stream, self.signs, self.features, self.n_features,
-            room.rows[: block.n_train], settings.row_share,
+            space.rows[: block.n_train], settings.row_share,
         )  # fmt: skip
-        rows, features = room.rows[:n_rows], self.features[: self.n_features]
-        sketch(block.cells, rows, len(block.columns), self.signs, room.vectors)
+        rows, features = space.rows[:n_rows], self.features[: self.n_features]
+        sketch(block.cells, rows, len(block.columns), self.signs, space.vectors)
         n_nodes, n_rules = grow(
-            table, features, rows, room.vectors, self.limits,
-            room.growth, room.histograms, room.search, room.scratch,
+            table, features, rows, space.vectors, self.limits,
+            space.growth, space.histograms, space.search, space.scratch,
         )  # fmt: skip
-        tree = room.growth.tree(n_nodes, n_rules)
+        tree = space.growth.tree(n_nodes, n_rules)
         # The rows that the splits never saw also set the values, which makes those less noisy.
         if table.is_sparse:
-            find_sparse_ends(table, room.growth, n_nodes, room.rows, self.node_of_row, room.scratch)
+            find_sparse_ends(
+                table, space.growth, n_nodes, space.rows, self.node_of_row, space.scratch
+            )
         else:
-            find_ends(tree.nodes, room.growth.rules, table.columns, 0, self.node_of_row, room.route)
+            find_ends(
+                tree.nodes, space.growth.rules, table.columns, 0, self.node_of_row, space.route
+            )
         sum_by_node(block.cells, block.n_train, self.node_of_row, tree.nodes, self.sums)
         node_values(tree.nodes, self.sums, settings.l2, settings.learning_rate, self.values)
         leaves = (tree.nodes[:, CHILD] < 0).nonzero()[0]
@@ -142,18 +146,19 @@ def boost(
     after_round: Callable[[], None],
 ) -> None:
     """Add steps to each block until it has all its rounds."""
-    teams = [[Grower(block, settings, rng) for _ in range(settings.abreast)] for block in blocks]
-    n_threads = min(n_threads, len(blocks) * settings.abreast)
-    rooms: SimpleQueue[Room] = SimpleQueue()
+    teams = [
+        [Grower(block, settings, rng) for _ in range(settings.parallel_trees)] for block in blocks
+    ]
+    workspaces: SimpleQueue[Workspace] = SimpleQueue()
     for _ in range(n_threads):
-        rooms.put(Room(table, len(blocks[0].cells.on), len(blocks[0].columns), settings))
+        workspaces.put(Workspace(table, len(blocks[0].cells.on), len(blocks[0].columns), settings))
 
     def step(grower: Grower) -> Step:
-        room = rooms.get()
+        space = workspaces.get()
         try:
-            return grower.step(table, room)
+            return grower.step(table, space)
         finally:
-            rooms.put(room)
+            workspaces.put(space)
 
     with _threads(n_threads) as run:
         while teams:

@@ -11,7 +11,7 @@ from scipy import sparse
 from skmlx._data.training import TrainingSet
 from skmlx._kernels.lanes import WIDTH, aligned_zeros
 from skmlx._runtime.checks import Seed, check_integer, check_option, check_real
-from skmlx._runtime.memory import BATCH_CELLS
+from skmlx._runtime.memory import BATCH_CELLS, check_memory
 from skmlx._runtime.parallel import run_tasks
 from skmlx.boosting._base import TreeEnsemble, rng_of, split_weights
 from skmlx.boosting._binning import MOST_BINS
@@ -24,6 +24,8 @@ from skmlx.boosting._votes import PRIOR_SHARE, Votes, distinct_targets
 
 _TREES_PER_TASK = 5
 _SITTING_OUT = 0.5
+# Two nodes and a vote, held twice while the trees are joined.
+_BYTES_PER_LEAF = 80
 
 
 class RandomizedForestClassifier(TreeEnsemble):
@@ -108,6 +110,11 @@ class RandomizedForestClassifier(TreeEnsemble):
         if self.max_depth is not None:
             check_integer("max_depth", self.max_depth)
         data = data.counted()
+        check_memory(
+            _BYTES_PER_LEAF * self.n_estimators * self._most_leaves(len(data)),
+            f"A forest of {self.n_estimators:,} trees on {len(data):,} rows",
+            "Raise min_samples_leaf, or use BoostedTreesClassifier.",
+        )
         binned = self._binned(data.X, data, MOST_BINS)
         weights = split_weights(self.class_weight, data, data)
         targets, target_of_row, weight = distinct_targets(data.labels, *weights)
@@ -116,19 +123,22 @@ class RandomizedForestClassifier(TreeEnsemble):
         prior = np.minimum(on / np.maximum(1 - unknown, 1e-12), 1)
         lacks_labels = (targets[:, len(prior) :] == 1).sum(axis=1) > 0
         incomplete = np.flatnonzero(lacks_labels[target_of_row])
-        nursery = _Nursery(
+        grower = _Grower(
             Table.of(binned), targets, target_of_row, weight / weight.mean(), prior, incomplete,
             self._n_candidates(binned.shape[1]), self.min_samples_leaf, self.max_depth or len(data),
         )  # fmt: skip
         seeds = rng_of(self.random_state).integers(2**63, size=self.n_estimators)
         tasks = np.split(seeds, range(_TREES_PER_TASK, len(seeds), _TREES_PER_TASK))
-        parts = list(run_tasks(nursery.grow, tasks, n_jobs=self.n_jobs, on="local threads"))
+        parts = list(run_tasks(grower.grow, tasks, n_jobs=self.n_jobs, on="local threads"))
         grown = [tree for trees, _ in parts for tree in trees]
         trees, leaves = Trees.of(grown), sparse.vstack([part for _, part in parts], format="csr")
         self.binning_ = binned.binning
         self.votes_ = Votes(trees, leaves, targets, prior, PRIOR_SHARE)
         gains = np.concatenate([tree.gains for tree in grown])
         self.feature_importances_ = importances(trees.nodes, gains, binned.shape[1])
+
+    def _most_leaves(self, n_rows: int) -> float:
+        return min(n_rows / self.min_samples_leaf, 2.0 ** min(self.max_depth or 64, 64))
 
     def _n_candidates(self, n_features: int) -> int:
         wanted = self.max_features
@@ -153,7 +163,7 @@ class RandomizedForestClassifier(TreeEnsemble):
 
 
 @dataclass(frozen=True, eq=False)
-class _Nursery:
+class _Grower:
     """All that the trees of one forest are grown from."""
 
     table: Table

@@ -17,7 +17,7 @@ _ROWS_PER_BLOCK = 12_000
 # Below this many cells of features and labels, a tree takes less time than handing it to a thread.
 _CELLS_FOR_THREADS = 500_000
 # Two trees from the same margins may take the same step twice, which must stay well below 1.
-_FASTEST_ABREAST = 0.35
+_FASTEST_IN_PARALLEL = 0.35
 
 # Each "auto" is interpolated in the logarithm of the number of rows. All were chosen on held-out
 # training rows of public data sets.
@@ -37,7 +37,7 @@ _BINS_IN_ALL = 1024
 _FREE_LEAVES = 24
 _DEVIATIONS = 3
 # The learning rate times the rounds: the most with early stopping, all without, and the patience.
-_LONGEST_WAY, _FIXED_WAY, _PATIENT_WAY = 200, 13, 2
+_MOST_TOTAL_STEP, _FIXED_TOTAL_STEP, _PATIENCE_STEP = 200, 13, 2
 
 
 def is_auto(value: Any) -> bool:
@@ -119,12 +119,14 @@ class Settings:
         if model.max_leaf_nodes is not None:
             max_leaves = min(max_leaves, _integer(model, "max_leaf_nodes", n_rows, 2))
         if is_auto(model.n_iter_no_change):
-            patience = max(10, ceil(_PATIENT_WAY / learning_rate))
+            patience = max(10, ceil(_PATIENCE_STEP / learning_rate))
         else:
             patience = _integer(model, "n_iter_no_change", n_rows, 1)
         if is_auto(model.max_iter):
-            way = _LONGEST_WAY if stops else _FIXED_WAY * max(1, n_rows / _ROWS[1]) ** 0.2
-            max_iter = ceil(way / learning_rate)
+            total_step = (
+                _MOST_TOTAL_STEP if stops else _FIXED_TOTAL_STEP * max(1, n_rows / _ROWS[1]) ** 0.2
+            )
+            max_iter = ceil(total_step / learning_rate)
         else:
             max_iter = _integer(model, "max_iter", n_rows, 1)
         return cls(
@@ -147,10 +149,10 @@ class Settings:
         )
 
     @property
-    def abreast(self) -> int:
+    def parallel_trees(self) -> int:
         """How many trees a block grows from the same margins."""
         is_random = self.row_share < 1 or self.feature_share < 1
-        is_gentle = self.learning_rate <= _FASTEST_ABREAST and self.max_iter > 1
+        is_gentle = self.learning_rate <= _FASTEST_IN_PARALLEL and self.max_iter > 1
         return 2 if self.is_large and is_random and is_gentle else 1
 
     def limits(self, n_labels: int) -> Limits:

@@ -95,12 +95,14 @@ def fill_histogram(
             bins_b, sums_b = table.columns[b], out[first_slot[b] :]
             bins_c, sums_c = table.columns[c], out[first_slot[c] :]
             bins_d, sums_d = table.columns[d], out[first_slot[d] :]
-            for row in some:
+            for index in range(len(some)):
+                row = some[index]
                 vector = load(vectors, row)
-                add_to(sums_a, bins_a[row], vector)
-                add_to(sums_b, bins_b[row], vector)
-                add_to(sums_c, bins_c[row], vector)
-                add_to(sums_d, bins_d[row], vector)
+                bin_a, bin_b, bin_c, bin_d = bins_a[row], bins_b[row], bins_c[row], bins_d[row]
+                add_to(sums_a, bin_a, vector)
+                add_to(sums_b, bin_b, vector)
+                add_to(sums_c, bin_c, vector)
+                add_to(sums_d, bin_d, vector)
         for feature in features[in_fours:]:
             bins, sums = table.columns[feature], out[first_slot[feature] :]
             for row in some:

@@ -40,7 +40,7 @@ class Table(NamedTuple):
         if not is_sparse(codes):
             starts, indices = np.zeros(0, np.int64), np.zeros(0, np.uint32)
             no_cells = starts, indices, starts, indices, np.zeros(0, np.uint8)
-            return cls(False, *features, np.require(codes.T, requirements="CW"), *no_cells)
+            return cls(False, *features, np.require(codes.T, requirements=["C", "W"]), *no_cells)
         by_column = sparse.csc_array(codes)
         return cls(
             True,

@@ -15,7 +15,7 @@ from skmlx._data.labels import Labels, read_labels
 from skmlx._data.training import TrainingSet
 from skmlx._estimator import Links
 from skmlx._kernels.lanes import WIDTH
-from skmlx._runtime.checks import check_real, check_sample_weight
+from skmlx._runtime.checks import check_sample_weight
 from skmlx._runtime.memory import check_memory
 from skmlx.boosting._base import rng_of, split_weights
 from skmlx.boosting._binning import Binned, Binning
@@ -41,41 +41,35 @@ def train(
     if links is not None:
         binned, given = _with_links(binned, given, links)
     labels = data.labels if softmax or data.labels.space.binary else data.labels.independent()
-    rows: TrainingSet[Any] = TrainingSet(binned, labels, data.weight, data.groups).counted()
-    n_own = len(rows)
-    is_split = given is None and stops_early(model, n_own, False) and _can_split(rows)
-    if is_split:
-        training, validation = _split(rows, model.validation_fraction, rng)
-        rows, n_train = rows.take(np.concatenate([training, validation])), len(training)
-    else:
-        rows, n_train = rows.take(rng.permutation(n_own)), n_own
-    weight, class_weights = split_weights(model.class_weight, rows, rows)
-    on, off = np.array(rows.labels.counts(weight)) * class_weights
-    baseline = prior_margins(on, off, softmax)
-    if given is not None:
-        own, rows = rows, _joined(rows, given)
-        weight, _ = split_weights(model.class_weight, rows, own)
+    own: TrainingSet[Any] = TrainingSet(binned, labels, data.weight, data.groups).counted()
+    is_split = given is None and stops_early(model, len(own), False) and _can_split(own)
+    shape = len(own), n_features, labels.shape[1]
+    settings = Settings.of(model, shape, is_split, given is not None)
 
-    settings = Settings.of(model, (n_own, n_features, len(on)), is_split, given is not None)
-    varied = np.flatnonzero((on > 0) & (off > 0))
-    usable, kept = rows.X.splittable(settings.min_rows)
-    plan = _plan_blocks(model, rows, varied, n_own, links)
+    if is_split:
+        training, validation = _split(own, model.validation_fraction, rng)
+        own, n_train = own.take(np.concatenate([training, validation])), len(training)
+    else:
+        own, n_train = own.take(rng.permutation(len(own))), len(own)
+    rows = own if given is None else _joined(own, given)
+    weight, class_weights = split_weights(model.class_weight, rows, own)
+    on, off = own.labels.counts(None if weight is None else weight[: len(own)]) * class_weights
+    baseline = prior_margins(on, off, softmax)
+    plan = _plan_blocks(model, own, np.flatnonzero((on > 0) & (off > 0)), links)
     if not plan:
         return binned.binning, TreeSum.of([], baseline), history([])
-    table, width = Table.of(usable), width_of(len(plan[0][0]))
+
+    splittable, kept = rows.X.splittable(settings.min_rows)
+    table, width = Table.of(splittable), width_of(len(plan[0][0]))
     n_threads = effective_n_jobs(model.n_jobs) if settings.is_large else 1
+    n_threads = min(n_threads, len(plan) * settings.parallel_trees)
     _check_room(table, len(rows), len(plan) * width, settings, n_threads)
-    blocks = [
-        Block(
-            columns,
-            np.flatnonzero(is_allowed[kept]),
-            block_cells(rows.labels, weight, class_weights, baseline, columns, width),
-            n_train,
-            settings.max_iter,
-        )
-        for columns, is_allowed in plan
-    ]
-    with _progress(blocks, settings, model.verbose) as after_round:
+    blocks = []
+    for columns, is_allowed in plan:
+        cells = block_cells(rows.labels, weight, class_weights, baseline, columns, width)
+        features = np.flatnonzero(is_allowed[kept])
+        blocks.append(Block(columns, features, cells, n_train, settings.max_iter))
+    with _progress(blocks, model.verbose) as after_round:
         boost(table, blocks, settings, rng, n_threads, after_round)
     tree_sum = TreeSum.of(blocks, baseline)
     tree_sum.trees.nodes[:, FEATURE] = kept[tree_sum.trees.nodes[:, FEATURE]]
@@ -115,7 +109,6 @@ def _can_split(rows: TrainingSet) -> bool:
 
 
 def _split(rows: TrainingSet, share: float, rng: np.random.Generator) -> list[np.ndarray]:
-    check_real("validation_fraction", share, 0, 1)
     return train_test_split(
         np.arange(len(rows)),
         test_size=share,
@@ -144,10 +137,10 @@ def _joined(first: TrainingSet, second: TrainingSet) -> TrainingSet:
 
 
 def _plan_blocks(
-    model: Any, rows: TrainingSet, varied: np.ndarray, n_rows: int, links: Links | None
+    model: Any, rows: TrainingSet, varied: np.ndarray, links: Links | None
 ) -> list[tuple[np.ndarray, np.ndarray]]:
     """The columns of each block, and a mask of the features that it may split on."""
-    features, n_blocks = np.ones(rows.X.shape[1], bool), block_count(model, n_rows, len(varied))
+    features, n_blocks = np.ones(rows.X.shape[1], bool), block_count(model, len(rows), len(varied))
     if links is not None:
         # A tree that two links of a chain shared would show one of them its own label.
         own = features[: -len(links.sources)]
@@ -175,9 +168,7 @@ def _check_room(
 
 
 @contextmanager
-def _progress(
-    blocks: list[Block], settings: Settings, verbose: int
-) -> Iterator[Callable[[], None]]:
+def _progress(blocks: list[Block], verbose: int) -> Iterator[Callable[[], None]]:
     if not verbose:
         yield lambda: None
         return

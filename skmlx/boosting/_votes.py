@@ -12,6 +12,8 @@ from skmlx.boosting._trees import CHILD, Trees, find_ends, route_room
 
 # The prior has this much of the vote, which keeps a label that no leaf has from a flat zero.
 PRIOR_SHARE = 1e-3
+# A class may have no weight, but a leaf must have some.
+_LEAST_WEIGHT = 1e-30
 
 
 def distinct_targets(
@@ -32,13 +34,13 @@ def distinct_targets(
         return (
             targets.astype(np.float32),
             target_of_row,
-            np.ones(n_rows) if weight is None else weight,
+            np.ones(n_rows) if weight is None else np.maximum(weight, _LEAST_WEIGHT),
         )
     is_on = labels.on.toarray()
     cells = np.where(is_on, *class_weights) * ~missing.toarray()
     if weight is not None:
         cells *= weight.reshape(n_rows, -1)
-    row_weight = np.maximum(cells.max(axis=1), 1e-30)
+    row_weight = np.maximum(cells.max(axis=1), _LEAST_WEIGHT)
     cells /= row_weight[:, None]
     rows = np.hstack([cells * is_on, 1 - cells], dtype=np.float32)
     targets, target_of_row = np.unique(rows, axis=0, return_inverse=True)

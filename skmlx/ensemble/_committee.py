@@ -111,13 +111,13 @@ class Committee(MetaEstimator):
         """Fit the members, each with fit parameters of its own if those are given."""
         self.member_names_ = [name for name, _ in members]
         models = [model for _, model in members]
-        tasks = zip(models, params or [None] * len(models), strict=True)
+        tasks = zip(models, params or [data.params] * len(models), strict=True)
         self.members_ = list(run_tasks(_fit_member, tasks, data, n_jobs=self.n_jobs, on="threads"))
 
 
-def _fit_member(task: tuple[Any, dict[str, Any] | None], data: TrainingSet) -> FittedModel:
+def _fit_member(task: tuple[Any, dict[str, Any]], data: TrainingSet) -> FittedModel:
     model, params = task
-    return FittedModel.fit(model, data if params is None else replace(data, params=params))
+    return FittedModel.fit(model, replace(data, params=params))
 
 
 def is_dropped(model: Any) -> bool:

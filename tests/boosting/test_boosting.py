@@ -102,6 +102,13 @@ def test_class_weights_equal_the_weights_of_cells(trees, rules, form):
     assert_allclose(by_class.predict_proba(X), by_cell.predict_proba(X), atol=1e-3)
 
 
+def test_a_class_without_weight_is_never_predicted(trees, rules):
+    X, Y = rules()
+    model = trees(class_weight={2: 0}).fit(X, Y[:, 0] + Y[:, 1])
+    assert np.isfinite(model.predict_proba(X)).all()
+    assert set(model.predict(X)) == {0, 1}
+
+
 def test_rows_without_weight_change_nothing(trees, rules):
     X, Y = rules()
     weighted = trees().fit(X, Y, sample_weight=np.arange(600) < 300)
