@@ -23,7 +23,6 @@ from skmlx.boosting._trees import Tree, Trees, importances
 from skmlx.boosting._votes import PRIOR_SHARE, Votes, distinct_targets
 
 _TREES_PER_TASK = 5
-_SITTING_OUT = 0.5
 # Two nodes and a vote, held twice while the trees are joined.
 _BYTES_PER_LEAF = 80
 
@@ -121,10 +120,9 @@ class RandomizedForestClassifier(TreeEnsemble):
         totals = np.bincount(target_of_row, weight) / weight.sum()
         on, unknown = np.split(totals @ targets, 2)
         prior = np.minimum(on / np.maximum(1 - unknown, 1e-12), 1)
-        lacks_labels = (targets[:, len(prior) :] == 1).sum(axis=1) > 0
-        incomplete = np.flatnonzero(lacks_labels[target_of_row])
+        lacking = sparse.csc_array((targets[:, len(prior) :] == 1)[target_of_row])
         grower = _Grower(
-            Table.of(binned), targets, target_of_row, weight / weight.mean(), prior, incomplete,
+            Table.of(binned), targets, target_of_row, weight / weight.mean(), prior, lacking,
             self._n_candidates(binned.shape[1]), self.min_samples_leaf, self.max_depth or len(data),
         )  # fmt: skip
         seeds = rng_of(self.random_state).integers(2**63, size=self.n_estimators)
@@ -171,7 +169,7 @@ class _Grower:
     target_of_row: np.ndarray
     weight: np.ndarray
     prior: np.ndarray
-    incomplete: np.ndarray
+    lacking: sparse.csc_array  # the cells that are not annotated
     n_candidates: int
     min_rows: int
     max_depth: int
@@ -203,10 +201,20 @@ class _Grower:
         return trees, sparse.csr_array((shares, cells), (n_leaves, self.targets.shape[0]))
 
     def _sample(self, rng: np.random.Generator) -> np.ndarray:
-        """A row that lacks labels sits out some trees, where its neighbours then vote on them."""
-        is_in = np.ones(len(self.weight), bool)
-        is_in[self.incomplete] = rng.random(len(self.incomplete)) >= _SITTING_OUT
-        return np.flatnonzero(is_in if is_in.any() else ~is_in).astype(np.uint32)
+        """The rows that are annotated for some random labels, which are at least half of all.
+
+        For other labels the tree takes a cell that is not annotated for the prior, and so
+        splits less sharply.
+        """
+        lacking, is_in = self.lacking, np.ones(len(self.weight), bool)
+        n_wanted = rng.uniform(0.5, 1) * len(is_in)
+        for label in rng.permutation(np.flatnonzero(np.diff(lacking.indptr))):
+            fewer = is_in.copy()
+            fewer[lacking.indices[lacking.indptr[label] : lacking.indptr[label + 1]]] = False
+            if np.count_nonzero(fewer) < n_wanted:
+                break
+            is_in = fewer
+        return np.flatnonzero(is_in).astype(np.uint32)
 
     def _vectors(self, rng: np.random.Generator) -> np.ndarray:
         """Each row's weighted, projected residuals from the prior: a squared loss's gradients."""

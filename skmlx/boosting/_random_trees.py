@@ -204,9 +204,13 @@ def _draw_cuts(
             continue
         n_found += 1
         first, last = int(cuts[_LOWEST_VALUE, lane]), int(cuts[_HIGHEST, lane])
+        zero = int(table.zero_bins[features[lane]])
         if table.is_categorical[features[lane]]:
             _draw_categories(draws, lane, n_rows, sets[lane])
             first = last = 1
+        elif table.is_sparse and first <= zero < last and random_below(draws.stream, 2):
+            # Zero is one bin among many, but whether a row has the feature says most.
+            first, last = zero, zero + 1
         # With one value, the gaps go right.
         rule = 2 * first + (random_below(draws.stream, 2 * (last - first)) if last > first else 1)
         draws.rules[lane] = rule

@@ -27,6 +27,8 @@ _SMALL = {
 
 def small(cls):
     model = default(cls)
+    if cls is skmlx.BoostedTreesClassifier:
+        model.set_params(max_iter=3)
     return model.set_params(**{name: _SMALL[name] for name in _SMALL if name in model.get_params()})
 
 
