@@ -132,6 +132,8 @@ def _best_of_random(
                 for word in range(RULE_WORDS):
                     rules[rule, word] = rules[rule + 1 + winner, word]
         n_drawn += n_lanes
+        if table.is_sparse and n_found > 0 and n_drawn > 2 * draws.n_candidates:
+            break  # the rows may have fewer features than were asked for
     return best_score - unsplit, feature, rule
 
 
@@ -139,13 +141,13 @@ def _best_of_random(
 def _draw_features(table: Table, draws: Draws, rows: np.ndarray, first: int) -> int:
     """Draw up to sixteen more features into the places from `first`, and return their number.
 
-    Sparse rows offer the features that they have, as most others are zero in all of them.
+    Most sparse features are zero in all the rows, so later draws are from those that they have.
     """
     features, place, stream = draws.features, draws.place, draws.stream
     stop = first + WIDTH if first + WIDTH < len(features) else len(features)
     for at in range(first, stop):
         other = at + random_below(stream, len(features) - at)
-        if table.is_sparse:
+        if table.is_sparse and first >= draws.n_candidates:
             row = rows[random_below(stream, len(rows))]
             start, n_stored = (
                 table.row_starts[row],
