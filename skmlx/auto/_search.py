@@ -6,13 +6,15 @@ from typing import Any
 
 import numpy as np
 
+from skmlx._data.features import is_sparse
 from skmlx._data.labels import Labels
 from skmlx._data.training import TrainingSet
 from skmlx._meta import fresh_copy
 from skmlx._runtime.checks import make_rng
 from skmlx.auto._blending import Trial, blend, blend_weights, mixture, run_trials
 from skmlx.auto._decisions import Decision, as_classifier, best_rule, simple_rule
-from skmlx.auto._portfolio import Candidate, Effort, choose_candidates, needs_tree
+from skmlx.auto._portfolio import Candidate, Effort, Portfolio, needs_tree
+from skmlx.auto._table import Table
 from skmlx.decision import CalibratedClassifier, Calibration, HeldOut, fit_calibration
 from skmlx.metrics import Metric
 from skmlx.model_selection import Split, make_folds
@@ -45,6 +47,7 @@ class Search:
 
     metric: Metric
     candidates: list[Candidate]
+    table: Table | None
     trials: list[Trial]
     rows: np.ndarray
     truth: Labels
@@ -56,17 +59,20 @@ class Search:
     def run(
         cls,
         data: TrainingSet,
+        table: Table | None,
         folds: list[Split],
         metric: Metric,
         effort: Effort,
         seed: int,
         n_jobs: int | None,
     ) -> "Search":
-        candidates = choose_candidates(data.X, data.labels, effort, len(folds) + 1, seed)
+        candidates = Portfolio(data.X, table, data.labels, effort, seed, n_jobs).choose(
+            len(folds) + 1
+        )
         is_subset_accuracy = (
             metric.needs == "sets" and metric.average == "samples" and not metric.overlap
         )
-        trials = run_trials(candidates, data, folds, is_subset_accuracy, n_jobs)
+        trials = run_trials(candidates, data, table, folds, is_subset_accuracy, n_jobs)
         rows = np.concatenate([test for _, test in folds])
         tested = data.with_features(np.arange(len(data))).take(rows)
         max_labels = None
@@ -75,6 +81,7 @@ class Search:
         return cls(
             metric,
             candidates,
+            table,
             trials,
             rows,
             tested.labels,
@@ -82,6 +89,14 @@ class Search:
             tested.groups,
             max_labels,
         )
+
+    @property
+    def min_count(self) -> int:
+        """How many rows a label needs for a calibration of its own.
+
+        Its errors disturb the order of cells across labels, on which one threshold relies.
+        """
+        return 10 if self.metric.average in ("macro", "weighted") else 50
 
     def take(self, rows: np.ndarray) -> "Search":
         def part(values: Any) -> Any:
@@ -104,7 +119,7 @@ class Search:
         weights = blend_weights(self.trials, self.truth, self.weight)
         held_out, calibration = self.held_out(blend(self.trials, weights)), None
         if self.max_labels is None:
-            calibration = Calibration(fit_calibration(held_out)[0])
+            calibration = Calibration(fit_calibration(held_out, min_count=self.min_count)[0])
             held_out = held_out.through(calibration)
         blended = Choice(weights, calibration, best_rule(held_out, self.metric, self.max_labels))
         alone = [
@@ -118,9 +133,10 @@ class Search:
 
     def model(self, choice: Choice, seed: int, n_jobs: int | None) -> tuple[Any, dict[str, Any]]:
         """The unfitted estimator that `choice` stands for, and the arguments of its ``fit``."""
-        model, params = fresh_copy(mixture(self.candidates, choice.weights), n_jobs=n_jobs), {}
+        blended = mixture(self.candidates, choice.weights, self.table, n_jobs)
+        model, params = fresh_copy(blended, n_jobs=n_jobs), {}
         if choice.calibration is not None:
-            model = CalibratedClassifier(model, random_state=seed)
+            model = CalibratedClassifier(model, min_count=self.min_count, random_state=seed)
             params = {"held_out": (self.rows, blend(self.trials, choice.weights))}
         if choice.rule is not None:
             model = as_classifier(choice.rule, self.metric, model)
@@ -139,7 +155,9 @@ def search_folds(cv: Any, data: TrainingSet, effort: Effort, seed: int) -> list[
     folds = make_folds(effort.n_folds if cv is None else cv, data, seed)
     most_rows = 1 + _MAX_HELD_OUT_CELLS // data.labels.shape[1]
     if cv is None:
-        folds = folds[: math.ceil(min(effort.enough_rows, most_rows) / len(folds[0][1]))]
+        # On dense features, every fold pays for boosted trees.
+        enough_rows = effort.enough_rows if is_sparse(data.X) else effort.enough_rows // 2
+        folds = folds[: math.ceil(min(enough_rows, most_rows) / len(folds[0][1]))]
     else:
         most_rows = 1 + most_rows // len(folds)
     rng = make_rng(seed)
