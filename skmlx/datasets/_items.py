@@ -40,7 +40,7 @@ def shared_column(table: Table, label_table: Table) -> str:
 
 
 def ids_of(table: Table, name: str) -> pa.Array:
-    ids = pa.chunked_array(strings(table.data[name])).combine_chunks()
+    ids = strings(table.data[name].combine_chunks())
     if ids.null_count:
         raise table.error(
             f"the id {shown(name)} is blank.", int(mask(ids.is_null()).argmax()), name
@@ -78,7 +78,7 @@ def join(
         )
     keeps_all = request.setting("untagged") == "off" and not labels.space.is_classes
     reports = []
-    if len(lone := ids.filter(~is_matched)):
+    if len(lone := ids.filter(pa.array(~is_matched))):
         fate = f"are left out; {option('untagged', 'off')} keeps them as rows with no label"
         reports.append(
             f"{len(lone):,} row(s) have an id that {other} lacks, such as "

@@ -184,7 +184,7 @@ def tidy(cells: Cells) -> Cells:
 
 def factorize(cells: Cells) -> tuple[pa.Array, np.ndarray]:
     """Return the distinct cells, null among them, and each row's position among those."""
+    if isinstance(cells, pa.ChunkedArray):
+        cells = cells.combine_chunks()
     encoded = pc.dictionary_encode(cells, null_encoding="encode")
-    if isinstance(encoded, pa.ChunkedArray):
-        encoded = encoded.combine_chunks()
     return encoded.dictionary, encoded.indices.to_numpy()
