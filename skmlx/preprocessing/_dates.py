@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -31,7 +32,18 @@ _DIRECTIVES = {
     r"(?<![a-z])(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*": "%b",
     r"(?<!\d)(?:1[6-9]|2[01])\d\d(?!\d)": "%Y",
 }
+# Hours ahead of UTC.
+_ZONES = {
+    "EST": -5, "EDT": -4, "CST": -6, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7,
+    "BST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "JST": 9, "AEST": 10, "AEDT": 11,
+}  # fmt: skip
+_ZONE = re.compile(
+    rf"\b(?:({'|'.join(_ZONES)})|(?:GMT|UTC)(?:([+-]\d\d?):?(\d\d)?)?)\b(?: \([\w ]+\))?"
+)
+_TIME = re.compile(r"(%[HI]:%M)(:%S(\.%f)?)?")
+_PLAIN_TIMES = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
 _DAY = 86_400
+_PERIODS = {"month": 365 * _DAY, "weekday": 7 * _DAY, "hour": _DAY}
 _WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 
 
@@ -48,6 +60,33 @@ def find_formats(cells: list[str], day_first: bool | None, name: str) -> list[st
             f"{option('day_first', False)}."
         )
     return by_day if day_first else by_month
+
+
+def with_variants(formats: list[str]) -> list[str]:
+    """Add what a spreadsheet makes of these formats, and ISO 8601, for the sake of new rows.
+
+    Seconds, the time or the century may come and go, but the order of the fields stays.
+    """
+    variants = list(formats)
+    for each in formats:
+        variants += [_TIME.sub(rf"\g<1>{end}", each) for end in ("", ":%S", ":%S.%f")]
+        day = re.split(r"[ ,T]*%[HI]", each)[0]
+        if "%d" in day and "%y" in day.lower() and day != _COMPACT:
+            days = [day]
+            if day.endswith(("%Y", "%y")):
+                days += [day[:-2] + "%Y", day[:-2] + "%y"]
+            variants += [day + time for day in days for time in _PLAIN_TIMES]
+    return list(dict.fromkeys([*formats, ISO, *variants]))
+
+
+def _with_offset(cell: Any) -> Any:
+    """Write a zone such as GMT+1 or CET as +0100."""
+
+    def offset(zone: re.Match[str]) -> str:
+        name, hours, minutes = zone.groups()
+        return f"{_ZONES[name] if name else int(hours or 0):+03}{minutes or '00'}"
+
+    return _ZONE.sub(offset, cell) if isinstance(cell, str) else cell
 
 
 def _formats(cells: list[str], day_first: bool) -> list[str]:
@@ -72,6 +111,8 @@ def _format_of(cell: str, day_first: bool) -> str | None:
         return _COMPACT
     if re.fullmatch(r"(19|20)\d\d-\d\d", cell):
         return "%Y-%m"
+    if re.search(r"\d:\d\d", cell[:_MAX_LENGTH]):
+        cell = _with_offset(cell)
     if len(cell) > _MAX_LENGTH or "%" in cell or not re.search(r"\d\d", cell):
         return None
     for pattern, directive in _DIRECTIVES.items():
@@ -104,7 +145,10 @@ def to_seconds(cells: pd.Series, formats: list[str]) -> np.ndarray:
         cells = pd.Series(strings(cells.to_frame(), 0))
     for each in formats:
         if len(unread := np.flatnonzero(np.isnan(seconds))):
-            times = pd.to_datetime(cells.iloc[unread], errors="coerce", format=each, utc=True)
+            written = cells.iloc[unread]
+            if "%z" in each:
+                written = written.map(_with_offset)
+            times = pd.to_datetime(written, errors="coerce", format=each, utc=True)
             elapsed = times.to_numpy("datetime64[us]") - np.datetime64(0, "us")
             seconds[unread] = elapsed / np.timedelta64(1, "s")
     return seconds
@@ -131,11 +175,17 @@ def learn_cycles(seconds: np.ndarray, labels: Labels | None) -> list[Cycle]:
     """The cycles that vary. With `labels`, those on which none depends are left out as noise."""
     known = np.flatnonzero(~np.isnan(seconds))
     cycles = []
-    for unit in "month", "weekday", "hour":
+    for unit in _PERIODS:
         values, codes = np.unique(_position(seconds[known], unit), return_inverse=True)
         if len(values) > 1 and (labels is None or labels_depend_on(codes, labels[known])):
             cycles.append(Cycle(unit, values, np.bincount(codes) / len(codes)))
     return cycles
+
+
+def repeated_cycles(seconds: np.ndarray) -> list[np.ndarray]:
+    """The place of each date in every cycle that comes round at least twice; there are no gaps."""
+    span = np.ptp(seconds)
+    return [_position(seconds, unit) for unit, period in _PERIODS.items() if span > 1.5 * period]
 
 
 def _position(seconds: np.ndarray, unit: str) -> np.ndarray:

@@ -32,8 +32,9 @@ from skmlx.preprocessing._frames import (
     vectors,
 )
 from skmlx.preprocessing._relevance import bounded_scaling
-from skmlx.preprocessing._roles import USED, ColumnRole, Columns, Survey, list_roles, usable_labels
+from skmlx.preprocessing._roles import ColumnRole, list_roles, usable_labels
 from skmlx.preprocessing._scaling import Scaling
+from skmlx.preprocessing._survey import USED, Columns, Survey
 from skmlx.preprocessing._text import TextEncoder
 from skmlx.preprocessing._tokens import default_tokenizer
 

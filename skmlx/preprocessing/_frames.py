@@ -19,8 +19,10 @@ NUMBER_TYPES = {"integer", "floating", "mixed-integer-float", "decimal", "boolea
 # Among numbers or dates, these stand for a gap.
 GAP_WORDS = {
     "", "-", "--", "?", ".", "#n/a", "<na>", "n/a", "na", "n.a.", "nan", "nat", "null", "none",
-    "nil", "missing", "unknown",
+    "nil", "missing", "unknown", "0000-00-00", "0000-00-00 00:00", "0000-00-00 00:00:00",
+    "0000-00-00 00:00:00.000000", "0000-00-00t00:00:00", "00/00/0000", "00.00.0000",
 }  # fmt: skip
+_WHOLE_NUMBER = re.compile(r"(-?\d+)\.0+")
 
 
 def as_table(X: Features, is_text: bool = False) -> Any:
@@ -98,11 +100,18 @@ def fold(cell: str) -> str:
     return normalize("NFKC", cell).casefold().strip()
 
 
+def _category_key(cell: str) -> str:
+    """Programs write the code 4 as 4.0 once its column has a gap or holds only numbers."""
+    folded = fold(cell)
+    whole = _WHOLE_NUMBER.fullmatch(folded)
+    return whole[1] if whole else folded
+
+
 def strings(X: pd.DataFrame, at: int) -> list[str]:
     """Return a column as strings, with "" for gaps."""
     cells = X.iloc[:, at]
     if cells.dtype.kind in "biuf" or isinstance(cells.dtype, pd.CategoricalDtype):
-        codes, values = pd.factorize(cells.array)
+        codes, values = pd.factorize(cells.values)
         return np.array([*map(_string, values.tolist()), ""], dtype=object)[codes].tolist()
     return [cell if type(cell) is str else _string(cell) for cell in cells.tolist()]
 
@@ -123,7 +132,7 @@ def common_values(cells: list[str], width: int) -> np.ndarray:
     """The categories worth a column, sorted, each in its commonest spelling and cut to `width`."""
     counts, spellings = Counter[str](), dict[str, str]()
     for cell, count in sorted(Counter(cells).items(), key=lambda item: (-item[1], item[0])):
-        key = fold(cell[:width])
+        key = _category_key(cell[:width])
         counts[key] += count
         spellings.setdefault(key, cell[:width])
     least = 1 if len(counts) <= FEW_CATEGORIES else 2
@@ -134,8 +143,8 @@ def one_hot(cells: list[str], known: np.ndarray, width: int | None) -> sparse.cs
     """Match the first `width` characters in any spelling, or whole cells exactly if it is None."""
     position = {value: at for at, value in enumerate(known.tolist())}
     if width is not None and (others := set(cells) - position.keys()):
-        folded = {fold(value): at for value, at in position.items()}
-        position |= {cell: folded.get(fold(cell[:width]), -1) for cell in others}
+        folded = {_category_key(value): at for value, at in position.items()}
+        position |= {cell: folded.get(_category_key(cell[:width]), -1) for cell in others}
     columns = np.array([position.get(cell, -1) for cell in cells])
     found = columns >= 0
     entries = (np.ones(found.sum()), columns[found], np.append(0, np.cumsum(found)))

@@ -60,6 +60,34 @@ def test_months_ordinals_and_whole_numbers_can_be_dates(cells):
     np.testing.assert_allclose(found, encoded(["2023-05-01", "2023-06-01", None, "2024-02-01"]))
 
 
+@pytest.mark.parametrize(
+    ("zone", "hours"),
+    [("GMT+1", 1), ("GMT-10", -10), ("UTC+5:30", 5.5), ("EST", -5), ("GMT+0200 (Cairo Time)", 2)],
+)
+def test_named_zones_become_utc(zone, hours):
+    local = (TIMES + pd.Timedelta(hours=hours)).dt.strftime(f"%Y/%m/%d %I:%M:%S %p {zone}")
+    written = local.where(TIMES.index % 2 == 0, TIMES.dt.strftime("%Y/%m/%d %I:%M:%S %p GMT"))
+    np.testing.assert_allclose(encoded(written), encoded(TIMES), atol=1e-9)
+
+
+@pytest.mark.parametrize("zero", ["0000-00-00", "0000-00-00 00:00:00"])
+def test_the_zero_date_of_a_database_is_a_gap(zero):
+    is_gap = TIMES.index % 7 == 0
+    np.testing.assert_allclose(
+        encoded(TIMES.astype(str).mask(is_gap, zero)), encoded(TIMES.mask(is_gap)), atol=1e-9
+    )
+
+
+@pytest.mark.parametrize("old", ["%d/%m/%Y %H:%M:%S", "%d/%m/%y %I:%M %p", "%d/%m/%Y"])
+@pytest.mark.parametrize("new", ["%d/%m/%Y %H:%M", "%d/%m/%y %H:%M:%S", "%d/%m/%Y"])
+def test_new_rows_may_gain_or_lose_seconds_time_and_century(old, new):
+    encoder = FeatureEncoder().fit(TIMES.dt.strftime(old))
+    times = TIMES if "%M" in new else TIMES.dt.normalize()
+    np.testing.assert_allclose(
+        encoder.transform(times.dt.strftime(new)), encoder.transform(times.astype(str))
+    )
+
+
 def test_an_ambiguous_order_is_asked_for():
     cells = ["01/01/2024", "03/04/2024", "04/03/2024"]
     with pytest.raises(ValueError, match=r"'opened'.*'03/04/2024'.*`day_first=True`"):

@@ -55,6 +55,11 @@ def digests(numbers):
         ("doc_id", lambda rng: rng.integers(0, 80, N), "group"),
         ("q", lambda rng: [f"P{number:04}" for number in rng.integers(0, 80, N)], "group"),
         ("q", lambda rng: digests(rng.integers(0, 80, N).tolist()), "group"),
+        ("USUBJID", lambda rng: [f"A-01-{n:03}" for n in rng.integers(0, 20, N)], "group"),
+        ("PatNr", lambda rng: rng.integers(0, 20, N), "group"),
+        ("q", lambda rng: [f"u{n}@example.org" for n in rng.integers(0, 80, N)], "group"),
+        ("household", lambda rng: rng.integers(1, 8, N), "number"),
+        ("household_id", lambda rng: rng.integers(1, 8, N), "group"),
         ("store_id", lambda rng: rng.integers(0, 6, N), "category"),
         ("subject", lambda rng: rng.choice(FILLER, N), "category"),
         ("zip", lambda rng: [f"0{number}" for number in rng.integers(2100, 2180, N)], "category"),
@@ -82,6 +87,69 @@ def test_a_counter_of_groups_is_told_from_a_measurement_by_the_labels(table, rng
     assert role_of("q", rng.integers(0, 250, N)[number], X, own_labels) == "number"
     assert role_of("q", number, X, number[:, None] > [10, 30, 50]) == "number"
     assert role_of("q", number, X, table[1]) == "number"
+
+
+def letters(number):
+    return "".join(chr(97 + int(digit)) for digit in str(number))
+
+
+@pytest.mark.parametrize("n_groups", [30, 100])
+@pytest.mark.parametrize(
+    ("name", "spell"),
+    [
+        ("q", lambda number: f"ABC-01-{number:04}"),
+        ("q", letters),
+        ("q", lambda number: 4_000_000 + number**2),
+        ("eid", lambda number: number),
+        ("nhs_number", lambda number: number * 79),
+        ("name", lambda number: f"Ann {letters(number)}"),
+    ],
+)
+def test_groups_under_any_name_are_found_by_their_labels(table, rng, n_groups, name, spell):
+    X, group = table[0], rng.permutation(N) % n_groups
+    own_labels = rng.binomial(1, 0.4, (N, 3))[group] ^ (rng.random((N, 3)) < 0.02)
+    cells = [spell(number) for number in group]
+    groups = row_groups(X.assign(**{name: cells}), own_labels)
+    np.testing.assert_array_equal(groups[:, None] == groups, group[:, None] == group)
+    assert role_of(name, cells, *table) != "group"
+
+
+def test_a_column_is_no_group_if_copies_or_patients_explain_its_labels(table, rng):
+    X, Y = table
+    row = np.arange(N) // 3
+    towns = np.array([letters(number) for number in rng.integers(0, 300, N)])[row]
+    assert role_of("town", towns, X, Y.iloc[row]) == "group"
+    assert role_of("town", towns, X.iloc[row], Y.iloc[row]) == "category"
+    assert role_of("town", towns, X.assign(patient=row), Y.iloc[row]) == "category"
+
+
+@pytest.mark.parametrize("n_rows", [600, 1500])
+@pytest.mark.parametrize(
+    ("name", "spell"),
+    [
+        ("error", "ERR-{}".format),
+        ("aircraft", "A{}".format),
+        ("category_id", int),
+        ("shop_id", int),
+    ],
+)
+def test_few_codes_with_many_rows_are_categories_though_they_decide(rng, n_rows, name, spell):
+    code = rng.integers(300, 340, n_rows)
+    X = pd.DataFrame({"size": rng.normal(size=n_rows)})
+    assert role_of(name, [spell(number) for number in code], X, code % 3) == "category"
+
+
+@pytest.mark.parametrize(("spell", "role"), [(int, "number"), ("E{:03}.x".format, "category")])
+def test_many_ordered_values_that_decide_without_noise_stay(rng, spell, role):
+    value = rng.integers(0, 200, 2000)
+    X, Y = pd.DataFrame({"size": rng.normal(size=2000)}), value[:, None] > np.arange(20, 200, 30)
+    assert role_of("q", [spell(each) for each in value], X, Y) == role
+
+
+def test_a_code_is_the_same_category_with_a_decimal_point():
+    encoder = FeatureEncoder().fit(pd.DataFrame({"ward": ["4", "C", "7.0", "7"], "age": 1}))
+    found = encoder.transform(pd.DataFrame({"ward": ["4.0", "7", "7.00", "4.5"], "age": 1}))
+    assert found[:, 1:].tolist() == [[1, 0, 0], [0, 1, 0], [0, 1, 0], [0, 0, 0]]
 
 
 @given(st.integers(0, 1000), st.integers(20, 400), st.integers(1, 7))
