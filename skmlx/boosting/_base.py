@@ -1,6 +1,7 @@
 """What boosted trees and the forest share: tables with gaps and categories, seen as bins."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,8 @@ from skmlx.boosting._columns import check_table
 
 # Batches are what threads share out when predicting.
 _BATCH_ROWS = 4000
+# Gains square sums of weights in float32. Weights this large drown the penalty at any scale.
+_LARGEST_MEAN_WEIGHT, _LARGEST_CLASS_WEIGHT = 1e9, 1e6
 
 
 class TreeEnsemble(MultilabelClassifier):
@@ -67,6 +70,14 @@ def rng_of(random_state: Seed) -> np.random.Generator:
     return make_rng(0 if random_state is None else random_state)
 
 
+def in_range(data: TrainingSet) -> TrainingSet:
+    """Scale tiny weights up to numbers of rows, and huge ones down to what float32 can square."""
+    if data.weight is None:
+        return data
+    weight = as_row_counts(data.weight)
+    return replace(data, weight=weight / max(1, (weight / _LARGEST_MEAN_WEIGHT).mean()))
+
+
 def split_weights(
     class_weight: Any, data: TrainingSet, balanced_in: TrainingSet
 ) -> tuple[np.ndarray | None, np.ndarray]:
@@ -75,8 +86,10 @@ def split_weights(
     Among three or more classes, the weight of its class goes into the weight of a row.
     """
     by_class = class_weights(class_weight, balanced_in.labels, balanced_in.weight)
-    weight = None if data.weight is None else as_row_counts(data.weight)
-    if data.labels.space.exclusive and class_weight is not None:
+    is_exclusive, weight = data.labels.space.exclusive, in_range(data).weight
+    if (largest := (by_class[0] if is_exclusive else by_class).max()) > 0:
+        by_class = by_class / (largest / np.clip(largest, 1, _LARGEST_CLASS_WEIGHT))
+    if is_exclusive and class_weight is not None:
         of_class = data.labels.on @ by_class[0]
         return (of_class if weight is None else weight * of_class), np.ones_like(by_class)
     return weight, by_class

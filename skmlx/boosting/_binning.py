@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
-from itertools import compress
 from typing import Any, Self
 
 import numpy as np
@@ -13,7 +12,7 @@ from skmlx._data.features import CSR, Matrix, is_sparse
 from skmlx._runtime.jit import bare_kernel, routine
 from skmlx._runtime.memory import BATCH_CELLS
 from skmlx._runtime.parallel import run_tasks
-from skmlx.boosting._columns import Categories, as_numbers, find_categories
+from skmlx.boosting._columns import Columns
 from skmlx.boosting._quantiles import find_edges
 
 GAP = 0
@@ -28,17 +27,17 @@ _SPARSE_SHARE = 0.15
 class Binning:
     """A value's bin is 1 + the number of its feature's edges below it; `starts` divides `edges`."""
 
-    categories: Categories
+    columns: Columns
     edges: np.ndarray
     starts: np.ndarray
 
     def __len__(self) -> int:
-        return len(self.categories)
+        return len(self.columns.sources)
 
     def select(self, is_kept: np.ndarray) -> "Binning":
         n_edges = np.diff(self.starts)
         return Binning(
-            list(compress(self.categories, is_kept)),
+            self.columns.select(is_kept),
             self.edges[is_kept.repeat(n_edges)],
             np.concatenate([[0], np.cumsum(n_edges[is_kept])]),
         )
@@ -74,7 +73,7 @@ class Binning:
 
     def batches(self, table: Any) -> Iterator[np.ndarray]:
         """The bins of a checked table, (n_features, n_rows), a few megabytes at a time."""
-        X, step = as_numbers(table, self.categories), max(1, BATCH_CELLS // len(self))
+        X, step = self.columns.as_numbers(table), max(1, BATCH_CELLS // len(self))
         for first in range(0, X.shape[0], step):
             yield self.codes(X if X.shape[0] <= step else X[first : first + step]).T
 
@@ -85,6 +84,7 @@ class Binning:
         return bins
 
     def check_state(self) -> None:
+        self.columns.check_state()
         starts, edges = self.starts, self.edges
         is_sound = (
             (starts.dtype, edges.dtype) == (np.int64, np.float64)
@@ -109,8 +109,8 @@ class Binned:
         cls, table: Any, max_bins: int, categorical_features: Any = None, n_jobs: int | None = 1
     ) -> Self:
         """Find the bins of a checked table. The result is the same whether or not it is sparse."""
-        categories = find_categories(table, categorical_features)
-        X = as_numbers(table, categories)
+        columns = Columns.of(table, categorical_features)
+        X = columns.as_numbers(table)
         n_rows, n_features = X.shape
         rows = np.random.default_rng(0).choice(n_rows, min(n_rows, _QUANTILE_ROWS), replace=False)
         sample: Any = X if len(rows) == n_rows else X[np.sort(rows)]
@@ -118,7 +118,7 @@ class Binned:
         is_mostly_zero = n_filled < _SPARSE_SHARE * len(rows) * n_features
         if is_mostly_zero:
             X = sample = sparse.csr_array(X)
-        binning = Binning(categories, *find_edges(sample, categories, max_bins))
+        binning = Binning(columns, *find_edges(sample, columns.categories, max_bins))
         return cls(binning, binning.sparse_codes(X) if is_mostly_zero else binning.codes(X, n_jobs))
 
     @property
@@ -153,7 +153,7 @@ class Binned:
         """Append the columns of a checked table, which have their own `binning`."""
         ours = self.binning
         both = Binning(
-            ours.categories + binning.categories,
+            ours.columns.followed_by(binning.columns),
             np.concatenate([ours.edges, binning.edges]),
             np.concatenate([ours.starts[:-1], ours.starts[-1] + binning.starts]),
         )
@@ -161,7 +161,7 @@ class Binned:
         return Binned(both, stack([self.codes, self._in_our_layout(binning, table)]))
 
     def _in_our_layout(self, binning: Binning, table: Any) -> Any:
-        X = as_numbers(table, binning.categories)
+        X = binning.columns.as_numbers(table)
         return binning.sparse_codes(X) if is_sparse(self.codes) else binning.codes(X)
 
 

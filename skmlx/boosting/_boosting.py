@@ -74,10 +74,13 @@ class Block:
             self.n_train = n_rows
 
     def _has_stalled(self, settings: Settings) -> bool:
+        _, weight = self.validation[-1]
+        if weight == 0:  # no validation row is annotated for these labels
+            return len(self.steps) >= settings.fixed_iter
         if settings.patience is None or len(self.validation) <= settings.patience:
             return False
-        (earlier, weight), *recent = self.validation[-settings.patience - 1 :]
-        return weight > 0 and min(recent)[0] >= earlier * (1 - settings.tol)
+        (earlier, _), *recent = self.validation[-settings.patience - 1 :]
+        return min(recent)[0] >= earlier * (1 - settings.tol)
 
 
 class Workspace:

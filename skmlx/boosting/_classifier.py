@@ -59,13 +59,14 @@ class BoostedTreesClassifier(TreeEnsemble, JointLearner, AdditiveModel):
         labels. More blocks are slower, and better where labels follow different rules.
     categorical_features : "from_dtype", list or boolean mask, default="from_dtype"
         Positions or names of numeric columns that hold categories. A frame's strings and
-        categorical columns always do.
+        categorical columns always do, but strings that look like text or hardly repeat are
+        refused unless they are listed.
     early_stopping : bool or "auto", default="auto"
         Whether a block stops when its validation loss stalls. "auto" means yes for more than
         2,000 rows, or given ``X_val``.
     validation_fraction : float, default=0.1
-        Share of the rows to hold out, by labels and groups, if no ``X_val`` is given. A few last
-        rounds then learn from these rows too.
+        Share of the rows to hold out, by labels, groups and copies, if no ``X_val`` is given. A
+        few last rounds then learn from these rows too.
     n_iter_no_change : int or "auto", default="auto"
         The loss has stalled when so many rounds have not lowered it by `tol`. "auto" is 2 over
         the learning rate, and at least 10.
@@ -157,7 +158,8 @@ class BoostedTreesClassifier(TreeEnsemble, JointLearner, AdditiveModel):
 
     @property
     def feature_importances_(self) -> np.ndarray:
-        return importances(self.sum_.trees.nodes, self.sum_.gains, len(self.binning_))
+        shares = importances(self.sum_.trees.nodes, self.sum_.gains, len(self.binning_))
+        return self.binning_.columns.by_column(shares)
 
     def share(self, data: TrainingSet) -> TrainingSet:
         """Bin the features, unless that has been done."""
@@ -168,21 +170,23 @@ class BoostedTreesClassifier(TreeEnsemble, JointLearner, AdditiveModel):
     def fit_columns(self, data: TrainingSet, links: Links | None = None) -> None:
         self._remember_labels(data.labels.independent().space)
         self._learn(data, links)
-        self.n_features_in_ = len(self.binning_) - (0 if links is None else len(links.sources))
+        n_links = 0 if links is None else len(links.sources)
+        self.n_features_in_ = self.binning_.columns.n_columns - n_links
 
     def column_model(self, column: int, visible: np.ndarray) -> Self:
         is_seen = np.ones(len(self.binning_), bool)
-        is_seen[self.n_features_in_ :] = visible
+        is_seen[self.binning_.columns.sources >= self.n_features_in_] = visible
         single = copy(self)
         single._remember_labels(LabelSpace(np.array([0, 1]), "classes"))
         single.binning_ = self.binning_.select(is_seen)
         single.sum_ = self.sum_.column(column, np.cumsum(is_seen) - 1)
-        single.n_features_in_ = len(single.binning_)
+        single.n_features_in_ = single.binning_.columns.n_columns
         return single
 
     def contributions(self, X: Features, column: int) -> tuple[np.ndarray, float]:
         [columns] = self.binning_.batches(self._check_prediction_data(X))
-        return self.sum_.contributions(columns[:, 0], column)
+        parts, rest = self.sum_.contributions(columns[:, 0], column)
+        return self.binning_.columns.by_column(parts), rest
 
     def warm_up(self) -> None:
         type(self)(max_iter=1).fit(np.eye(2), np.eye(2)).predict(np.eye(2))

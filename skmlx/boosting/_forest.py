@@ -133,7 +133,9 @@ class RandomizedForestClassifier(TreeEnsemble):
         self.binning_ = binned.binning
         self.votes_ = Votes(trees, leaves, targets, prior, PRIOR_SHARE)
         gains = np.concatenate([tree.gains for tree in grown])
-        self.feature_importances_ = importances(trees.nodes, gains, binned.shape[1])
+        self.feature_importances_ = binned.binning.columns.by_column(
+            importances(trees.nodes, gains, binned.shape[1])
+        )
 
     def _most_leaves(self, n_rows: int) -> float:
         return min(n_rows / self.min_samples_leaf, 2.0 ** min(self.max_depth or 64, 64))

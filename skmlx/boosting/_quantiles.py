@@ -9,6 +9,10 @@ from skmlx._data.features import is_sparse
 from skmlx._runtime.jit import bare_kernel, routine
 from skmlx.boosting._columns import Categories
 
+# Just past the middle between two values. Round numbers often lie in the very middle, where their
+# float32 and float64 forms would fall on different sides.
+_EDGE_AT = 0.5 + 2**-7
+
 
 def _sorted_columns(X: Any) -> tuple[np.ndarray, np.ndarray]:
     """The stored values of all columns, each sorted, end to end; and where each column starts."""
@@ -101,7 +105,8 @@ def _cut(distinct: np.ndarray, counts: np.ndarray, max_bins: int, edges: np.ndar
         bins_left = n_bins - n_edges
         is_full = in_bin * bins_left >= remaining or counts[at + 1] >= cap
         if bins_left > 1 and (is_full or len(distinct) - at <= bins_left):
-            middle = distinct[at] / 2 + distinct[at + 1] / 2
-            edges[n_edges] = middle if middle < distinct[at + 1] else distinct[at]
+            low, high = distinct[at], distinct[at + 1]
+            edge = (1 - _EDGE_AT) * low + _EDGE_AT * high
+            edges[n_edges] = edge if low <= edge < high else low
             n_edges, remaining, in_bin = n_edges + 1, remaining - in_bin, 0
     return n_edges

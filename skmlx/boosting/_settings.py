@@ -90,6 +90,7 @@ class Settings:
 
     learning_rate: float
     max_iter: int
+    fixed_iter: int  # the rounds of a block that has nothing to stop on
     max_leaves: int
     free_leaves: int
     max_depth: int
@@ -123,15 +124,14 @@ class Settings:
         else:
             patience = _integer(model, "n_iter_no_change", n_rows, 1)
         if is_auto(model.max_iter):
-            total_step = (
-                _MOST_TOTAL_STEP if stops else _FIXED_TOTAL_STEP * max(1, n_rows / _ROWS[1]) ** 0.2
-            )
-            max_iter = ceil(total_step / learning_rate)
+            fixed_iter = ceil(_FIXED_TOTAL_STEP * max(1, n_rows / _ROWS[1]) ** 0.2 / learning_rate)
+            max_iter = ceil(_MOST_TOTAL_STEP / learning_rate) if stops else fixed_iter
         else:
-            max_iter = _integer(model, "max_iter", n_rows, 1)
+            max_iter = fixed_iter = _integer(model, "max_iter", n_rows, 1)
         return cls(
             learning_rate=learning_rate,
             max_iter=max_iter,
+            fixed_iter=fixed_iter,
             max_leaves=max_leaves,
             free_leaves=_FREE_LEAVES if is_auto(model.max_leaf_nodes) else max_leaves,
             max_depth=n_rows if model.max_depth is None else _integer(model, "max_depth", 0, 1),

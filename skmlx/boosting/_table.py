@@ -34,7 +34,7 @@ class Table(NamedTuple):
     def of(cls, binned: Binned) -> "Table":
         binning, codes = binned.binning, binned.codes
         first_slot = binning.starts + 2 * np.arange(len(binning) + 1)
-        is_categorical = np.array([names is not None for names in binning.categories])
+        is_categorical = np.array([names is not None for names in binning.columns.categories])
         feature_of_slot = np.arange(len(binning)).repeat(np.diff(first_slot))
         features = first_slot, is_categorical, binning.zero_bins, feature_of_slot
         if not is_sparse(codes):

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,14 +11,14 @@ from rich.console import Console
 from rich.progress import Progress
 from scipy import sparse
 
-from skmlx._data.features import count_rows
+from skmlx._data.features import count_rows, is_sparse
 from skmlx._data.labels import Labels, read_labels
 from skmlx._data.training import TrainingSet
 from skmlx._estimator import Links
 from skmlx._kernels.lanes import WIDTH
 from skmlx._runtime.checks import check_sample_weight
 from skmlx._runtime.memory import check_memory
-from skmlx.boosting._base import rng_of, split_weights
+from skmlx.boosting._base import in_range, rng_of, split_weights
 from skmlx.boosting._binning import Binned, Binning
 from skmlx.boosting._blocks import block_cells, like_labels, prior_margins, width_of
 from skmlx.boosting._boosting import Block, boost, history
@@ -26,7 +27,7 @@ from skmlx.boosting._model import TreeSum
 from skmlx.boosting._settings import Settings, block_count, stops_early
 from skmlx.boosting._table import Table
 from skmlx.boosting._trees import FEATURE
-from skmlx.model_selection import train_test_split
+from skmlx.model_selection import fold_groups, train_test_split
 
 # A link is off, on, or not annotated.
 _LINK_BINS = 8
@@ -37,12 +38,14 @@ def train(
 ) -> tuple[Binning, TreeSum, dict[str, list[float]]]:
     """Return the bins, the trees and the losses after each round."""
     rng, n_features = rng_of(model.random_state), binned.shape[1]
-    given = _given_validation(data, binned)
+    given, unlinked = _given_validation(data, binned), binned
     if links is not None:
         binned, given = _with_links(binned, given, links)
     labels = data.labels if softmax or data.labels.space.binary else data.labels.independent()
     own: TrainingSet[Any] = TrainingSet(binned, labels, data.weight, data.groups).counted()
     is_split = given is None and stops_early(model, len(own), False) and _can_split(own)
+    if is_split:
+        own = replace(own, groups=_groups_and_copies(data, unlinked))
     shape = len(own), n_features, labels.shape[1]
     settings = Settings.of(model, shape, is_split, given is not None)
 
@@ -51,7 +54,7 @@ def train(
         own, n_train = own.take(np.concatenate([training, validation])), len(training)
     else:
         own, n_train = own.take(rng.permutation(len(own))), len(own)
-    rows = own if given is None else _joined(own, given)
+    rows = own if given is None else _joined(in_range(own), in_range(given))
     weight, class_weights = split_weights(model.class_weight, rows, own)
     on, off = own.labels.counts(None if weight is None else weight[: len(own)]) * class_weights
     baseline = prior_margins(on, off, softmax)
@@ -106,6 +109,15 @@ def _with_links(
 
 def _can_split(rows: TrainingSet) -> bool:
     return len(rows) > 1 and (rows.groups is None or np.ptp(rows.groups) > 0)
+
+
+def _groups_and_copies(data: TrainingSet, binned: Binned) -> np.ndarray | None:
+    """Number the rows with weight that must stay together, or stopping would reward memorising."""
+    # As numbers in the layout of the bins, rows compare fast, and alike in every form of table.
+    X = binned.binning.columns.as_numbers(check_table(data.X))
+    if is_sparse(binned.codes):
+        X = sparse.csr_array(X)
+    return fold_groups(TrainingSet(X, data.labels, data.weight, data.groups).counted())
 
 
 def _split(rows: TrainingSet, share: float, rng: np.random.Generator) -> list[np.ndarray]:

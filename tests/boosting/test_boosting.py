@@ -102,6 +102,38 @@ def test_class_weights_equal_the_weights_of_cells(trees, rules, form):
     assert_allclose(by_class.predict_proba(X), by_cell.predict_proba(X), atol=1e-3)
 
 
+@pytest.mark.parametrize("scale", [1e-9, 1e30, 1e300])
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_weights_of_any_scale_give_a_working_model(trees, rules, scale, n_classes):
+    X, Y = rules(300, noise=0)
+    y = Y[:, : n_classes - 1].sum(axis=1)
+    assert trees().fit(X, y, sample_weight=np.full(300, scale)).score(X, y) > 0.95
+    by_class = dict.fromkeys(range(n_classes), scale)
+    assert trees(class_weight=by_class).fit(X, y).score(X, y) > 0.95
+
+
+def test_validation_rows_do_not_rescale_the_training_weights(rules):
+    X, Y = rules()
+    model, weight = BoostedTreesClassifier(max_iter=10), np.full(600, 1e-4)
+    alone = model.fit(X, Y, sample_weight=weight).decision_function(X)
+    model.fit(X, Y, sample_weight=weight, X_val=X, y_val=Y)
+    assert_allclose(model.decision_function(X), alone, atol=1e-5)
+
+
+def test_labels_without_annotated_validation_rows_get_the_fixed_rounds(rules):
+    X, Y = rules()
+    model = BoostedTreesClassifier().fit(X, Y, X_val=X, y_val=np.full(Y.shape, np.nan))
+    assert model.n_iter_ == BoostedTreesClassifier().fit(X, Y).n_iter_
+
+
+@pytest.mark.parametrize("form", [np.asarray, pd.DataFrame])
+def test_copies_of_rows_do_not_flatter_the_validation_loss(form):
+    rng = np.random.default_rng(0)
+    X, coin = rng.normal(size=(800, 8)), rng.integers(2, size=800)
+    model = BoostedTreesClassifier().fit(form(np.tile(X, (4, 1))), np.tile(coin, 4))
+    assert min(model.history_["val_loss"]) > 0.95 * np.log(2)
+
+
 def test_a_class_without_weight_is_never_predicted(trees, rules):
     X, Y = rules()
     model = trees(class_weight={2: 0}).fit(X, Y[:, 0] + Y[:, 1])

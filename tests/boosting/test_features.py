@@ -80,6 +80,125 @@ def test_the_commonest_of_very_many_categories_are_told_apart(trees):
     assert trees().fit(X, y).score(X, y) > 0.99
 
 
+@pytest.fixture(scope="module")
+def villages():
+    """Seven hundred villages, more than one byte can number, and a column of noise."""
+    rng = np.random.default_rng(0)
+    village = rng.integers(700, size=9000)
+    X = pd.DataFrame({"village": village.astype(str), "noise": rng.integers(2, size=9000)})
+    return X, (rng.random((700, 2)) < 0.5)[village].astype(int)
+
+
+def test_categories_beyond_the_first_255_are_learnt(trees, villages, tmp_path):
+    X, Y = villages
+    model = trees().fit(X[:8000], Y[:8000])
+    skmlx.save(model, tmp_path / "model.skmlx")
+    model = skmlx.load(tmp_path / "model.skmlx")
+    assert model.score(X[8000:], Y[8000:]) > 0.95
+    assert model.feature_importances_.shape == (2,)
+    assert model.feature_importances_[0] > 0.8
+    singly = np.vstack([model.predict_proba(X[at : at + 1]) for at in range(20)])
+    assert_allclose(singly, model.predict_proba(X[:20]), atol=1e-6)
+
+
+def test_a_column_of_many_categories_is_one_feature_to_chains_and_explanations(villages):
+    X, Y = villages
+    base = BoostedTreesClassifier(max_iter=60)
+    assert skmlx.ClassifierChain(base).fit(X, Y).score(X, Y) > 0.9
+    table = skmlx.explain(base.fit(X, Y[:, 0]), X[:1], n_features=None)
+    assert set(table.feature) <= {"village", "noise", "(baseline)"}
+    assert table.contribution.abs().idxmax() == table.index[table.feature == "village"][0]
+    assert abs(table.contribution.sum()) == pytest.approx(
+        abs(base.decision_function(X[:1])[0]), 1e-4
+    )
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        [f"parcel {at} came two days late" for at in range(6)],
+        [f"parcel {at % 60} came two days late" for at in range(300)],
+        [f"id{at}" for at in range(100)],
+        ["?", *np.linspace(0, 1, 99).astype(str)],
+        pd.date_range("2020-01-01", periods=100).astype(str),
+    ],
+)
+def test_strings_that_are_no_categories_are_refused_unless_declared(trees, cells):
+    X, y = pd.DataFrame({"note": cells}), np.arange(len(cells)) % 2
+    with pytest.raises(ValueError, match=r"'note'.*FeatureEncoder.*categorical_features"):
+        trees().fit(X, y)
+    declared = trees(categorical_features=["note"]).fit(X, y).predict_proba(X)
+    assert_array_equal(trees().fit(X.astype("category"), y).predict_proba(X), declared)
+
+
+CODES = np.arange(60) % 3
+DAYS = pd.Timestamp("2020-01-01") + pd.to_timedelta(CODES, "D")
+
+
+@pytest.mark.parametrize("n_rows", [1, 60])
+@pytest.mark.parametrize(
+    ("fitted", "given"),
+    [
+        (np.array(["a", "b", "c"])[CODES], CODES),
+        (pd.Categorical.from_codes(CODES, ["00", "01", "02"]), CODES),
+        (pd.Categorical(CODES), np.array(["a", "b", "c"])[CODES]),
+        (DAYS.astype(str), DAYS),
+        (DAYS, DAYS.astype("int64")),
+        (CODES, DAYS),
+        (DAYS - DAYS[0], DAYS),
+    ],
+)
+def test_a_column_that_changed_its_type_is_refused(trees, fitted, given, n_rows):
+    model = trees().fit(pd.DataFrame({"x": fitted}), CODES)
+    with pytest.raises(ValueError, match=r"column 'x'.*same type"):
+        model.predict(pd.DataFrame({"x": given})[:n_rows])
+
+
+@pytest.mark.parametrize(
+    ("fitted", "given"),
+    [
+        (pd.Categorical(CODES == 1), (CODES == 1).astype(int)),
+        (pd.Categorical(CODES / 10), (CODES / 10).astype(np.float32)),
+        (CODES.astype(str), CODES),
+        (DAYS.to_period("D"), DAYS),
+        (DAYS, DAYS.date),
+        (DAYS, pd.Categorical(DAYS)),
+    ],
+)
+def test_the_same_values_in_another_type_are_recognised(trees, fitted, given):
+    model = trees().fit(pd.DataFrame({"x": fitted}), CODES == 1)
+    assert_array_equal(model.predict(pd.DataFrame({"x": given})), CODES == 1)
+    assert model.predict(pd.DataFrame({"x": [None, None]})).shape == (2,)
+
+
+@pytest.mark.parametrize(
+    "values", [[-1.7e308, -1.5e308, 1.7e308], [0, 5e-324, 1e-323], [-np.inf, 0, np.inf]]
+)
+def test_extreme_values_are_told_apart(trees, values):
+    X = np.array(values)[CODES, None]
+    assert_array_equal(trees().fit(X, CODES).predict(X), CODES)
+
+
+def test_a_value_midway_between_two_goes_one_way_in_either_precision(trees):
+    tenths, between = np.arange(300) % 30, np.arange(0.05, 3, 0.1).round(2)[:, None]
+    model = trees().fit(tenths[:, None] / 10, tenths % 2)
+    assert_array_equal(model.predict(between.astype(np.float32)), model.predict(between))
+
+
+def test_masked_cells_are_gaps(trees, rules):
+    X, Y = rules(200)
+    masked = np.ma.array(X, mask=X > 1)
+    expected = trees().fit(masked.filled(np.nan), Y).predict_proba(masked.filled(np.nan))
+    assert_array_equal(trees().fit(masked, Y).predict_proba(masked), expected)
+
+
+def test_features_that_do_not_follow_the_columns_are_found(trees, shops):
+    model = trees().fit(*shops)
+    model.binning_.columns.sources[1] = 5
+    with pytest.raises(ValueError, match="do not fit the columns"):
+        model.check_state()
+
+
 def test_one_row_of_a_frame_is_predicted_as_in_a_batch(trees, shops):
     X, Y = shops
     X = X.assign(
