@@ -53,6 +53,8 @@ _MAX_SHARE = 0.6
 _ROWS_FOR_ALL_LANDMARKS, _FEWEST_LANDMARKS = 10_000, 500
 # Among more sparse features, as in text, each tells too little for a split.
 _FEATURES_FOR_TREES = 5000
+# From here on, the defaults of boosted trees give up some precision for speed.
+_ROWS_FOR_FINER_TREES = 20_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -247,6 +249,9 @@ class Portfolio:
         # A margin for each cell, and a histogram for each leaf; neither outlasts the fit.
         size = max(n_cells, 500 * min(X.size, 32 * n_features)) / 4
         model = BoostedTreesClassifier(n_jobs=self.n_jobs, random_state=self.seed)
+        if not is_sparse(X) and len(X) > _ROWS_FOR_FINER_TREES:
+            model.set_params(learning_rate=0.15, max_bins=128)
+            seconds *= 1.7
         return Candidate("boosted trees", model, seconds, size, is_essential=not is_sparse(X))
 
     def _forest(self) -> Candidate:
