@@ -17,6 +17,7 @@ from skmlx._estimator import (
     layers,
     prepare_for,
     score_method,
+    share_for,
 )
 from skmlx._meta import (
     MetaEstimator,
@@ -165,6 +166,7 @@ class HeldOutDecider(Decider):
             self.fitted_ = FittedModel.fit(base, data)
         else:
             folds = make_folds(self.cv, data, rng)
+            data = share_for(base, data)
             kept = data if refit else data.take(max((train for train, _ in folds), key=len))
             # With the same derived parameters, the folds score on the final model's scale.
             prepare_for(base, kept)

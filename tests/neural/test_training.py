@@ -162,10 +162,12 @@ def test_rows_are_set_aside_only_when_they_can_be_spared(data):
 
 @pytest.mark.parametrize("routing", [False, True])
 def test_the_validation_split_keeps_groups_whole(routing):
-    # The rows of a group are copies, and the labels are noise: only a leak can beat guessing.
+    # The rows of a group are alike, and the labels are noise: only a leak can beat guessing.
     rng, groups = np.random.default_rng(0), np.repeat(np.arange(60), 5)
     X, Y = rng.normal(size=(60, 30))[groups], (rng.random((60, 4)) < 0.5)[groups]
     model = small(hidden_layer_sizes=(64,), epochs=10, learning_rate=0.02)
+    assert min(model.fit(X, Y).history_["val_loss"]) > 0.6  # exact copies need no groups
+    X = X + rng.normal(scale=1e-3, size=X.shape)
     assert min(model.fit(X, Y).history_["val_loss"]) < 0.2
     name = "groups" if routing else "neuralclassifier__groups"
     with config_context(enable_metadata_routing=routing):
