@@ -5,7 +5,7 @@ from skmlx.preprocessing._encoder import FeatureEncoder
 from skmlx.preprocessing._frames import as_table
 from skmlx.preprocessing._kernel_map import KernelMap
 from skmlx.preprocessing._roles import ColumnRole, column_roles, row_groups
-from skmlx.preprocessing._scaling import Scaling, scale_rows
+from skmlx.preprocessing._scaling import Scaling
 from skmlx.preprocessing._selection import chi2
 from skmlx.preprocessing._table import TableEncoder, is_table
 from skmlx.preprocessing._tags import MAX_DENSE_CELLS, encode_labels
