@@ -172,9 +172,12 @@ class Portfolio:
             yield self._boosted_trees()
         yield from self._variants()
         yield plain.candidate("linear, balanced", plain.solver(1, "balanced"), 2 * n_labels)
-        if X.shape[1] >= 500 and X.data.min(initial=0) >= 0:
+        can_select = X.shape[1] >= 500 and X.data.min(initial=0) >= 0
+        if can_select:
             model = make_pipeline(SelectKBest(chi2, k=X.shape[1] // 10), plain.solver(2))
             yield plain.candidate("linear, best tenth of the features", model, n_labels)
+            if not suits_trees:
+                yield self._trees_on_the_best_features()
         present = Design(Binarizer().fit_transform(X), centre=True)
         C = automatic_C(present, self.labels, hinge=False)
         presence = _View(
@@ -187,7 +190,7 @@ class Portfolio:
         yield self._neighbors()
         yield from self._chains()
         yield from self._powerset(plain, 2)
-        if not suits_trees:
+        if not suits_trees and not can_select:
             yield self._boosted_trees()
 
     @cached_property
@@ -253,6 +256,13 @@ class Portfolio:
             model.set_params(learning_rate=0.15, max_bins=128)
             seconds *= 1.7
         return Candidate("boosted trees", model, seconds, size, is_essential=not is_sparse(X))
+
+    def _trees_on_the_best_features(self) -> Candidate:
+        trees = BoostedTreesClassifier(n_jobs=self.n_jobs, random_state=self.seed)
+        model = make_pipeline(SelectKBest(chi2, k=_FEATURES_FOR_TREES // 5), trees)
+        n_cells = self.X.shape[0] * self.labels.shape[1]
+        seconds = 2e-7 * n_cells + 2e-7 * self.X.size
+        return Candidate("boosted trees, best features", model, seconds, n_cells / 4)
 
     def _forest(self) -> Candidate:
         (n_rows, n_features), n_trees = self._tree_input.shape, self.effort.n_trees

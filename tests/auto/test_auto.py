@@ -12,7 +12,9 @@ import skmlx
 from skmlx import AutoClassifier, LabelTreeClassifier, LinearClassifier, metrics
 from skmlx._data.labels import read_labels
 from skmlx.auto._blending import Trial, blend_weights
+from skmlx.auto._decisions import best_rule
 from skmlx.datasets import make_multilabel
+from skmlx.decision import HeldOut
 from skmlx.model_selection import time_ordered_folds
 from tests.estimators import learnable
 
@@ -252,3 +254,14 @@ def test_categorical_classes_and_pandas_output_pass_through_the_parts():
     with config_context(transform_output="pandas"):
         assert AutoClassifier(random_state=0).fit(texts, y).score(texts, y) == 1
         assert AutoClassifier(random_state=0).fit(X[:20], y).predict(X[:2]).shape == (2,)
+
+
+def test_the_threshold_for_micro_f1_is_half_the_best_score_unless_that_is_clearly_worse():
+    rng = np.random.default_rng(0)
+    proba = rng.beta(1, 3, (500, 4))
+    truth, f1 = rng.random(proba.shape) < proba, metrics.parse_scoring("f1_micro")
+    best = max(f1_score(truth, proba >= cut, average="micro") for cut in np.linspace(0.1, 0.5, 81))
+    calibrated = best_rule(HeldOut(proba, read_labels(truth), None), f1, None)
+    assert_allclose(calibrated.values, best / 2, atol=0.003)
+    timid = best_rule(HeldOut(proba / 10, read_labels(truth), None), f1, None)
+    assert f1_score(truth, proba / 10 > timid.values, average="micro") > best - 1e-9

@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
+from scipy import sparse
 from sklearn.base import clone
 from sklearn.metrics import average_precision_score
 
@@ -108,6 +109,15 @@ def test_a_table_beyond_the_budget_keeps_its_boosted_trees():
     effort = EFFORTS["normal"]._replace(dense_seconds=1e-9)
     chosen = Portfolio(rng.normal(size=(500, 5)), None, labels, effort, 0).choose(n_fits=5)
     assert [type(each.model) for each in chosen[1:]] == [BoostedTreesClassifier]
+
+
+def test_among_very_many_words_trees_find_those_that_matter_together():
+    rng = np.random.default_rng(0)
+    pair = rng.random((900, 2)) < 0.3
+    words = sparse.hstack([pair, sparse.random(900, 6000, 0.002, random_state=0) > 0], "csr", float)
+    truth = np.column_stack([pair[:, 0] ^ pair[:, 1], pair[:, 0]])
+    board = AutoClassifier(random_state=0).fit(words, truth).leaderboard_.set_index("model")
+    assert board["score"]["boosted trees, best features"] > 0.95
 
 
 def test_unknown_labels_are_left_out_by_the_trees():
