@@ -24,7 +24,7 @@ from skmlx.auto._decisions import as_classifier, untuned_rule
 from skmlx.auto._estimate import Estimate, estimate, no_estimate
 from skmlx.auto._portfolio import EFFORTS, Portfolio, needs_tree
 from skmlx.auto._search import Search, search_folds
-from skmlx.auto._table import Table, as_table, needs_table
+from skmlx.auto._table import Table, encode_as_table, needs_table
 from skmlx.base import MultilabelClassifier
 from skmlx.metrics import Metric, parse_scoring
 from skmlx.model_selection import RelatedRows
@@ -155,7 +155,7 @@ class AutoClassifier(MultilabelClassifier):
             else:
                 table = None
                 if self._tries_trees(encoded) and needs_table(encoder):
-                    encoder, table, matrix = as_table(data, encoder)
+                    encoder, table, matrix = encode_as_table(data, encoder)
                     encoded = encoded.with_features(matrix)
                 model, board, result = self._search(encoded, table, metric, seed)
         self.best_estimator_ = Pipeline([("features", encoder), ("model", model)])

@@ -22,7 +22,7 @@ def needs_table(encoder: FeatureEncoder) -> bool:
     return is_table(encoder) and (has_categories or len(encoder.gaps_) > 0)
 
 
-def as_table(data: TrainingSet, like: FeatureEncoder) -> tuple[TableEncoder, Table, Matrix]:
+def encode_as_table(data: TrainingSet, like: FeatureEncoder) -> tuple[TableEncoder, Table, Matrix]:
     """Return the fitted first step of the pipeline, its table, and the table as a matrix."""
     first = TableEncoder(**like.get_params())
     frame = first.fit_transform(data.X, data.labels)

@@ -215,9 +215,7 @@ class FeatureEncoder(TransformerMixin, BaseEstimator):
                 raise ValueError("input_features is not equal to feature_names_in_.")
             known = input_features
         columns = self._input_names() if known is None else known
-        names = [columns[at] for at in self._at("number", "date")]
-        for at, width in zip(self._at("vector"), self.vector_widths_, strict=True):
-            names += [f"{columns[at]}[{position}]" for position in range(width)]
+        names = self._number_names(columns)
         names += [f"{names[at]} is missing" for at in self.gaps_]
         for at, cycles in zip(self._at("date"), self.cycles_, strict=True):
             names += [f"{columns[at]}: {name}" for cycle in cycles for name in cycle.names()]
@@ -230,6 +228,12 @@ class FeatureEncoder(TransformerMixin, BaseEstimator):
             prefix = "" if known is None and len(columns) == 1 else f"{columns[at]}: "
             names += [prefix + name for name in encoder.names()]
         return np.array(names, dtype=object)
+
+    def _number_names(self, columns: Any) -> list[str]:
+        names = [columns[at] for at in self._at("number", "date")]
+        for at, width in zip(self._at("vector"), self.vector_widths_, strict=True):
+            names += [f"{columns[at]}[{position}]" for position in range(width)]
+        return names
 
     def _at(self, *kinds: str) -> np.ndarray:
         found = [self.columns_[kind] for kind in kinds if kind in self.columns_]

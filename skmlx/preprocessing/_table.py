@@ -42,15 +42,9 @@ class TableEncoder(FeatureEncoder):
             names += [f"{columns[at]}: {cycle.unit}" for cycle in cycles]
         return np.array(names + [columns[at] for at in self._at("category")], dtype=object)
 
-    def _number_names(self, columns: Any) -> list[str]:
-        names = [columns[at] for at in self._at("number", "date")]
-        for at, width in zip(self._at("vector"), self.vector_widths_, strict=True):
-            names += [f"{columns[at]}[{position}]" for position in range(width)]
-        return names
-
-    def _join(self, X: Any, numbers: np.ndarray, *others: Any) -> Any:
+    def _join(self, X: Any, numbers: np.ndarray, bag: Any, texts: list[Any]) -> Any:
         if not is_table(self):
-            return super()._join(X, numbers, *others)
+            return super()._join(X, numbers, bag, texts)
         categorical = []
         for seconds, cycles in zip(self._dates(numbers), self.cycles_, strict=True):
             categorical += [_categorical(c.encode(seconds) == 1, c.values) for c in cycles]
