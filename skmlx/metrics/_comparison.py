@@ -219,9 +219,10 @@ def _aligned(
     """Put all in the columns of `space`, followed by any others that are ever on."""
     if truth.space.named and not space.named and len(truth.space.names) == len(space.names):
         space = truth.space
-    if predicted is not None and not predicted.space.named:
-        predicted = predicted.align(space)[0]
-    truth = truth if truth.space.named else truth.align(space)[0]
+    if space.named:  # a matrix without names takes them by position
+        if predicted is not None and not predicted.space.named:
+            predicted = predicted.align(space)[0]
+        truth = truth if truth.space.named else truth.align(space)[0]
     truth_known, unseen = _split_off(truth, space)
     predicted_known, extra = (None, []) if predicted is None else _split_off(predicted, space)
     _report(unseen, "count as misses")

@@ -177,15 +177,15 @@ def _expected_equals(table: Table, size: np.ndarray) -> np.ndarray:
     n_rows = count_rows(table)
     n_others = np.maximum(n_rows - size, 1)
     if is_sparse(table):
-        repeated = np.flatnonzero(size > 1)
-        own = table[repeated]
-        rows = repeated[rows_of(own)]
-        n_alike = np.bincount(table.indices)[own.indices]
-        if own.data.size and (n_alike > n_rows / 2).any():
-            # A column that most rows fill tells them apart only by its values.
-            cells, kinds = pd.factorize(table.indices + 1j * np.nan_to_num(table.data))
-            n_alike = np.bincount(cells)[pd.Index(kinds).get_indexer(own.indices + 1j * own.data)]
-        shares = (n_alike - size[rows]) / n_others[rows]
+        rows, n_alike = rows_of(table), np.bincount(table.indices)[table.indices]
+        # A column that most rows fill tells them apart only by its values.
+        in_filled = n_alike > n_rows / 2
+        cells = table.indices[in_filled] + 1j * np.nan_to_num(table.data[in_filled])
+        numbers, _ = pd.factorize(cells)
+        n_alike[in_filled] = np.bincount(numbers)[numbers]
+        is_repeated = size[rows] > 1
+        rows = rows[is_repeated]
+        shares = (n_alike[is_repeated] - size[rows]) / n_others[rows]
         return n_rows * np.exp(np.bincount(rows, np.log(shares.clip(1e-300)), n_rows))
     expected = np.full(n_rows, float(n_rows))
     for column in _numbered_columns(table):

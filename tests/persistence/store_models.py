@@ -10,7 +10,7 @@ from sklearn.pipeline import make_pipeline
 
 import skmlx
 from skmlx.persistence._archive import FORMAT
-from skmlx.preprocessing import FeatureEncoder
+from skmlx.preprocessing import FeatureEncoder, KernelMap, TableEncoder
 from tests.estimators import default, takes_text
 from tests.persistence.samples import sample, store
 
@@ -40,6 +40,13 @@ def examples():
     for features in "mixed", "table", "sparse":
         model = make_pipeline(FeatureEncoder(), small(skmlx.BinaryRelevance))
         yield f"FeatureEncoder-{features}", model, features, "tags"
+    steps = TableEncoder(), FeatureEncoder(), KernelMap(n_components=8, random_state=0)
+    yield (
+        "TableEncoder-KernelMap",
+        make_pipeline(*steps, small(skmlx.LinearClassifier)),
+        "table",
+        "tags",
+    )
     isotonic = skmlx.CalibratedClassifier(method="isotonic", random_state=0)
     yield "CalibratedClassifier-isotonic", isotonic, "dense", "classes"
 

@@ -73,7 +73,9 @@ def _read_matrix(matrix: Any, names: np.ndarray | None = None, categorical: bool
         on, invalid = np.zeros(values.shape, bool), np.ones(values.shape, bool)
     else:
         on = values == 1
-        invalid = (values != 0) & ~(on | unknown)
+        invalid = (values != 0) ^ on
+        if unknown.any():
+            invalid &= ~unknown
 
     def cells(mask: np.ndarray) -> sparse.csr_array:
         if sparse.issparse(matrix):
