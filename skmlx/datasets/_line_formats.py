@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -97,8 +98,10 @@ def read_libsvm(request: Request) -> Iterator[Dataset]:
     first_index, n_rows = header.first_index, 0
     parsed = (_parse(*block, header, source) for block in blocks(rows, request.chunk_rows))
     for batch in request.batches(parsed):
-        X = sparse.vstack([features for features, _ in batch], format="csr")
-        places, tags, queries = zip(*chain.from_iterable(heads for _, heads in batch), strict=True)
+        X = sparse.vstack([block.X for block in batch], format="csr")
+        places = [line for block in batch for line in block.lines]
+        tags = [row for block in batch for row in block.tags]
+        queries = [query for block in batch for query in block.queries]
         n_rows += len(places)
         first_index = _first_index(X, first_index, header, request)
         X, names, notes = _columns(X, first_index, header, request)
@@ -161,19 +164,30 @@ def _numbered(start: int, stop: int) -> list[str]:
     return [f"feature_{index}" for index in range(start, stop)]
 
 
-def _parse(
-    lines: list[int], rows: list[str], header: _Header, source: Source
-) -> tuple[sparse.csr_matrix, list[tuple[int, list[str], str | None]]]:
-    """Return the features, under the file's own indices, and each row's line, labels and qid."""
-    heads, features = [], []
+class _Block(NamedTuple):
+    """Features under the file's own indices, and each row's line, labels and qid."""
+
+    X: sparse.csr_matrix
+    lines: list[int]
+    tags: list[list[str]]
+    queries: list[str | None]
+
+
+def _parse(lines: list[int], rows: list[str], header: _Header, source: Source) -> _Block:
+    # Rows with the same labels share one list: a list for each keeps the garbage collector busy.
+    tags_of: dict[str, list[str]] = {}
+    tags, queries, features = [], [], []
     for line, row in zip(lines, rows, strict=True):
         start = _ROW_START.match(row)
         assert start is not None  # every part of the pattern is optional
-        tags = start[1].replace(",", " ").split()
-        if len(tags) > start[1].count(",") + 1:
-            cause = f"{shown(start[1].strip())} is not a list of labels joined by commas."
-            raise source.error(cause, line)
-        heads.append((line, tags, start[2]))
+        joined = start[1]
+        if joined not in tags_of:
+            tags_of[joined] = joined.replace(",", " ").split()
+            if len(tags_of[joined]) > joined.count(",") + 1:
+                cause = f"{shown(joined.strip())} is not a list of labels joined by commas."
+                raise source.error(cause, line)
+        tags.append(tags_of[joined])
+        queries.append(start[2])
         features.append(row[start.end() :])
     first_index = header.first_index or 0
     limit = _MAX_INDEX if header.features is None else first_index + len(header.features)
@@ -181,7 +195,8 @@ def _parse(
     columns, values = entries.pairs(":", limit)
     if first_index and len(zero := np.flatnonzero(columns == 0)):
         raise values.error(zero[0], "the features of this file are numbered from 1, not 0.")
-    return sparse.csr_matrix((values.numbers(), (values.rows, columns)), (len(rows), limit)), heads
+    X = sparse.csr_matrix((values.numbers(), (values.rows, columns)), (len(rows), limit))
+    return _Block(X, lines, tags, queries)
 
 
 def _first_index(X: sparse.csr_matrix, known: int | None, header: _Header, request: Request) -> int:
@@ -228,9 +243,7 @@ def _columns(
     return X[:, list(kept.values())], list(kept), notes
 
 
-def _target(
-    tags: tuple[list[str], ...], lines: tuple[int, ...], header: _Header, request: Request
-) -> Target:
+def _target(tags: list[list[str]], lines: list[int], header: _Header, request: Request) -> Target:
     like, written = request.like, read_tags(tags)
     names = [_plain(name) for name in written.space.names]
     by_label = written.on.tocsc()
