@@ -169,7 +169,8 @@ def _opened(path: str | PathLike) -> Iterator[tuple[ZipFile, dict[str, Any]]]:
         except Exception as error:
             # A damaged archive can make skops and the stored classes fail in any way.
             raise ModelFileError(
-                f"{path} is truncated or damaged ({error}). Get a new copy.{written_by}"
+                f"{path} is truncated or damaged, or needs other library versions ({error}). "
+                f"Get a new copy, or install the versions that wrote it.{written_by}"
             ) from error
 
 
