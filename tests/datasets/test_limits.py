@@ -37,7 +37,9 @@ def test_a_file_that_expands_too_far_is_refused_before_it_is_held(write, name):
     row = b'{"x": "%s", "y": 2}\n' % (b"a" * 500) if "json" in name else b"a,1\n"
     start = b"" if "json" in name else gzip.compress(b"x,y\n")
     path = write(name, start + gzip.compress(row * (2**20 // len(row))) * 4000)
-    assert peak_megabytes(refusal(path, "expands past the limit")) < 60
+    # Holding the content up to the limit would take over 128 MiB. From Python 3.12, gzip reads so
+    # far ahead that 15 MB are parsed before the expansion shows.
+    assert peak_megabytes(refusal(path, "expands past the limit")) < 100
 
 
 def test_a_small_file_may_compress_any_amount(write):
