@@ -68,6 +68,7 @@ def column_roles(
 
     Examples
     --------
+    >>> import pandas as pd
     >>> frame = pd.DataFrame({"post_id": [7, 8, 9], "votes": [3, 0, 3]})
     >>> [(column.name, column.role) for column in column_roles(frame)]
     [('post_id', 'identifier'), ('votes', 'number')]
@@ -87,6 +88,7 @@ def row_groups(
 
     Examples
     --------
+    >>> import pandas as pd
     >>> visits = pd.DataFrame({"patient_id": [4, 4, 9, 7, 5, 6, 9], "pulse": 60.5})
     >>> row_groups(visits).tolist()
     [0, 0, 1, 2, 3, 4, 1]

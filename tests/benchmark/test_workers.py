@@ -90,10 +90,11 @@ compare({"a": Scripted("wait", sys.argv[1], at=3)}, data, timeout=600, out=sys.a
 @pytest.mark.skipif(os.name != "posix", reason="signals a process group")
 def test_ctrl_c_ends_busy_workers_quietly(tmp_path):
     program = """
-import sys
+import signal, sys
 from skmlx.benchmark import compare
 from skmlx.datasets import make_multilabel
 from tests.benchmark.models import Scripted
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
 try:
     compare({"a": Scripted("hang", sys.argv[1])}, make_multilabel(100, random_state=0), n_jobs=2)
 except KeyboardInterrupt:

@@ -61,7 +61,8 @@ def test_spans_that_repeat_the_tags_leave_a_score_of_chance(train):
     file = INPUTS / "accept_and_spans.jsonl"
     printed = train(file, "accept")
     assert re.search("spans +label copy, set aside", printed)
-    tags = pd.read_json(file, lines=True)["accept"]
+    # A task that was skipped has unknown labels, and is not scored.
+    tags = pd.read_json(file, lines=True).query("answer == 'accept'")["accept"]
     assert score(printed) == pytest.approx(chance(tags), abs=0.05)
 
 
