@@ -37,7 +37,16 @@ _NAMES = {
     "tree": ["LabelTreeClassifier"],
 }
 _HOME = {name: module for module, names in _NAMES.items() for name in names}
-_PACKAGES = ["benchmark", "datasets", "metrics", "model_selection", "plot", "preprocessing"]
+_PACKAGES = [
+    "benchmark",
+    "datasets",
+    "metrics",
+    "model_selection",
+    "plot",
+    "preprocessing",
+    "review",
+    "sampling",
+]
 
 __all__ = ["all_estimators"]
 __all__ += list(_HOME)

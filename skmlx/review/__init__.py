@@ -1,0 +1,1 @@
+"""Find the labels to correct, and the rows to label next."""

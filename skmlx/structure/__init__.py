@@ -1,0 +1,1 @@
+"""Hierarchies and exclusions among labels."""
