@@ -12,6 +12,7 @@ _NAMES = {
     "boosting": ["BoostedTreesClassifier", "RandomizedForestClassifier"],
     "decision": [
         "CalibratedClassifier",
+        "SelectiveClassifier",
         "SetDecodingClassifier",
         "ThresholdClassifier",
         "TunedThresholdClassifier",
