@@ -7,6 +7,7 @@ from typing import Any
 from skmlx import __version__
 from skmlx.cli._benchmark_options import benchmark_options, column_options
 from skmlx.cli._file_options import positive, predict_options, reading_options, saved_model_options
+from skmlx.cli._train_options import train_options
 
 
 def parser() -> ArgumentParser:
@@ -16,7 +17,7 @@ def parser() -> ArgumentParser:
     for name, summary, add_options in [
         ("benchmark", "compare strategies, and say which to use", benchmark_options),
         ("describe", "show how a file is read, and summarise its labels", _describe),
-        ("train", "find a good model, fit it and save it", _train),
+        ("train", "find a good model, fit it and save it", train_options),
         ("predict", "tag the rows of a file with a saved model", predict_options),
         ("evaluate", "score a saved model on a labelled file", _evaluate),
     ]:
@@ -31,21 +32,6 @@ def _describe(add: Any) -> None:
     add("files", nargs="+", type=Path, metavar="FILE")
     add("--top", type=positive, default=10, metavar="N", help="labels and pairs to list (10)")
     column_options(add)
-
-
-def _train(add: Any) -> None:
-    add("files", nargs="+", type=Path, metavar="FILE", help="one or more files, read as one")
-    add("--out", type=Path, required=True, metavar="MODEL", help="where to save the model")
-    add("--metric", default="f1_micro", metavar="M", help="what to be good at (default: f1_micro)")
-    add("--effort", choices=["fast", "normal", "best"], default="normal", help="how much to try")
-    strategy = "train this strategy of skmlx benchmark, such as its winner (default: auto)"
-    add("--strategy", default="auto", metavar="NAME", help=strategy)
-    add("--base", default="logistic", metavar="NAME", help="its base model, as in skmlx benchmark")
-    column_options(add)
-    add("--jobs", type=int, default=-1, metavar="N", help="cores to use (default: all)")
-    add("--seed", type=int, default=0, metavar="N", help="seed of folds and models (default: 0)")
-    add("--top", type=positive, default=15, metavar="N", help="labels to report on (15)")
-    add("--overwrite", action="store_true", help="replace MODEL if it exists")
 
 
 def _evaluate(add: Any) -> None:
