@@ -1,33 +1,88 @@
-"""The examples of the README and the manual run, and the API reference is complete."""
+"""The examples of the README and the manual run and print what the pages say.
 
+A page's `python` and `pycon` blocks run in order, in one namespace and in an empty folder. The
+`pycon` blocks are doctests. A block that cannot run here, such as one that needs a cluster, is
+marked `py`.
+"""
+
+import doctest
 import re
+from importlib.util import find_spec
 from pathlib import Path
 
 import matplotlib
 import pytest
 
 import skmlx
-from tests.estimators import HAS_TENSORFLOW
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+BLOCK = re.compile(r"^```(?P<language>python|pycon)\n(?P<code>.*?)^```", re.MULTILINE | re.DOTALL)
+USES_PRETRAINED_MODEL = r"TextEmbedder\(|pretrained="
+PRETRAINED_MODEL = "Xenova/all-MiniLM-L6-v2"
+OPTIONAL_MODULES = {
+    "tensorflow": r"Neural\w*Classifier|import keras",
+    "onnxruntime": USES_PRETRAINED_MODEL,
+    "mlflow": r"import mlflow",
+}
 
 
-def examples(page):
-    return re.findall(r"^```python\n(.*?)^```", page.read_text("utf-8"), re.M | re.S)
+def blocks(page):
+    return list(BLOCK.finditer(page.read_text("utf-8")))
 
 
-@pytest.mark.parametrize(
-    "page", [page for page in PAGES if examples(page)], ids=lambda page: page.name
-)
-def test_the_examples_of_a_page_run(page, tmp_path, monkeypatch):
-    code = "\n".join(examples(page))
-    if "Neural" in code and not HAS_TENSORFLOW:
-        pytest.skip("needs the neural extra")
+def name_of(page):
+    return page.relative_to(ROOT).as_posix()
+
+
+def skip_unless_runnable(code):
+    for module, use in OPTIONAL_MODULES.items():
+        if re.search(use, code) and not find_spec(module):
+            pytest.skip(f"needs {module}")
+    if re.search(USES_PRETRAINED_MODEL, code):
+        from huggingface_hub import try_to_load_from_cache
+
+        if not isinstance(try_to_load_from_cache(PRETRAINED_MODEL, "tokenizer.json"), str):
+            pytest.skip(f"needs {PRETRAINED_MODEL} in the Hugging Face cache")
+
+
+def run_block(block, page, namespace):
+    lines_before = block.string.count("\n", 0, block.start("code"))
+    if block["language"] == "python":
+        # The padding makes a traceback give the line of the page.
+        exec(compile("\n" * lines_before + block["code"], page, "exec"), namespace)
+        return
+    test = doctest.DocTestParser().get_doctest(
+        block["code"], namespace, page.name, str(page), lines_before
+    )
+    test.globs = namespace  # in place of the parser's copy, so that later blocks see its names
+    report = []
+    runner = doctest.DocTestRunner(
+        verbose=False, optionflags=doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
+    )
+    if runner.run(test, out=report.append, clear_globs=False).failed:
+        pytest.fail("".join(report), pytrace=False)
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)], ids=name_of)
+def test_the_examples_of_a_page_give_the_output_shown(page, tmp_path, monkeypatch):
+    skip_unless_runnable("\n".join(block["code"] for block in blocks(page)))
     matplotlib.use("Agg")
     monkeypatch.chdir(tmp_path)
-    exec(compile(code, page.name, "exec"), {"__name__": "example"})
+    namespace = {"__name__": "example"}
+    for block in blocks(page):
+        run_block(block, page, namespace)
+
+
+def test_an_example_with_the_wrong_output_fails(tmp_path):
+    page = tmp_path / "page.md"
+    page.write_text("```python\nx = 1\n```\n\n```pycon\n>>> x + 1\n3\n```\n", "utf-8")
+    namespace = {}
+    setup, example = blocks(page)
+    run_block(setup, page, namespace)
+    with pytest.raises(pytest.fail.Exception, match=r"(?s)line 6.*Got:\s+2"):
+        run_block(example, page, namespace)
 
 
 def test_every_public_name_is_in_the_reference():
-    assert set(skmlx.__all__) <= set((ROOT / "docs" / "api.rst").read_text().split())
+    assert set(skmlx.__all__) <= set((ROOT / "docs" / "api.rst").read_text("utf-8").split())
