@@ -23,3 +23,16 @@ def shared_data():
     if not folder.is_dir():
         pytest.skip("the public data sets are not in ../shared/data")
     return folder
+
+
+@pytest.fixture(scope="session")
+def pretrained_model():
+    """The name of the default text model, which is downloaded unless the hub's cache has it."""
+    from skmlx.preprocessing import TextEmbedder
+    from skmlx.pretrained import DEFAULT_MODEL
+
+    try:
+        TextEmbedder(DEFAULT_MODEL).fit()
+    except ConnectionError as error:
+        pytest.skip(f"no model hub answers: {error}")
+    return DEFAULT_MODEL

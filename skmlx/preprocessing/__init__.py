@@ -1,6 +1,7 @@
 """Turn tags, text and mixed tables into what models take."""
 
 from skmlx.preprocessing._dates import find_formats, to_seconds
+from skmlx.preprocessing._embedder import TextEmbedder, make_embedder
 from skmlx.preprocessing._encoder import FeatureEncoder
 from skmlx.preprocessing._frames import as_table
 from skmlx.preprocessing._kernel_map import KernelMap
@@ -16,6 +17,7 @@ __all__ = [
     "FeatureEncoder",
     "KernelMap",
     "TableEncoder",
+    "TextEmbedder",
     "chi2",
     "column_roles",
     "encode_labels",
