@@ -10,6 +10,8 @@ from pandas.api.types import is_list_like
 from scipy import sparse
 from sklearn.utils import check_array
 
+from skmlx._data.sparse_dense import SparseDense as SparseDense
+from skmlx._data.sparse_dense import parts_of as parts_of
 from skmlx._runtime.memory import check_memory
 
 if TYPE_CHECKING:
@@ -92,7 +94,8 @@ def mean_rows(X: Matrix, members: sparse.csr_array, weight: np.ndarray | None) -
     if weight is not None:
         shares.data = weight[shares.indices]
     shares.data /= np.maximum(shares.sum(axis=1), 1e-300)[rows_of(shares)]
-    return shares @ X
+    means = [shares @ part for part in parts_of(X)]
+    return means[0] if len(means) == 1 else SparseDense.join(means[0], means[1], np.float64)
 
 
 def append_columns(X: Features, extra: Any, names: Sequence[Any] = ()) -> Features:
@@ -102,6 +105,12 @@ def append_columns(X: Features, extra: Any, names: Sequence[Any] = ()) -> Featur
     """
     if extra.shape[1] == 0:
         return X
+    if len(parts := parts_of(X)) == 2:
+        left, right = parts
+        # Sparse columns join the dense part unless that would make it far wider.
+        if not sparse.issparse(extra) or extra.shape[1] <= 4 * right.shape[1]:
+            extra = extra.toarray() if sparse.issparse(extra) else extra
+            return SparseDense.join(left, np.hstack([right, extra], dtype=right.dtype), right.dtype)
     if is_sparse(X):
         # In the index width of X, because some models refuse 64-bit indices.
         extra = sparse.csr_matrix(extra, dtype=np.result_type(X.dtype, np.float32))
@@ -142,7 +151,7 @@ def as_csr(matrix: Any, name: str = "X") -> Any:
     """Convert a sparse matrix to CSR, after checking the indices that compiled code trusts."""
     if matrix.ndim != 2:
         raise ValueError(f"Sparse {name} must have two dimensions. Reshape your data to (n, -1).")
-    if not _is_well_formed(matrix):
+    if not _is_well_formed(parts_of(matrix)[0]):
         raise ValueError(
             f"{name} is a malformed sparse matrix: its indices do not fit its shape "
             f"{matrix.shape} or its values. Build it again from its rows, columns and values."
@@ -174,11 +183,8 @@ def _is_well_formed(matrix: Any) -> bool:
 def check_numeric(X: Features, *, allow_nd: bool = False) -> Matrix:
     """Return `X` as a finite float32 or float64 array or CSR matrix, which may share its data."""
     X = as_rows(X)
-    if isinstance(X, np.ndarray) or is_sparse(X):
-        values = X if isinstance(X, np.ndarray) else X.data
-        is_plain = type(values) is np.ndarray and values.dtype in (np.float32, np.float64)
-        if is_plain and X.ndim == 2 and 0 not in X.shape and np.isfinite(values).all():
-            return X  # check_array takes longer than predicting one row does
+    if (isinstance(X, np.ndarray) or is_sparse(X)) and _is_checked(X):
+        return X  # check_array takes longer than predicting one row does
     remedy = "Put skmlx.preprocessing.FeatureEncoder() before the model in a pipeline."
     if is_text(X):
         raise ValueError(f"X is raw text, but this model needs numbers. {remedy}")
@@ -195,6 +201,21 @@ def check_numeric(X: Features, *, allow_nd: bool = False) -> Matrix:
             ) from None
         raise
     return checked
+
+
+def _is_checked(X: Matrix) -> bool:
+    if X.ndim != 2 or 0 in X.shape:
+        return False
+    for values in stored_values(X):
+        is_plain = type(values) is np.ndarray and values.dtype in (np.float32, np.float64)
+        if not (is_plain and np.isfinite(values).all()):
+            return False
+    return True
+
+
+def stored_values(X: Matrix) -> list[np.ndarray]:
+    """The values of each part of `X`, without the zeros that a sparse part leaves out."""
+    return [part if isinstance(part, np.ndarray) else part.data for part in parts_of(X)]
 
 
 def densify(X: Any, needed_by: str) -> np.ndarray:

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from skmlx._data.features import Matrix, is_sparse
-from skmlx._runtime.jit import kernel
+from skmlx._data.features import Matrix, is_sparse, parts_of
+from skmlx._runtime.jit import bare_kernel, routine
 
 
 def affine(X: Matrix, weights: np.ndarray, intercept: np.ndarray) -> np.ndarray:
@@ -16,14 +16,18 @@ def affine(X: Matrix, weights: np.ndarray, intercept: np.ndarray) -> np.ndarray:
         return product
     if X.shape[1] != len(weights):
         raise ValueError(f"X has {X.shape[1]} features, but the model has {len(weights)}.")
-    product = np.empty((X.shape[0], weights.shape[1]))
-    product[:] = intercept
+    X, *dense = parts_of(X)
+    if dense:
+        product = affine(dense[0], weights[X.shape[1] :], intercept)
+    else:
+        product = np.empty((X.shape[0], weights.shape[1]))
+        product[:] = intercept
     values = X.data.astype(np.float64, copy=False)
     _add_product(X.indptr, X.indices, values, np.ascontiguousarray(weights), product)
     return product
 
 
-@kernel
+@bare_kernel
 def _add_product(
     starts: np.ndarray,
     columns: np.ndarray,
@@ -36,7 +40,7 @@ def _add_product(
         add_row_product(columns[start:stop], values[start:stop], weights, out[row])
 
 
-@kernel
+@routine
 def add_row_product(columns: Any, values: Any, weights: np.ndarray, out: np.ndarray) -> None:
     """``out += values @ weights[columns]``, four rows at a time to spare writes to `out`."""
     in_fours = len(values) - len(values) % 4

@@ -80,7 +80,7 @@ class _Blocks:
     @property
     def work_per_sweep(self) -> int:
         problem = self.problem
-        values = len(problem.design.rows.values) + len(self.links.values)
+        values = problem.design.rows.n_values + self.links.n_values
         return values + 16 * len(problem.labels) + problem.n_weights
 
     def run(self, task: Callable[..., Any], *shared: Any, n_jobs: int | None) -> Iterator[Any]:

@@ -16,7 +16,7 @@ import numpy as np
 from scipy import linalg, sparse
 from scipy.special import expit, logsumexp
 
-from skmlx._data.features import Matrix, is_sparse
+from skmlx._data.features import Matrix, is_sparse, parts_of
 from skmlx._kernels.product import affine
 from skmlx.linear._problem import Problem, Solution
 
@@ -93,15 +93,11 @@ class Newton:
         self.X = self.X.astype(np.float64, copy=False)
         self.penalty = np.append(np.ones(self.X.shape[1]), self.intercept_penalty)[:, None]
         self.factorise = not is_sparse(self.X) and self.X.shape[1] <= _FACTORISE_UP_TO
-        if is_sparse(self.X):
-            self.transposed = sparse.csr_array(self.X.T)
-            self.transposed.sum_duplicates()
-        else:
-            self.transposed = self.X.T
+        self.transposed = [_transpose(part) for part in parts_of(self.X)]
         if self.factorise:
-            self.squared_norms = np.einsum("ji,ji->i", self.transposed, self.transposed)
+            self.squared_norms = np.einsum("ji,ji->i", self.transposed[0], self.transposed[0])
         else:
-            self.squares = self.transposed**2
+            self.squares = [part**2 for part in self.transposed]
 
     def improve(self, start: Solution, problem: Problem) -> Solution:
         """Go on from `start`, with the iterations that it has left."""
@@ -268,7 +264,7 @@ class Newton:
             hessian[idle], hessian[:, idle], hessian[idle, idle] = 0, 0, 1
             factor = linalg.cho_factor(hessian.T, overwrite_a=True, check_finite=False)
         else:
-            squares = affine(self.squares, curvature, np.zeros(1))
+            squares = np.vstack(_products(self.squares, curvature))
             diagonal = 1 + np.maximum(squares - mass * mean**2, 1e-12 * squares)
 
         def precondition(residual: np.ndarray) -> np.ndarray:
@@ -286,11 +282,23 @@ class Newton:
         return affine(self.X, solution[:-1], solution[-1])
 
     def _backward(self, per_row: np.ndarray) -> np.ndarray:
-        return np.vstack([affine(self.transposed, per_row, np.zeros(1)), per_row.sum(axis=0)])
+        return np.vstack([*_products(self.transposed, per_row), per_row.sum(axis=0)])
 
     def _dot(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:
         products = np.einsum("jk,jk->k", left, right)
         return products.sum(keepdims=True) if self.coupled else products
+
+
+def _transpose(X: Matrix) -> Any:
+    if not is_sparse(X):
+        return X.T
+    transposed = sparse.csr_array(X.T)
+    transposed.sum_duplicates()
+    return transposed
+
+
+def _products(parts: list[Matrix], per_row: np.ndarray) -> list[np.ndarray]:
+    return [affine(part, per_row, np.zeros(1)) for part in parts]
 
 
 def _ratio(above: np.ndarray, below: np.ndarray, going: np.ndarray) -> np.ndarray:

@@ -12,7 +12,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from skmlx._runtime.jit import kernel
+from skmlx._runtime.jit import routine
 from skmlx.linear._problem import FINEST_ASCENT, Problem
 
 # Beyond this many sweeps, Newton's method is the quicker way to the optimum.
@@ -66,7 +66,7 @@ class Schedule(NamedTuple):
             yield
 
 
-@kernel
+@routine
 def next_sweep(schedule: Schedule) -> bool:
     """Say whether to sweep now, and prepare a sweep that moves."""
     counters = schedule.counters
@@ -79,13 +79,13 @@ def next_sweep(schedule: Schedule) -> bool:
     return True
 
 
-@kernel
+@routine
 def _extrapolate(state: np.ndarray, earlier: np.ndarray, momentum: float) -> None:
     for at in range(len(state)):
         state[at], earlier[at] = state[at] + momentum * (state[at] - earlier[at]), state[at]
 
 
-@kernel
+@routine
 def _shuffle(order: np.ndarray, seed: np.ndarray) -> None:
     """Shuffle whole runs of rows: among many rows, single ones would wait for memory."""
     state, run = seed[0], min(1 + len(order) // _FEWEST_RUNS, _LONGEST_RUN)
@@ -98,12 +98,12 @@ def _shuffle(order: np.ndarray, seed: np.ndarray) -> None:
     seed[0] = state
 
 
-@kernel
+@routine
 def is_moving(schedule: Schedule) -> bool:
     return schedule.counters[_STATE] == _MOVING
 
 
-@kernel
+@routine
 def record_gap(schedule: Schedule, gap: float) -> None:
     """End the schedule if the gap is small enough, or is falling too slowly to get there."""
     counters, gaps, tol = schedule.counters, schedule.gaps, schedule.tol
@@ -128,7 +128,7 @@ def record_gap(schedule: Schedule, gap: float) -> None:
             counters[_LIMIT] = counters[_DONE]
 
 
-@kernel
+@routine
 def _next_momentum(momentum: float, share_left: float) -> float:
     if momentum == _NO_MOMENTUM:
         return 0.0 if share_left > _SLOW else momentum

@@ -53,7 +53,7 @@ def softmax_path(problem: Problem, Cs: Sequence[float]) -> Iterator[Solution]:
             if problem.fit_intercept:
                 state.step[used] = design.intercept_step(4 * C * totals)
             schedule = Schedule.new(whole, problem)
-            for _ in schedule.stretches(len(design.rows.values) * width // WIDTH):
+            for _ in schedule.stretches(design.rows.n_values * width // WIDTH):
                 ascend_softmax(design.rows, design.squared_norms, classes, costs, state, schedule)
             ascending, previous_C = schedule.converged, C
             is_done = schedule.converged and schedule.tol <= problem.tol

@@ -23,19 +23,19 @@ from skmlx._kernels.lanes import (
     store,
     total,
 )
-from skmlx._kernels.product import add_row_product
 from skmlx._kernels.rows import (
     LOOKAHEAD,
     Rows,
     gather,
     gather_dense,
+    gather_wide,
     prefetch_row,
     scatter,
     scatter_dense,
     scatter_wide,
     sum_of_squares,
 )
-from skmlx._runtime.jit import kernel
+from skmlx._runtime.jit import bare_kernel, routine
 from skmlx.linear._schedule import Schedule, is_moving, next_sweep, record_gap
 
 
@@ -50,7 +50,7 @@ class Classes(NamedTuple):
     scratch: np.ndarray  # (4, width)
 
 
-@kernel
+@bare_kernel
 def ascend_softmax(
     rows: Rows,
     squared_norms: np.ndarray,
@@ -80,8 +80,7 @@ def ascend_softmax(
             elif n_blocks == 1:
                 store(margins, 0, gather(rows, row, weights))
             else:
-                span = slice(rows.starts[row], rows.starts[row + 1])
-                add_row_product(rows.columns[span], rows.values[span], weights, margins)
+                gather_wide(rows, row, weights, margins)
             for block in range(n_blocks):
                 store(margins, block, load(margins, block) + load(intercept, block))
             true_margin = margins[classes[row]]
@@ -112,7 +111,7 @@ def ascend_softmax(
         record_gap(schedule, gap / max(objective, 1e-30))
 
 
-@kernel
+@routine
 def _step(
     duals: np.ndarray,
     cost: float,

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from sklearn.utils.extmath import row_norms
 
-from skmlx._data.features import Matrix, is_sparse
+from skmlx._data.features import Matrix, parts_of, stored_values
 from skmlx._data.labels import Labels
 from skmlx.linear._design import Design
 from skmlx.preprocessing import Scaling
@@ -55,7 +55,7 @@ def clip_wild_cells(X: Matrix, weight: np.ndarray | None, compress: bool = False
 
     Detached tails stay as they are unless `compress`, so that a model of the result suits raw rows.
     """
-    norms = row_norms(X, squared=True)
+    norms = np.sum([row_norms(part, squared=True) for part in parts_of(X)], axis=0)
     norms = np.sort(norms[norms > 0])
     if len(norms) == 0 or norms[-1] <= 30**2 * norms[len(norms) // 2]:
         return X
@@ -91,8 +91,7 @@ def _say(squared_sizes: np.ndarray, relevance: np.ndarray, n_free: float) -> np.
 
 def _are_shares(X: Matrix) -> bool:
     """Values from 0 to 1, such as a stack's probabilities, have one unit however they vary."""
-    values = X.data if is_sparse(X) else X
-    return bool(values.min() >= 0 and values.max() <= 1)
+    return all(each.min(initial=0) >= 0 and each.max(initial=0) <= 1 for each in stored_values(X))
 
 
 def _total_variance(variances: np.ndarray) -> float:

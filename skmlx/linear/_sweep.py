@@ -46,7 +46,7 @@ from skmlx._kernels.rows import (
     scatter_dense,
     sum_of_squares,
 )
-from skmlx._runtime.jit import kernel
+from skmlx._runtime.jit import bare_kernel, routine
 from skmlx.linear._schedule import Schedule, is_moving, next_sweep, record_gap
 
 # The lines of `Block.summary`.
@@ -71,7 +71,7 @@ class Block(NamedTuple):
         return whole, cls._make([*parts, aligned_zeros(WIDTH)])
 
 
-@kernel
+@bare_kernel
 def ascend(
     rows: Rows,
     squared_norms: np.ndarray,
@@ -88,7 +88,7 @@ def ascend(
         record_gap(schedule, _finish_sweep(block, rows.dense, intercept_penalty, moving))
 
 
-@kernel
+@routine
 def _sweep(
     rows: Rows,
     squared_norms: np.ndarray,
@@ -163,7 +163,7 @@ def _sweep(
     store(summary, OBJECTIVE, objective)
 
 
-@kernel
+@routine
 def _hinge_step(margin: Any, cost: Any, alpha: Any, norm: Any) -> tuple[Any, Any, Any]:
     shortfall = maximum(1 - margin, 0)
     new_alpha = maximum(2 * cost * (1 - margin + norm * alpha) / (1 + 2 * cost * norm), 0)
@@ -172,7 +172,7 @@ def _hinge_step(margin: Any, cost: Any, alpha: Any, norm: Any) -> tuple[Any, Any
     return new_alpha, cost * shortfall * shortfall, gap
 
 
-@kernel
+@routine
 def _log_step(margin: Any, cost: Any, alpha: Any, norm: Any) -> tuple[Any, Any, Any]:
     # At the optimum, alpha / cost equals the probability of the wrong answer.
     odds = exp(0 - absolute(margin))
@@ -192,7 +192,7 @@ def _log_step(margin: Any, cost: Any, alpha: Any, norm: Any) -> tuple[Any, Any, 
     return minimum(maximum(new_alpha, 0), cost), cost * loss, cost * gap
 
 
-@kernel
+@routine
 def _log_bounds(margin: Any, cost: Any, alpha: Any) -> tuple[Any, Any]:
     """A lower bound on the loss, and an upper bound on the gap, both without logarithms."""
     odds = exp(0 - absolute(margin))
@@ -204,7 +204,7 @@ def _log_bounds(margin: Any, cost: Any, alpha: Any) -> tuple[Any, Any]:
     return cost * (maximum(0 - margin, 0) + 2 * odds / (2 + odds)), cost * gap
 
 
-@kernel
+@routine
 def _finish_sweep(block: Block, dense: bool, intercept_penalty: float, moving: bool) -> float:
     """Recentre the intercept, and return the largest of the lanes' relative gaps."""
     _, weights, link_weights, _, summary, scratch = block
