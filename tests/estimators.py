@@ -16,6 +16,7 @@ UNLIKE_REPEATED_ROWS = {
     "BoostedTrees": "bins, samples and the size of a leaf count rows",
     "Forest": "bins and the size of a leaf count rows",
     "Auto": "repeating rows changes the folds",
+    "Selective": "the model that is kept is that of a fold, and repeating rows changes the folds",
 }
 
 

@@ -1,10 +1,11 @@
-"""From scores to good decisions: thresholds, calibration and set decoding."""
+"""From scores to good decisions: thresholds, calibration, set decoding and promises."""
 
 from skmlx.decision._base import Decider
 from skmlx.decision._calibrated import CalibratedClassifier
 from skmlx.decision._calibration import Calibration, fit_calibration
 from skmlx.decision._decoding import Decoding, is_decodable
 from skmlx.decision._rules import HeldOut, Rule
+from skmlx.decision._selective import SelectiveClassifier
 from skmlx.decision._set_decoding import SetDecodingClassifier
 from skmlx.decision._sets import Thresholds
 from skmlx.decision._threshold import ThresholdClassifier, TunedThresholdClassifier
@@ -12,6 +13,7 @@ from skmlx.decision._tuning import tune_thresholds
 
 __all__ = [
     "CalibratedClassifier",
+    "SelectiveClassifier",
     "SetDecodingClassifier",
     "ThresholdClassifier",
     "TunedThresholdClassifier",

@@ -25,7 +25,7 @@ from skmlx._meta import (
 from skmlx._runtime.checks import Seed, make_rng
 from skmlx.decision._rules import HeldOut, Output, Rule
 from skmlx.metrics import Metric, check_scores, known_labels, parse_scoring
-from skmlx.model_selection import fold_groups, held_out_scores, make_folds
+from skmlx.model_selection import held_out_scores, make_folds
 from skmlx.strategies import as_multilabel
 
 
@@ -144,11 +144,8 @@ class HeldOutDecider(Decider):
     def check_fit_arguments(self, method: str, params: dict[str, Any]) -> None:
         super().check_fit_arguments(method, _without_held_out(params))
 
-    def _fit_and_hold_out(self, data: TrainingSet, refit: bool = True) -> HeldOut:
-        """Fit the base model, and return its held-out scores.
-
-        Without `refit`, the model that is kept learns from the training rows of one fold only.
-        """
+    def _fit_and_hold_out(self, data: TrainingSet) -> HeldOut:
+        """Fit the base model, and return its held-out scores."""
         rng = make_rng(0 if self.random_state is None else self.random_state)
         base, given = self._multilabel_base(data, rng), data.params.get("held_out")
         data = replace(data, params=_without_held_out(data.params))
@@ -158,28 +155,22 @@ class HeldOutDecider(Decider):
             rows, scores = np.arange(len(data)), self._stack(data.X, self._base_scores)
         elif given is not None:
             rows, scores = map(np.asarray, given)
-            if scores.shape != (len(rows), data.labels.shape[1]) or not refit:
+            if scores.shape != (len(rows), data.labels.shape[1]):
                 raise ValueError(
-                    f"held_out needs scores of shape {len(rows), data.labels.shape[1]}, and cannot "
-                    f"be used with min_precision; their shape is {scores.shape}."
+                    f"held_out needs scores of shape {len(rows), data.labels.shape[1]}, but "
+                    f"their shape is {scores.shape}."
                 )
             self.fitted_ = FittedModel.fit(base, data)
         else:
             folds = make_folds(self.cv, data, rng)
             data = share_for(base, data)
-            kept = data if refit else data.take(max((train for train, _ in folds), key=len))
             # With the same derived parameters, the folds score on the final model's scale.
-            prepare_for(base, kept)
-            self.fitted_ = FittedModel.fit(clone(base), kept)
+            prepare_for(base, data)
+            self.fitted_ = FittedModel.fit(clone(base), data)
             rows, scores = held_out_scores(base, data, folds, self.n_jobs)
         check_scores(scores, "The held-out output of the base model")
         weight = None if data.weight is None else data.weight[rows]
-        held_out = HeldOut(scores, data.labels[rows], weight, self._base_gives_margins())
-        if refit:
-            return held_out
-        # A promise must count a row once, however often it was copied or tested.
-        groups = fold_groups(data)
-        return replace(held_out, groups=rows if groups is None else groups[rows])
+        return HeldOut(scores, data.labels[rows], weight, self._base_gives_margins())
 
     def _constant_labels(self, data: TrainingSet) -> tuple[np.ndarray, np.ndarray]:
         """Mark the labels that the base model never saw on, and those it never saw off."""

@@ -1,40 +1,81 @@
 """What precision a set of held-out rows can prove."""
 
+from bisect import bisect_left
+from dataclasses import dataclass, replace
+
 import numpy as np
 import pandas as pd
 from scipy.special import betainc
 
+from skmlx.decision._promise import Shortfall
 from skmlx.decision._rules import HeldOut
 from skmlx.decision._sets import between
 from skmlx.decision._sweep import best_cells
-from skmlx.metrics import Curve
+from skmlx.metrics import Curve, label_curves, pooled_curve
 
 _MOST_STARTS = 6
+# Fewer right predictions than this say nothing about what more rows would show.
+_FEWEST_HITS = 5
+_GROWTHS = 1.1 ** np.arange(1, 74)  # up to a thousand times the rows
 
 
-def precision_threshold(
-    curve: Curve, min_precision: float, confidence: float, trials_per_weight: float
-) -> float:
-    """Return the threshold of best recall whose precision is, with `confidence`, high enough.
+@dataclass(frozen=True)
+class PrecisionEvidence:
+    """Hits and predictions at each threshold, of which a unit of weight is `worth` trials."""
 
-    This is fixed-sequence testing with several starts (Learn then Test, Angelopoulos et al. 2021).
-    From each start the threshold is lowered until an exact binomial test first fails, and the
-    starts share the risk. Infinity means that no threshold will do.
-    """
-    hits, predicted = curve.hits * trials_per_weight, curve.predicted * trials_per_weight
-    p_values = betainc(hits, np.maximum(predicted - hits, 0) + 1, min_precision)
-    n_passed = 0
-    for size, level in _starts(curve.n_true * trials_per_weight, min_precision, 1 - confidence):
-        start = int(predicted.searchsorted(size))
-        passes = np.append(p_values[start:] <= level, False)
-        if passes[0]:
-            n_passed = max(n_passed, start + int(passes.argmin()))
-    if n_passed == 0:
-        return np.inf
-    return float(between(curve.score[n_passed - 1], curve.below[n_passed - 1]))
+    curve: Curve
+    worth: float
+    confidence: float
+
+    def threshold(self, min_precision: float, fewest_predicted: float = 0) -> float:
+        """Return the threshold of best recall whose precision is, with confidence, high enough.
+
+        This is fixed-sequence testing with several starts (Learn then Test, Angelopoulos et al.
+        2021). From each start the threshold is lowered until an exact binomial test first fails,
+        and the starts share the risk. Infinity means that no threshold will do.
+        """
+        curve = self.curve
+        hits, predicted = curve.hits * self.worth, curve.predicted * self.worth
+        p_values = betainc(hits, np.maximum(predicted - hits, 0) + 1, min_precision)
+        n_passed = 0
+        for size, level in _starts(curve.n_true * self.worth, min_precision, 1 - self.confidence):
+            start = int(predicted.searchsorted(max(size, fewest_predicted * self.worth)))
+            passes = np.append(p_values[start:] <= level, False)
+            if passes[0]:
+                n_passed = max(n_passed, start + int(passes.argmin()))
+        if n_passed == 0:
+            return np.inf
+        return float(between(curve.score[n_passed - 1], curve.below[n_passed - 1]))
+
+    def shortfall(self, min_precision: float) -> Shortfall:
+        """What can be said in place of a `min_precision` that no threshold proves."""
+
+        def is_proved(level: float) -> bool:
+            return self.threshold(level) < np.inf
+
+        def is_enough(growth: float) -> bool:
+            grown = replace(self, worth=self.worth * growth)
+            return grown.threshold(min_precision, _FEWEST_HITS / self.worth) < np.inf
+
+        levels = np.arange(int(100 * min_precision), 0, -1) / 100
+        provable = np.append(levels, 0)[bisect_left(levels, True, key=is_proved)]
+        growth = np.append(_GROWTHS, np.inf)[bisect_left(_GROWTHS, True, key=is_enough)]
+        return Shortfall(float(provable), float(growth))
 
 
-def trials_per_weight(held_out: HeldOut, per_label: bool) -> float:
+def precision_evidence(
+    held_out: HeldOut, confidence: float, per_label: bool
+) -> list[PrecisionEvidence]:
+    """The evidence for each label, or else for all predictions together."""
+    scores, truth, weight = held_out.scores, held_out.truth, held_out.weight
+    curves = (
+        label_curves(scores, truth, weight) if per_label else [pooled_curve(scores, truth, weight)]
+    )
+    worth = _trials_per_weight(held_out, per_label)
+    return [PrecisionEvidence(curve, worth, confidence) for curve in curves]
+
+
+def _trials_per_weight(held_out: HeldOut, per_label: bool) -> float:
     """How many independent trials a unit of weight is worth: the inverse of Kish's design effect.
 
     The cells of a row or a group, copies above all, tend to be right or wrong together. The

@@ -11,10 +11,14 @@ import pandas as pd
 from skmlx._data.training import TrainingSet
 from skmlx._estimator import FittedModel
 from skmlx._runtime.checks import Seed, check_integer, check_option, check_real
-from skmlx.decision._base import Decider, HeldOutDecider, set_metric
-from skmlx.decision._rules import neutral_threshold
+from skmlx._runtime.display import listed
+from skmlx.decision._base import Decider, set_metric
+from skmlx.decision._evidence import precision_evidence
+from skmlx.decision._promise import PromisingDecider, rows_needed, what_would_do
+from skmlx.decision._recall import true_cells
+from skmlx.decision._rules import HeldOut, neutral_threshold
 from skmlx.decision._sets import Thresholds
-from skmlx.decision._tuning import STRATEGIES, precision_thresholds, tune_thresholds
+from skmlx.decision._tuning import STRATEGIES, tune_thresholds, with_limits
 
 
 class _Thresholded(Decider):
@@ -118,7 +122,7 @@ class ThresholdClassifier(_Thresholded):
         return np.full(len(names), values)
 
 
-class TunedThresholdClassifier(_Thresholded, HeldOutDecider):
+class TunedThresholdClassifier(_Thresholded, PromisingDecider):
     """Choose the thresholds that are best for a metric, from out-of-fold scores.
 
     The base model is then fitted on all rows, and its scores pass through unchanged. With two
@@ -136,8 +140,8 @@ class TunedThresholdClassifier(_Thresholded, HeldOutDecider):
         An integer means shuffled, stratified folds.
     strategy : {"auto", "global", "per_label", "cardinality"}, default="auto"
         One threshold, one per label, or the one that predicts as many labels per row as are
-        true. "auto" is "per_label", but "global" with `min_labels`, `max_labels` or
-        `min_precision`.
+        true. "auto" is "per_label", but "global" with `min_labels`, `max_labels`,
+        `min_precision` or `min_recall`.
     shrinkage : float, default=10
         A label with this many true rows has its threshold moved halfway to the global one; rarer
         labels move further. With 0 each label gets its exact, and overfitted, best.
@@ -145,6 +149,11 @@ class TunedThresholdClassifier(_Thresholded, HeldOutDecider):
         Instead of `scoring`, get the best recall at this precision: that of all predictions
         ("global") or that of each label ("per_label"). So that the promise holds, the model that
         is kept learns from the training rows of one fold; a larger `cv` gives it more.
+    min_recall : float, default=None
+        Instead of `scoring`, get the smallest sets whose expected recall on new rows is this
+        high, by conformal risk control: the share of a row's labels that are found, averaged
+        over the rows that have any ("global"), or the recall of each label ("per_label"). The
+        model that is kept is as under `min_precision`.
     confidence : float, default=0.95
         The chance, at least, that the precision on new rows reaches `min_precision`.
     min_labels, max_labels : int, default=0 and None
@@ -164,10 +173,15 @@ class TunedThresholdClassifier(_Thresholded, HeldOutDecider):
         A label is on above its threshold: a probability, or a margin if the model has no
         probabilities. It is infinite for a label that is never predicted.
     best_score_ : float
-        The metric on the held-out scores, as a scorer gives it; under `min_precision`, the
-        recall. It is a little optimistic, since the thresholds were chosen on the same scores.
+        The metric on the held-out scores, as a scorer gives it: under `min_precision` the
+        recall, and under `min_recall` the precision. It is a little optimistic, since the
+        thresholds were chosen on the same scores.
     unreachable_labels_ : ndarray
-        Names of the labels that cannot reach `min_precision`, and so are never predicted.
+        Names of the labels for which the promise cannot be proved. Under `min_precision` they are
+        never predicted, and under `min_recall` always.
+    provable_, rows_needed_ : ndarray
+        For each of those, the highest level that can be proved, and about how many rows the
+        level asked for would take (infinite if more rows are unlikely to help).
 
     Examples
     --------
@@ -179,6 +193,8 @@ class TunedThresholdClassifier(_Thresholded, HeldOutDecider):
 
     best_score_: float
     unreachable_labels_: np.ndarray
+    provable_: np.ndarray
+    rows_needed_: np.ndarray
 
     def __init__(
         self,
@@ -189,6 +205,7 @@ class TunedThresholdClassifier(_Thresholded, HeldOutDecider):
         strategy: str = "auto",
         shrinkage: float = 10.0,
         min_precision: float | None = None,
+        min_recall: float | None = None,
         confidence: float = 0.95,
         min_labels: int = 0,
         max_labels: int | None = None,
@@ -202,6 +219,7 @@ class TunedThresholdClassifier(_Thresholded, HeldOutDecider):
         self.strategy = strategy
         self.shrinkage = shrinkage
         self.min_precision = min_precision
+        self.min_recall = min_recall
         self.confidence = confidence
         self.min_labels = min_labels
         self.max_labels = max_labels
@@ -209,30 +227,32 @@ class TunedThresholdClassifier(_Thresholded, HeldOutDecider):
         self.random_state = random_state
         self.sparse_output = sparse_output
 
+    def _makes_promise(self) -> bool:
+        return self.min_precision is not None or self.min_recall is not None
+
     def _fit(self, data: TrainingSet) -> None:
         metric, (fewest, most) = set_metric(self.scoring), self._limits()
         self._check_parameters()
-        # A model that has seen more rows is bolder, and would break a promise made for the folds.
-        held_out = self._fit_and_hold_out(data, refit=self.min_precision is None)
         never_on, always_on = self._constant_labels(data)
         self.unreachable_labels_ = self.label_names_[:0]
-        if self.label_space_.exclusive:
+        self.provable_, self.rows_needed_ = np.zeros(0), np.zeros(0)
+        if self._makes_promise():
+            held_out, _ = self._fit_and_test(data)
+            held_out = replace(held_out, truth=held_out.truth.independent())
+            self._keep_promise(held_out, len(data), never_on)
+            other = "recall" if self.min_recall is None else "precision"
+            metric = set_metric(f"{other}_{'macro' if self.strategy == 'per_label' else 'micro'}")
+        elif self.label_space_.exclusive:
+            held_out = self._fit_and_hold_out(data)
             self.thresholds_ = np.full(self.n_labels_, neutral_threshold(held_out.are_margins))
             fewest = most = 1
-        elif self.min_precision is None:
+        else:
+            held_out = self._fit_and_hold_out(data)
             self.thresholds_ = tune_thresholds(
                 held_out, metric, strategy=self.strategy, shrinkage=self.shrinkage,
                 min_labels=fewest, max_labels=most,
             )  # fmt: skip
             self.thresholds_[always_on] = -np.inf
-        else:
-            per_label = self.strategy == "per_label"
-            self.thresholds_ = precision_thresholds(
-                held_out, self.min_precision, self.confidence, per_label
-            )
-            self._report_unreachable()
-            metric = set_metric("recall_macro" if per_label else "recall_micro")
-            held_out = replace(held_out, truth=held_out.truth.independent())
         self.thresholds_[never_on] = np.inf
         self.best_score_ = held_out.merit(Thresholds(self.thresholds_, fewest, most), metric)
 
@@ -240,24 +260,54 @@ class TunedThresholdClassifier(_Thresholded, HeldOutDecider):
         check_option("strategy", self.strategy, STRATEGIES)
         check_real("shrinkage", self.shrinkage, ends="[)")
         check_real("confidence", self.confidence, 0.5, 1, ends="[)")
-        if self.min_precision is None:
+        if not self._makes_promise():
             return
-        check_real("min_precision", self.min_precision, 0, 1)
+        name, level = self._promise()
+        check_real(f"min_{name}", level, 0, 1)
+        is_precision = name == "precision"
         for cause, applies in {
-            "with min_labels, which forces doubtful labels": self.min_labels > 0,
+            "with min_recall, since one threshold keeps one promise": (
+                is_precision and self.min_recall is not None
+            ),
+            "with min_labels, which forces doubtful labels": is_precision and self.min_labels > 0,
             "with strategy='cardinality'": self.strategy == "cardinality",
             "for three or more classes; give each row a set of one": self.label_space_.exclusive,
         }.items():
             if applies:
-                raise ValueError(f"min_precision cannot be promised {cause}.")
+                raise ValueError(f"min_{name} cannot be promised {cause}.")
 
-    def _report_unreachable(self) -> None:
-        is_unreachable = self.thresholds_ == np.inf
-        self.unreachable_labels_ = self.label_names_[-len(is_unreachable) :][is_unreachable]
-        if names := self.unreachable_labels_.tolist():
-            warnings.warn(
-                f"{len(names)} label(s) cannot be shown to reach a precision of "
-                f"{self.min_precision}, and will not be predicted: {names[:5]}"
-                f"{'...' * (len(names) > 5)}. They are listed in unreachable_labels_.",
-                stacklevel=5,
-            )
+    def _promise(self) -> tuple[str, Any]:
+        if self.min_precision is None:
+            return "recall", self.min_recall
+        return "precision", self.min_precision
+
+    def _keep_promise(self, held_out: HeldOut, n_rows: int, never_on: np.ndarray) -> None:
+        """Set the thresholds; one that cannot be proved takes the value that breaks no promise."""
+        (name, level), per_label = self._promise(), self.strategy == "per_label"
+        evidence: list[Any]
+        if name == "precision":
+            evidence, safe = precision_evidence(held_out, self.confidence, per_label), np.inf
+        else:
+            limited = replace(held_out, scores=with_limits(held_out.scores, *self._limits()))
+            evidence, safe = list(true_cells(limited, per_label)), -np.inf
+        found = [each.threshold(level) for each in evidence]
+        self.thresholds_ = np.broadcast_to(found, len(never_on)).copy()
+        is_unreachable = self.thresholds_ == safe
+        if name == "recall":
+            is_unreachable &= ~never_on
+        if not is_unreachable.any():
+            return
+        failed = np.flatnonzero(is_unreachable) if per_label else [0]
+        provable, growth = zip(*(evidence[at].shortfall(level) for at in failed), strict=True)
+        self.unreachable_labels_ = self.label_names_[-len(never_on) :][is_unreachable]
+        names = self.unreachable_labels_.tolist()
+        self.provable_ = np.broadcast_to(provable, len(names)).copy()
+        self.rows_needed_ = np.broadcast_to(rows_needed(n_rows, growth), len(names)).copy()
+        subject = f"For {names[0]!r}: " if per_label else ""
+        warnings.warn(
+            f"{len(names)} label(s) cannot be shown to reach a {name} of {level}, and will "
+            f"{'not' if name == 'precision' else 'always'} be predicted: {listed(names, 5)}. "
+            f"{subject}{what_would_do(self.provable_[0], self.rows_needed_[0])} See "
+            "unreachable_labels_, provable_ and rows_needed_.",
+            stacklevel=5,
+        )

@@ -4,11 +4,10 @@ import numpy as np
 
 from skmlx._data.training import as_row_counts
 from skmlx._kernels.ranking import top_k
-from skmlx.decision._evidence import precision_threshold, trials_per_weight
 from skmlx.decision._per_label import label_thresholds
 from skmlx.decision._rules import HeldOut
 from skmlx.decision._sweep import best_threshold, cardinality_threshold, two_class_threshold
-from skmlx.metrics import Metric, label_curves, pooled_curve
+from skmlx.metrics import Metric
 
 STRATEGIES = ("auto", "global", "per_label", "cardinality")
 
@@ -25,7 +24,7 @@ def tune_thresholds(
     """Return the threshold of each column that is best for `metric`."""
     scores, truth, weight = held_out.scores, held_out.truth, held_out.weight
     n_labels = truth.shape[1]
-    limited = _with_limits(scores, min_labels, max_labels)
+    limited = with_limits(scores, min_labels, max_labels)
     if strategy == "cardinality":
         return np.full(n_labels, cardinality_threshold(limited, truth, weight))
     if truth.space.binary:
@@ -40,20 +39,7 @@ def tune_thresholds(
     return label_thresholds(scores, truth, metric, weight, shared, shrinkage, held_out.are_margins)
 
 
-def precision_thresholds(
-    held_out: HeldOut, min_precision: float, confidence: float, per_label: bool
-) -> np.ndarray:
-    """Return the thresholds of best recall at a required precision; infinite where none is."""
-    scores, truth, weight = held_out.scores, held_out.truth, held_out.weight
-    curves = (
-        label_curves(scores, truth, weight) if per_label else [pooled_curve(scores, truth, weight)]
-    )
-    worth = trials_per_weight(held_out, per_label)
-    found = [precision_threshold(curve, min_precision, confidence, worth) for curve in curves]
-    return np.broadcast_to(found, truth.shape[1]).copy()
-
-
-def _with_limits(scores: np.ndarray, min_labels: int, max_labels: int | None) -> np.ndarray:
+def with_limits(scores: np.ndarray, min_labels: int, max_labels: int | None) -> np.ndarray:
     """Give infinite scores to the cells that the limits on a row's size force on or off."""
     if min_labels == 0 and max_labels is None:
         return scores

@@ -1,0 +1,102 @@
+"""What the wrappers that make a promise about new rows have in common."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import clone
+from sklearn.frozen import FrozenEstimator
+
+from skmlx._data.features import Features, take_rows
+from skmlx._data.labels import Labels
+from skmlx._data.resampled import row_groups_of
+from skmlx._data.training import TrainingSet
+from skmlx._estimator import FittedModel, is_pairwise, prepare_for, share_for
+from skmlx._runtime.checks import make_rng
+from skmlx.decision._base import HeldOutDecider
+from skmlx.decision._rules import HeldOut
+from skmlx.metrics import check_scores
+from skmlx.model_selection import fold_groups, make_folds, out_of_fold
+
+
+class Shortfall(NamedTuple):
+    """The highest level that some rows do prove, and how many times as many would prove the one
+    that was asked for: infinity, if they give no sign that more would."""
+
+    provable: float
+    growth: float
+
+
+class PromisingDecider(HeldOutDecider):
+    """A `HeldOutDecider` that keeps a model which was itself tested.
+
+    A model refitted on all rows is bolder, so a threshold that was proved for the folds' models
+    would prove nothing for it.
+    """
+
+    def _makes_promise(self) -> bool:
+        return True
+
+    def _read_target(self, y: Any) -> Labels:
+        if self._makes_promise() and row_groups_of(y) is not None:
+            raise ValueError(
+                "Y comes from a sampler, and resampled rows prove nothing about new ones. Make "
+                f"the pipeline with the sampler the base model of {type(self).__name__}."
+            )
+        return super()._read_target(y)
+
+    def _fit_and_test(self, data: TrainingSet, with_sets: bool = False) -> tuple[HeldOut, Any]:
+        """Fit the base model, and return held-out scores and, if asked, its own held-out sets."""
+        rng = make_rng(0 if self.random_state is None else self.random_state)
+        base, methods = self._multilabel_base(data, rng), [None, "predict"] if with_sets else [None]
+        is_frozen = isinstance(base, FrozenEstimator)
+        if "held_out" in data.params or (is_pairwise(base) and not is_frozen):
+            raise ValueError(
+                "A promise is made for the very model that was tested, so it takes neither "
+                "held_out nor a precomputed kernel. Fit the model on some rows, wrap it in "
+                "FrozenEstimator, and fit the promise on the others."
+            )
+        others = []
+        if is_frozen:
+            self.fitted_ = FittedModel.fit(base, data)
+            self._check_result_fits(data.X)
+            rows, X = np.arange(len(data)), data.X
+        else:
+            folds = sorted(make_folds(self.cv, data, rng), key=lambda fold: -len(fold[0]))
+            (train, rows), *others = folds
+            data = share_for(base, data)
+            kept, X = data.take(train), take_rows(data.X, rows)
+            # With the same derived parameters, all folds score on the kept model's scale.
+            prepare_for(base, kept)
+            self.fitted_ = FittedModel.fit(clone(base), kept)
+        scores = self._stack(X, self._base_scores)
+        sets = self._base_sets(X) if with_sets else None
+        if others:
+            more_rows, more = out_of_fold(base, data, others, methods, self.n_jobs)
+            check_scores(more[0], "The held-out output of the base model")
+            rows, scores = np.concatenate([rows, more_rows]), np.concatenate([scores, more[0]])
+            sets = sparse.vstack([sets, more[1]], format="csr") if with_sets else None
+        weight = None if data.weight is None else data.weight[rows]
+        # A row is one piece of evidence, however often it was copied or tested.
+        groups = fold_groups(data)
+        groups = rows if groups is None else groups[rows]
+        return HeldOut(scores, data.labels[rows], weight, self._base_gives_margins(), groups), sets
+
+    def _base_sets(self, X: Features) -> sparse.csr_array:
+        return sparse.vstack(list(self._batches(X, self.fitted_.sets)), format="csr")
+
+
+def rows_needed(n_rows: int, growth: Any) -> Any:
+    """`growth` times `n_rows`, rounded up to two digits, as it is a rough figure."""
+    needed = n_rows * np.asarray(growth, np.float64)
+    with np.errstate(invalid="ignore"):
+        unit = 10 ** np.maximum(np.floor(np.log10(needed)) - 1, 0)
+        return np.where(np.isfinite(needed), np.ceil(needed / unit) * unit, np.inf)
+
+
+def what_would_do(provable: float, n_needed: float) -> str:
+    """Say what could be promised in place of a level that was not proved, and what it takes."""
+    instead = f"These rows prove {provable:g} at most" if provable else "These rows prove no level"
+    if np.isinf(n_needed):
+        return f"{instead}, and give no sign that more rows would reach the one asked for."
+    return f"{instead}; the one asked for would take about {n_needed:,.0f} rows like them."
