@@ -13,12 +13,13 @@ import pandas as pd
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from skmlx._data.features import CSR, Features, count_rows, is_sparse, rows_of
+from skmlx._data.features import CSR, Features, count_rows, is_sparse, is_text, rows_of
 from skmlx._data.labels import Labels
 from skmlx._data.training import TrainingSet
 from skmlx._runtime.checks import make_rng
-from skmlx.model_selection._near_copies import SHORTEST_PROSE, is_prose, near_copies
-from skmlx.preprocessing import ColumnRole, as_table, row_groups
+from skmlx._runtime.memory import BATCH_CELLS
+from skmlx.model_selection._near_copies import SHORTEST_PROSE, folded, is_prose, near_copies
+from skmlx.preprocessing import ColumnRole, as_table, find_words, row_groups
 
 # Rows recur by nature if each occurs about this often, and they are few or look sampled.
 _OFTEN, _FEW = 8, 30
@@ -77,6 +78,8 @@ def copy_groups(X: Features) -> np.ndarray | None:
     prose = [column for _, column in columns if is_prose(column)]
     if prose and table.shape[1] == 1:
         return _text_copies(prose[0], is_alone=True)
+    if isinstance(table, pd.DataFrame):
+        table = table.apply(lambda cells: cells.map(folded) if cells.dtype.kind == "O" else cells)
     groups = _equal_rows(table, has_prose=bool(prose))
     for texts in prose:  # the same text, with another annotator or time beside it
         groups = join_groups(groups, _text_copies(texts, is_alone=False))
@@ -84,13 +87,14 @@ def copy_groups(X: Features) -> np.ndarray | None:
 
 
 def _text_copies(texts: pd.Series, is_alone: bool) -> np.ndarray | None:
-    kind = near_copies(texts)
+    words = find_words(texts.tolist())
+    kind = near_copies(words)
     sizes = np.bincount(kind)
     # Beside other columns, a description that many rows draw from a stock is a category.
     if sizes.mean() >= _OFTEN and (len(sizes) <= _FEW or (_looks_sampled(sizes) and not is_alone)):
         return None
     # New rows will be empty too, or say "thanks".
-    is_stock = texts.str.len().to_numpy() < SHORTEST_PROSE
+    is_stock = words.lengths < SHORTEST_PROSE
     if is_alone:
         is_stock &= sizes[kind] >= _OFTEN
     return _numbered_copies(kind, ~is_stock)
@@ -138,7 +142,7 @@ def _comparable(X: Features) -> Table:
     if isinstance(X, np.ndarray) and X.dtype.kind in "biuf":
         return X.reshape(len(X), -1)
     if isinstance(X, list | tuple):
-        X = pd.Series(X)
+        X = pd.Series(X, dtype=object if is_text(X) else None)
     frame = pd.DataFrame(X)
     if all(isinstance(dtype, pd.SparseDtype) for dtype in frame.dtypes):
         return frame.sparse.to_coo().tocsr()
@@ -146,16 +150,16 @@ def _comparable(X: Features) -> Table:
     return pd.DataFrame(dict(enumerate(cells)))
 
 
-def _comparable_cells(column: pd.Series) -> np.ndarray:
+def _comparable_cells(column: pd.Series) -> np.ndarray | pd.Series:
     if column.dtype.kind in "biufmM":
         return column.to_numpy()
 
     def comparable(cell: object) -> str:
         if isinstance(cell, np.ndarray):  # whose text leaves the middle out
             return f"{cell.dtype} {cell.shape} {hash(cell.tobytes())}"
-        return " ".join(str(cell).casefold().split())
+        return str(cell)
 
-    return np.array([comparable(cell) for cell in column.tolist()], dtype=object)
+    return pd.Series(list(map(comparable, column.to_numpy(object))), dtype=object)
 
 
 def _row_hashes(table: Table) -> np.ndarray:
@@ -177,15 +181,8 @@ def _expected_equals(table: Table, size: np.ndarray) -> np.ndarray:
     n_rows = count_rows(table)
     n_others = np.maximum(n_rows - size, 1)
     if is_sparse(table):
-        rows, n_alike = rows_of(table), np.bincount(table.indices)[table.indices]
-        # A column that most rows fill tells them apart only by its values.
-        in_filled = n_alike > n_rows / 2
-        cells = table.indices[in_filled] + 1j * np.nan_to_num(table.data[in_filled])
-        numbers, _ = pd.factorize(cells)
-        n_alike[in_filled] = np.bincount(numbers)[numbers]
-        is_repeated = size[rows] > 1
-        rows = rows[is_repeated]
-        shares = (n_alike[is_repeated] - size[rows]) / n_others[rows]
+        rows, n_alike = _repeated_cells(table, size > 1)
+        shares = (n_alike - size[rows]) / n_others[rows]
         return n_rows * np.exp(np.bincount(rows, np.log(shares.clip(1e-300)), n_rows))
     expected = np.full(n_rows, float(n_rows))
     for column in _numbered_columns(table):
@@ -193,6 +190,22 @@ def _expected_equals(table: Table, size: np.ndarray) -> np.ndarray:
         if _DEPENDENCE * expected[size > 1].max() < 1:
             break
     return expected
+
+
+def _repeated_cells(table: CSR, is_repeated: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each stored cell of the repeated rows, its row and how many rows have a like cell."""
+    repeated = table[is_repeated]
+    n_filled = np.zeros(table.shape[1], np.intp)
+    for start in range(0, len(table.indices), BATCH_CELLS):
+        n_filled += np.bincount(table.indices[start : start + BATCH_CELLS], None, len(n_filled))
+    n_alike = n_filled[repeated.indices]
+    # A column that most rows fill tells them apart only by its values.
+    if (is_full := n_filled > len(is_repeated) / 2).any():
+        at = np.flatnonzero(is_full[table.indices])
+        numbers, _ = pd.factorize(table.indices[at] + 1j * np.nan_to_num(table.data[at]))
+        in_repeated = is_repeated[np.searchsorted(table.indptr, at, side="right") - 1]
+        n_alike[is_full[repeated.indices]] = np.bincount(numbers)[numbers[in_repeated]]
+    return np.flatnonzero(is_repeated)[rows_of(repeated)], n_alike
 
 
 def _numbered_columns(table: pd.DataFrame | np.ndarray) -> Iterator[np.ndarray]:

@@ -11,6 +11,7 @@ from skmlx.preprocessing._selection import chi2
 from skmlx.preprocessing._table import TableEncoder, is_table
 from skmlx.preprocessing._tags import MAX_DENSE_CELLS, encode_labels
 from skmlx.preprocessing._tokens import Tokenizer, default_tokenizer
+from skmlx.preprocessing._words import Words, find_words
 
 __all__ = [
     "ColumnRole",

@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from skmlx._data.features import Features
+from skmlx._data.features import Features, count_rows
 from skmlx._runtime.checks import check_option
 from skmlx._runtime.display import shown
 from skmlx._runtime.options import option
@@ -24,6 +24,7 @@ from skmlx.preprocessing._frames import (
     fold,
     has_names,
     has_sparse_storage,
+    is_string_list,
     numeric_columns,
     one_hot,
     strings,
@@ -77,6 +78,8 @@ class FeatureEncoder(TransformerMixin, BaseEstimator):
     densify : bool, default=False
         Whether sparse `X` that holds only measurements comes out as an array. Once standardised
         they have no zeros, and most models are faster on an array.
+    n_jobs : int, default=None
+        Threads that encode text; -1 means all cores.
 
     Attributes
     ----------
@@ -125,12 +128,14 @@ class FeatureEncoder(TransformerMixin, BaseEstimator):
         keep: Columns = None,
         day_first: bool | None = None,
         densify: bool = False,
+        n_jobs: int | None = None,
     ) -> None:
         self.char_ngrams = char_ngrams
         self.text = text
         self.keep = keep
         self.day_first = day_first
         self.densify = densify
+        self.n_jobs = n_jobs
 
     @property
     def roles_(self) -> list[ColumnRole]:
@@ -176,7 +181,7 @@ class FeatureEncoder(TransformerMixin, BaseEstimator):
             common_values(strings(X, at), _CATEGORY_WIDTH) for at in self._at("category")
         ]
         learnt = [
-            TextEncoder.learn(strings(X, at), default_tokenizer(), self.char_ngrams)
+            TextEncoder.learn(strings(X, at), default_tokenizer(), self.char_ngrams, self.n_jobs)
             for at in self._at("text")
         ]
         self.text_encoders_ = [encoder for encoder, _ in learnt]
@@ -195,10 +200,16 @@ class FeatureEncoder(TransformerMixin, BaseEstimator):
 
     def transform(self, X: Features) -> Any:
         """Return `X` encoded, as an array or CSR matrix of shape (n_rows, n_features_out)."""
-        check_is_fitted(self, "kinds_")
-        X = self._training_columns(as_table(X, is_text=self._is_only("text")))
-        columns = zip(self.text_encoders_, self._at("text"), strict=True)
-        texts = [encoder.transform(strings(X, at)) for encoder, at in columns]
+        if not hasattr(self, "kinds_"):  # the check itself takes as long as encoding a row
+            check_is_fitted(self, "kinds_")
+        is_text = self._is_only("text")
+        if is_text and is_string_list(X):  # a frame would take longer than that too
+            cells = [X]
+        else:
+            X = self._training_columns(as_table(X, is_text))
+            cells = [strings(X, at) for at in self._at("text")]
+        columns = zip(self.text_encoders_, cells, strict=True)
+        texts = [encoder.transform(column, self.n_jobs) for encoder, column in columns]
         return self._join(X, self._numbers(X), self._bag(X), texts)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
@@ -310,7 +321,7 @@ class FeatureEncoder(TransformerMixin, BaseEstimator):
     def _numbers(self, X: Any) -> np.ndarray:
         at = self._at("number", "date")
         if not len(at):
-            numbers = np.empty((X.shape[0], 0))
+            numbers = np.empty((count_rows(X), 0))
         elif not isinstance(X, pd.DataFrame) or (
             "date" not in self.columns_ and all(d.kind in "biuf" for d in X.dtypes.to_numpy()[at])
         ):

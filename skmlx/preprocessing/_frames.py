@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, TypeGuard
 from unicodedata import normalize
 
 import numpy as np
@@ -60,6 +60,10 @@ def as_table(X: Features, is_text: bool = False) -> Any:
     return X
 
 
+def is_string_list(X: Any) -> TypeGuard[list[str]]:
+    return type(X) is list and set(map(type, X)) == {str}
+
+
 def has_names(X: Any) -> bool:
     return isinstance(X, pd.DataFrame) and all(isinstance(name, str) for name in X.columns)
 
@@ -113,10 +117,13 @@ def strings(X: pd.DataFrame, at: int) -> list[str]:
     if cells.dtype.kind in "biuf" or isinstance(cells.dtype, pd.CategoricalDtype):
         codes, values = pd.factorize(cells.values)
         return np.array([*map(_string, values.tolist()), ""], dtype=object)[codes].tolist()
-    return [cell if type(cell) is str else _string(cell) for cell in cells.tolist()]
+    values = cells.to_numpy(object).tolist()
+    return values if is_string_list(values) else list(map(_string, values))
 
 
 def _string(cell: Any) -> str:
+    if type(cell) is str:
+        return cell
     if isinstance(cell, list | tuple | set | frozenset | np.ndarray):
         parts = list(map(_string, cell))
         return " ".join(sorted(parts) if isinstance(cell, set | frozenset) else parts)

@@ -21,14 +21,17 @@ _MARKUP = (
 # A question about HTML mentions a tag between spaces. Markup closes an element or breaks a line
 # right after some text, or wraps the whole.
 _HTML_SIGN = r"(?is)[^>\s](?:</[a-z]|<br\b)|<br\s*/>|\A\s*<[!a-z].*</\w+>\s*\Z"
+# Every sign holds one of these, which are found many times faster.
+_HTML_HINT = r"<(?:/|[bB][rR])"
 
 
 @dataclass(frozen=True)
 class Tokenizer:
     """Normalises text and finds its tokens, none of which spans white space.
 
-    `markup` is dropped from a text in which `html_sign` is found. With no `markup`, entities such
-    as ``&amp;`` stay too. Case is folded in full with `casefold`, and else only lowered.
+    `markup` is dropped from a text in which `html_hint` and `html_sign` are found. With no
+    `markup`, entities such as ``&amp;`` stay too. Case is folded in full with `casefold`, and else
+    only lowered.
 
     >>> default_tokenizer().tokenize("<p>C++ &amp; C#, or 中文?</p>")
     ['c++', '&', 'c#', 'or', '中', '文', '?']
@@ -39,19 +42,15 @@ class Tokenizer:
     casefold: bool
     markup: str
     html_sign: str
+    html_hint: str = "<"
 
     def normalise(self, text: str) -> str:
         if self.markup:
-            if "<" in text and re.search(self.html_sign, text):
+            if "<" in text and re.search(self.html_hint, text) and re.search(self.html_sign, text):
                 text = re.sub(self.markup, " ", text)
             text = html.unescape(text)
         text = unicodedata.normalize(self.normal_form, text)  # type: ignore[arg-type]
         return text.casefold() if self.casefold else text.lower()
-
-    def split(self, words: list[str]) -> list[list[str]]:
-        """The tokens of each normalised word."""
-        find = re.compile(self.pattern).findall
-        return [[word] if word.isascii() and word.isalnum() else find(word) for word in words]
 
     def tokenize(self, text: str) -> list[str]:
         return re.findall(self.pattern, self.normalise(text))
@@ -59,10 +58,15 @@ class Tokenizer:
 
 @cache
 def default_tokenizer() -> Tokenizer:
-    """Keeps c++, c#, .net, node.js and don't whole; any other symbol is a token too."""
+    """Keeps c++, c#, .net, node.js and don't whole; any other symbol is a token too.
+
+    `_scanning` compiles the same grammar, so the two change together.
+    """
     # \w leaves out combining marks, which are the vowels of Hindi and many other scripts.
     marks = "".join(c for c in map(chr, range(0xFE00)) if unicodedata.category(c)[0] == "M")
     letters = rf"[^\W{_UNSPACED}]+(?:[{marks}]+[^\W{_UNSPACED}]*)*"
     word = rf"(?:(?<![\w.])\.)?{letters}(?:[.'\u2019]{letters})*(?:\+\+|#)?"
     pattern = rf"{word}|[^\s,.][{marks}]*"
-    return Tokenizer(pattern, "NFKC", casefold=True, markup=_MARKUP, html_sign=_HTML_SIGN)
+    return Tokenizer(
+        pattern, "NFKC", casefold=True, markup=_MARKUP, html_sign=_HTML_SIGN, html_hint=_HTML_HINT
+    )
