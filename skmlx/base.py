@@ -15,6 +15,7 @@ from sklearn.utils.validation import validate_data
 
 from skmlx._data.features import Features, Table, as_rows, check_numeric, count_rows, take_rows
 from skmlx._data.labels import Labels, LabelSpace, read_labels
+from skmlx._data.resampled import row_groups_of
 from skmlx._data.training import TrainingSet, number_groups
 from skmlx._data.vectors import has_vector_cells, spread_vectors
 from skmlx._estimator import NativeModel, missing_labels_error
@@ -24,6 +25,7 @@ from skmlx._runtime.checks import check_integer, check_sample_weight
 from skmlx._runtime.memory import BATCH_CELLS, check_memory
 from skmlx._runtime.parallel import run_tasks
 from skmlx.metrics import get_scorer
+from skmlx.model_selection import join_groups
 
 
 class MultilabelClassifier(NativeModel, ClassifierMixin, BaseEstimator):
@@ -208,7 +210,7 @@ class MultilabelClassifier(NativeModel, ClassifierMixin, BaseEstimator):
         if labels.space.named and set(getattr(weight, "columns", ())) == set(self.label_names_):
             weight = weight[self.label_names_.tolist()]
         weight = check_sample_weight(weight, len(labels), self.n_labels_ if per_cell else None)
-        groups = number_groups(groups, len(labels))
+        groups = join_groups(number_groups(groups, len(labels)), row_groups_of(y))
         return TrainingSet(X, labels.model_columns(), weight, groups, params)
 
     def _read_target(self, y: Any) -> Labels:

@@ -7,7 +7,13 @@ from skmlx.model_selection._out_of_fold import (
     held_out_scores,
     out_of_fold,
 )
-from skmlx.model_selection._repeats import RelatedRows, copy_groups, fold_groups, join_groups
+from skmlx.model_selection._repeats import (
+    RelatedRows,
+    copy_groups,
+    equal_rows,
+    fold_groups,
+    join_groups,
+)
 from skmlx.model_selection._splitters import (
     MultilabelStratifiedGroupKFold,
     MultilabelStratifiedKFold,

@@ -10,12 +10,14 @@ from sklearn.base import clone
 
 from skmlx._data.features import Features, as_rows, count_rows, take_rows
 from skmlx._data.labels import read_labels
+from skmlx._data.resampled import row_groups_of
 from skmlx._data.training import TrainingSet, number_groups
 from skmlx._estimator import FittedModel, final_estimator, is_pairwise, releases_gil
 from skmlx._runtime.checks import Seed, check_option, check_sample_weight, make_rng
 from skmlx._runtime.memory import check_memory
 from skmlx._runtime.parallel import run_tasks
 from skmlx.model_selection._folds import make_folds
+from skmlx.model_selection._repeats import join_groups
 from skmlx.model_selection._splitters import Split
 
 
@@ -82,6 +84,7 @@ def cross_val_predict(
     weight = params.pop("sample_weight", None)
     weight = check_sample_weight(weight, len(labels), len(labels.space.names))
     groups = number_groups(params.pop("groups", groups), len(labels))
+    groups = join_groups(groups, row_groups_of(y))
     data = TrainingSet(X, labels.model_columns(), weight, groups, params)
     folds = make_folds(cv, replace(data, labels=labels), make_rng(random_state), strict=True)
     check_each_row_is_tested_once(folds, len(data))

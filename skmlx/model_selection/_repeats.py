@@ -13,7 +13,7 @@ import pandas as pd
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from skmlx._data.features import CSR, Features, count_rows, is_sparse, is_text, rows_of
+from skmlx._data.features import CSR, Features, count_rows, is_sparse, is_text, parts_of, rows_of
 from skmlx._data.labels import Labels
 from skmlx._data.training import TrainingSet
 from skmlx._runtime.checks import make_rng
@@ -78,12 +78,15 @@ def copy_groups(X: Features) -> np.ndarray | None:
     prose = [column for _, column in columns if is_prose(column)]
     if prose and table.shape[1] == 1:
         return _text_copies(prose[0], is_alone=True)
-    if isinstance(table, pd.DataFrame):
-        table = table.apply(lambda cells: cells.map(folded) if cells.dtype.kind == "O" else cells)
-    groups = _equal_rows(table, has_prose=bool(prose))
+    groups = _copied_rows(_with_folded_text(table), has_prose=bool(prose))
     for texts in prose:  # the same text, with another annotator or time beside it
         groups = join_groups(groups, _text_copies(texts, is_alone=False))
     return groups
+
+
+def equal_rows(X: Features) -> np.ndarray:
+    """Give equal rows one number, whether they are copies or coincidences."""
+    return pd.factorize(_row_hashes(_with_folded_text(_comparable(X))))[0]
 
 
 def _text_copies(texts: pd.Series, is_alone: bool) -> np.ndarray | None:
@@ -100,7 +103,7 @@ def _text_copies(texts: pd.Series, is_alone: bool) -> np.ndarray | None:
     return _numbered_copies(kind, ~is_stock)
 
 
-def _equal_rows(table: Table, has_prose: bool) -> np.ndarray | None:
+def _copied_rows(table: Table, has_prose: bool) -> np.ndarray | None:
     kind, _ = pd.factorize(_row_hashes(table))
     sizes = np.bincount(kind)
     if len(sizes) == len(kind) or (len(sizes) <= _FEW and sizes.mean() >= _OFTEN):
@@ -135,6 +138,9 @@ def _has_measurements(table: Table, n_kinds: int) -> bool:
 
 
 def _comparable(X: Features) -> Table:
+    if len(parts := parts_of(X)) == 2:
+        terms, vectors = parts
+        return np.column_stack([vectors, _row_hashes(terms).astype(vectors.dtype)])
     if is_sparse(X):
         return X
     if hasattr(X, "to_pandas"):
@@ -160,6 +166,13 @@ def _comparable_cells(column: pd.Series) -> np.ndarray | pd.Series:
         return str(cell)
 
     return pd.Series(list(map(comparable, column.to_numpy(object))), dtype=object)
+
+
+def _with_folded_text(table: Table) -> Table:
+    if not isinstance(table, pd.DataFrame):
+        return table
+    texts = {at: cells.map(folded) for at, cells in table.items() if cells.dtype.kind == "O"}
+    return pd.DataFrame(dict(table.items()) | texts)
 
 
 def _row_hashes(table: Table) -> np.ndarray:
