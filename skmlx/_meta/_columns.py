@@ -9,9 +9,10 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from skmlx._data.features import Features, check_numeric, count_rows
 from skmlx._data.labels import LabelSpace
 from skmlx._estimator import FittedModel, acceptable_features
-from skmlx._kernels.product import affine, sigmoid
+from skmlx._kernels.product import sigmoid
 from skmlx._meta._base import MetaEstimator
 from skmlx._runtime.memory import BATCH_CELLS
+from skmlx.linear import linear_margins
 
 OFF_AND_ON = LabelSpace(np.array([0, 1]), "classes")
 NO_LINKS = np.zeros(0, bool)
@@ -34,7 +35,7 @@ class Columns:
         return self.base.is_linear if self.separate is None else self.stacked is not None
 
     @property
-    def coef(self) -> np.ndarray:
+    def coef(self) -> Any:
         return self._coefficients()[0]
 
     @property
@@ -59,8 +60,7 @@ class Columns:
         """Margins of shape (n_rows, n_columns); a linear model's links count as 0."""
         if not self.is_linear:
             return self._scores(X, "decision_function")
-        X = check_numeric(X)
-        return affine(X, self.coef.T[: X.shape[1]], self.intercept)
+        return linear_margins(check_numeric(X), *self._coefficients())
 
     def probabilities(self, X: Features) -> np.ndarray:
         return sigmoid(self.margins(X)) if self.is_linear else self._scores(X, "predict_proba")
@@ -70,8 +70,10 @@ class Columns:
         return self.margins(X) > 0 if self.is_linear else self._scores(X, "predict") > 0
 
     def check_state(self) -> None:
-        if self.is_linear and not len(self.coef) == len(self.intercept) == len(self):
+        if self.is_linear and not self.coef.shape[0] == len(self.intercept) == len(self):
             raise ValueError("the weights do not fit the number of columns")
+        if self.stacked is not None and not isinstance(self.stacked[0], np.ndarray):
+            raise ValueError("the stacked weights are not an array")
 
     def _scores(self, X: Features, method: str) -> np.ndarray:
         if self.separate is None:

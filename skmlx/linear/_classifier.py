@@ -2,21 +2,23 @@
 
 from copy import copy
 from dataclasses import replace
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, cast
 
 import numpy as np
+from scipy import sparse
 
-from skmlx._data.features import Matrix, check_numeric
+from skmlx._data.features import Matrix, append_columns, check_numeric
 from skmlx._data.labels import LabelSpace, class_weights
 from skmlx._data.training import TrainingSet
 from skmlx._estimator import JointLearner, Links
-from skmlx._kernels.product import affine
 from skmlx._runtime.checks import Seed, check_integer, check_option, check_real, make_rng
 from skmlx._runtime.memory import check_memory
 from skmlx.base import MultilabelClassifier
 from skmlx.linear._binary import solve_binary
 from skmlx.linear._design import Design
+from skmlx.linear._margins import linear_margins
 from skmlx.linear._problem import Problem
+from skmlx.linear._pruning import Pruning
 from skmlx.linear._softmax import softmax_path
 from skmlx.linear._strength import automatic_C
 
@@ -29,10 +31,11 @@ class LinearModel(MultilabelClassifier, JointLearner):
     class_weight: Any
     tol: float
     max_iter: int
+    max_weights: int | None
     n_jobs: int | None
     random_state: Seed
 
-    coef_: np.ndarray
+    coef_: np.ndarray | sparse.csc_array
     intercept_: np.ndarray
     C_: float
     n_iter_: int
@@ -46,6 +49,8 @@ class LinearModel(MultilabelClassifier, JointLearner):
         check_option("fit_intercept", self.fit_intercept, [True, False])
         check_real("tol", self.tol)
         check_integer("max_iter", self.max_iter)
+        if self.max_weights is not None:
+            check_integer("max_weights", self.max_weights)
         return Design(data.X, self.fit_intercept and self.loss == "log", data.row_weight)
 
     def _problem(self, data: TrainingSet[Matrix], links: Links | None) -> Problem:
@@ -92,6 +97,24 @@ class LinearModel(MultilabelClassifier, JointLearner):
             solution = solve_binary(problem, self.C_, self.n_jobs)
         self.coef_, self.intercept_ = solution.weights.T, solution.intercept
         self.n_iter_ = solution.n_iter
+        if self.max_weights is not None:
+            X = data.X if links is None else cast(Matrix, append_columns(data.X, links.values))
+            pruning = self.pruning(X, data.row_weight)
+            [(self.coef_, self.intercept_)] = pruning.run([self.max_weights], self.n_jobs)
+
+    def pruning(self, X: Matrix, row_weight: np.ndarray | None) -> Pruning:
+        """The means to prune this fitted model, given the rows that it was trained on.
+
+        :meta private:
+        """
+        if X.shape[1] != self.coef_.shape[1]:
+            raise ValueError(
+                f"X has {X.shape[1]} features, but the model has {self.coef_.shape[1]}."
+            )
+        coef = self.coef_ if isinstance(self.coef_, np.ndarray) else self.coef_.toarray()
+        hinge = self.loss == "squared_hinge"
+        softmax = self.label_space_.exclusive and not hinge
+        return Pruning(coef.T, self.intercept_, X, row_weight, hinge, softmax, self.fit_intercept)
 
     def column_model(self, column: int, visible: np.ndarray) -> Self:
         single = copy(self)
@@ -108,6 +131,8 @@ class LinearModel(MultilabelClassifier, JointLearner):
         n_columns = self.label_space_.n_columns
         if self.coef_.shape[:-1] != (n_columns,) or self.intercept_.shape != (n_columns,):
             raise ValueError(f"The linear model's weights do not fit its {n_columns} labels.")
+        if sparse.issparse(self.coef_) and getattr(self.coef_, "format", None) != "csc":
+            raise ValueError("The linear model's pruned weights are not a CSC matrix.")
 
     def _has_probabilities(self) -> bool:
         return self.loss == "log"
@@ -116,7 +141,7 @@ class LinearModel(MultilabelClassifier, JointLearner):
         return True
 
     def _margins(self, X: Matrix) -> np.ndarray:
-        return affine(X, self.coef_.T, self.intercept_)
+        return linear_margins(X, self.coef_, self.intercept_)
 
     def _sets(self, X: Matrix) -> np.ndarray:
         return self._margins(X) > 0
@@ -152,6 +177,11 @@ class LinearClassifier(LinearModel):
         Stop when each objective is within this fraction of its minimum, by its duality gap.
     max_iter : int, default=1000
         Most sweeps and Newton steps. A ``ConvergenceWarning`` says if they did not suffice.
+    max_weights : int, default=None
+        Keep at most this many weights over all labels: those whose removal would raise the
+        training loss most. They are rounded to 8 significant bits, and the intercepts make up
+        for the rest. A model file then takes about 4 bytes a weight. On text, 3% of all weights
+        are usually as accurate as all of them. None keeps all.
     n_jobs : int, default=None
         Threads, each working on sixteen labels at a time. Softmax regression uses one.
     random_state : int, default=None
@@ -162,7 +192,7 @@ class LinearClassifier(LinearModel):
     Attributes
     ----------
     coef_ : ndarray of shape (n_labels, n_features)
-        Weights; one row for two classes.
+        Weights; one row for two classes. Under `max_weights` it is a sparse array.
     intercept_ : ndarray of shape (n_labels,)
         Intercepts. A label that never varied has no weights and an intercept of +20 or -20.
     C_ : float
@@ -188,6 +218,7 @@ class LinearClassifier(LinearModel):
         class_weight: Any = None,
         tol: float = 1e-3,
         max_iter: int = 1000,
+        max_weights: int | None = None,
         n_jobs: int | None = None,
         random_state: Seed = None,
         sparse_output: bool = False,
@@ -198,6 +229,7 @@ class LinearClassifier(LinearModel):
         self.class_weight = class_weight
         self.tol = tol
         self.max_iter = max_iter
+        self.max_weights = max_weights
         self.n_jobs = n_jobs
         self.random_state = random_state
         self.sparse_output = sparse_output

@@ -38,8 +38,8 @@ class LinearClassifierCV(LinearModel):
         Name of a metric in `skmlx.metrics` that ranks margins and so needs no threshold. With
         a single label or two classes there is nothing to rank within a row, and the default
         gives way to ROC AUC.
-    fit_intercept, class_weight, tol, max_iter, n_jobs, sparse_output
-        As in `LinearClassifier`. The folds are solved to twenty times `tol`.
+    fit_intercept, class_weight, tol, max_iter, max_weights, n_jobs, sparse_output
+        As in `LinearClassifier`. The folds are solved to twenty times `tol`, and are not pruned.
     random_state : int, default=None
         Seed for the folds and the solver. Fits repeat exactly with None too.
 
@@ -69,6 +69,7 @@ class LinearClassifierCV(LinearModel):
         class_weight: Any = None,
         tol: float = 1e-3,
         max_iter: int = 1000,
+        max_weights: int | None = None,
         n_jobs: int | None = None,
         random_state: Seed = None,
         sparse_output: bool = False,
@@ -81,6 +82,7 @@ class LinearClassifierCV(LinearModel):
         self.class_weight = class_weight
         self.tol = tol
         self.max_iter = max_iter
+        self.max_weights = max_weights
         self.n_jobs = n_jobs
         self.random_state = random_state
         self.sparse_output = sparse_output

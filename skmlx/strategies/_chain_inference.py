@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skmlx._data.features import Features, append_columns, count_rows, take_rows
+from skmlx._data.features import Features, append_columns, count_rows, is_sparse, take_rows
 from skmlx._estimator import FittedModel, acceptable_features
 from skmlx._kernels.product import sigmoid
 from skmlx._meta import Columns, member_scores
@@ -98,7 +98,8 @@ class Chains:
         return np.argsort(self.orders[chain])[self.sources] < step
 
     def _link_weights(self) -> np.ndarray:
-        return np.ascontiguousarray(self.columns.coef.T[-len(self.sources) :])
+        weights = self.columns.coef[:, -len(self.sources) :].T
+        return np.ascontiguousarray(weights.toarray() if is_sparse(weights) else weights)
 
 
 def beam_search(
