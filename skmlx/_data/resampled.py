@@ -1,15 +1,23 @@
-"""A resampled target carries the groups of its rows, since a pipeline hands on only X and y.
+"""A resampled target carries the origins of its rows, since a pipeline hands on only X and y.
 
-A row that a sampler added is in one group with the rows that it was made from. A selection or a
-reordering of the target's rows carries nothing.
+A selection or a reordering of the target's rows carries nothing.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-_KEY = "skmlx_row_groups"
+from skmlx._data.features import count_rows, take_rows
+
+_KEY = "skmlx_origins"
+
+
+class Origins(NamedTuple):
+    """For each row, the given row that it is or stems from, and a group that holds its sources."""
+
+    rows: np.ndarray
+    groups: np.ndarray
 
 
 class _Array(np.ndarray):
@@ -20,7 +28,7 @@ class _Array(np.ndarray):
         return plain[()] if plain.ndim == 0 else plain
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return with_row_groups, (np.asarray(self), row_groups_of(self))
+        return with_origins, (np.asarray(self), origins_of(self))
 
     def __repr__(self) -> str:
         return repr(np.asarray(self))
@@ -30,27 +38,40 @@ class _List(list):
     """Nor do lists."""
 
 
-def with_row_groups(Y: Any, groups: np.ndarray | None) -> Any:
-    """Attach `groups` to a target that the caller has just built, and return it."""
-    if groups is None:
+def with_origins(Y: Any, origins: Origins | None) -> Any:
+    """Attach `origins` to a target that the caller has just built, and return it."""
+    if origins is None:
         return Y
     if isinstance(Y, pd.DataFrame | pd.Series):
         # As text, since pandas copies and compares attrs, and writes them to Parquet as JSON.
-        Y.attrs[_KEY] = groups.astype("<i4").tobytes().hex()
+        Y.attrs[_KEY] = np.array(origins, "<i4").tobytes().hex()
         return Y
     if isinstance(Y, np.ndarray):
         Y = Y.view(_Array)
     elif isinstance(Y, list | tuple):
         Y = _List(Y)
-    setattr(Y, _KEY, groups)
+    vars(Y)[_KEY] = origins
     return Y
 
 
-def row_groups_of(Y: Any) -> np.ndarray | None:
-    """The group of each row, if a sampler returned `Y`."""
+def origins_of(Y: Any) -> Origins | None:
+    """Where the rows come from, if a sampler returned `Y`."""
     if not isinstance(Y, pd.DataFrame | pd.Series):
         return getattr(Y, "__dict__", {}).get(_KEY)
     if _KEY not in Y.attrs:
         return None
-    groups = np.frombuffer(bytes.fromhex(Y.attrs[_KEY]), "<i4").astype(np.intp)
-    return groups if Y.index.equals(pd.RangeIndex(len(groups))) else None
+    rows, groups = np.frombuffer(bytes.fromhex(Y.attrs[_KEY]), "<i4").astype(np.intp).reshape(2, -1)
+    return Origins(rows, groups) if Y.index.equals(pd.RangeIndex(len(rows))) else None
+
+
+def row_groups_of(Y: Any) -> np.ndarray | None:
+    origins = origins_of(Y)
+    return None if origins is None else origins.groups
+
+
+def resampled_like(Y: Any, values: Any) -> Any:
+    """Extend weights or groups of the rows that a sampler was given to the rows of its `Y`."""
+    origins = origins_of(Y)
+    if origins is None or np.ndim(values) == 0 or count_rows(values) != origins.rows.max() + 1:
+        return values
+    return take_rows(values, origins.rows)
