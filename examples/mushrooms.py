@@ -1,4 +1,8 @@
-"""Tell poisonous mushrooms from edible ones. The argument is a CSV file of the UCI data."""
+"""Tell poisonous mushrooms from edible ones. The argument is a CSV file of the UCI data.
+
+Two classes share one sigmoid unit. Layers of 32 and 8 units on 117 one-hot columns make 4,049
+parameters.
+"""
 
 import sys
 

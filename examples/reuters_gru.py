@@ -1,4 +1,9 @@
-"""Tag news with two GRU layers. The argument is a CSV file of Reuters-21578."""
+"""Tag news with two GRU layers. The argument is a CSV file of Reuters-21578.
+
+The network learns the 20 commonest tags from 88 tokens of each story, which takes minutes on a CPU.
+Most cells are 0, so per-cell accuracy is high even for a model that predicts nothing. Read
+micro-F1 beside it.
+"""
 
 import sys
 

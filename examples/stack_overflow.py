@@ -1,4 +1,7 @@
-"""Tag Stack Overflow questions. The argument is a CSV file with the columns title and tags."""
+"""Tag Stack Overflow questions. The argument is a CSV file with the columns title and tags.
+
+A bag of 400 words and layers of 50 and 25 units make 21,455 parameters for five tags.
+"""
 
 import sys
 

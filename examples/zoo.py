@@ -1,4 +1,8 @@
-"""Softmax regression on seven classes of animals. The argument is a CSV file of the UCI data."""
+"""Softmax regression on seven classes of animals. The argument is a CSV file of the UCI data.
+
+A network with no hidden layer is softmax regression. Pass the classes as a vector: a one-hot matrix
+would be read as independent labels, of which a row may get none or several.
+"""
 
 import sys
 

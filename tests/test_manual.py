@@ -24,6 +24,7 @@ OPTIONAL_MODULES = {
     "tensorflow": r"Neural\w*Classifier|import keras",
     "onnxruntime": USES_PRETRAINED_MODEL,
     "mlflow": r"import mlflow",
+    "flask": r"from flask import",
 }
 
 
@@ -69,6 +70,7 @@ def test_the_examples_of_a_page_give_the_output_shown(page, tmp_path, monkeypatc
     skip_unless_runnable("\n".join(block["code"] for block in blocks(page)))
     matplotlib.use("Agg")
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("MLFLOW_DISABLE_TELEMETRY", "true")
     namespace = {"__name__": "example"}
     for block in blocks(page):
         run_block(block, page, namespace)

@@ -113,6 +113,26 @@ def compare(
     Interrupted
         On Ctrl-C: a ``KeyboardInterrupt`` whose ``results`` hold the folds that were finished.
 
+    Notes
+    -----
+    Under ``tune_thresholds="auto"``, a copy of the estimator learns from a third of each fold's
+    training rows, and both rules are scored on up to 1,000 of the others. An estimator keeps its
+    own rule if it has no scores or tunes thresholds itself. All do with fewer than 30 training
+    rows, with three or more classes, or if `scoring` reads scores. The fit time includes this
+    choice, the predict time covers sets and scores, and the size is that of the pickled model.
+
+    Folds given as `cv` are used as they are, with a note if they separate related rows. Other
+    libraries' models are not shown the labels that are constant in a fold. With `timeout` or
+    several jobs, models run in worker processes, so a crash costs only its own row.
+
+    Over several data sets the baseline is left out of the ranks and the Friedman test, where its
+    last place would count as a difference. The best estimator must beat it in a separate Wilcoxon
+    test.
+
+    A stored cell depends on the code of your own classes and functions, but not on files that they
+    read. Failed cells are tried again, and no cell is deleted. Results of an earlier skmlx can be
+    loaded, but count as a different run.
+
     Examples
     --------
     >>> from skmlx import BinaryRelevance

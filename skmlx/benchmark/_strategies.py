@@ -161,6 +161,14 @@ def strategies(
     n_jobs : int, default=None
         The cores that each fit may use.
 
+    Notes
+    -----
+    `base` applies to "relevance", "chain", "powerset", "output-code", "chain-ensemble", "rakel",
+    "partition", "stacking" and the peers. The peers' linear models get the ``C`` that ours derive
+    from each fold, and scikit-multilearn's need the ``peers`` extra. "neural" is skipped without
+    the ``neural`` extra. "boosted-trees" follows a ``TableEncoder``. On large inputs, "powerset"
+    keeps only the commonest label sets.
+
     Examples
     --------
     >>> list(strategies("relevance,chain", base="svm"))

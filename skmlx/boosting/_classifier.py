@@ -93,6 +93,18 @@ class BoostedTreesClassifier(TreeEnsemble, JointLearner, AdditiveModel):
     feature_importances_ : ndarray of shape (n_features,)
         Each feature's share of the gain of all splits.
 
+    Notes
+    -----
+    A split that saw no missing value sends such values to its larger side. The 255 commonest
+    categories of a column are told apart, or up to 4,080 if each has five rows; the others count as
+    missing. Dates and durations are read as seconds. Absent cells of a sparse matrix are zeros. A
+    column whose type changes after fitting is refused. The rows of ``X_val`` are never learnt from.
+
+    ``n_blocks="auto"`` allows a block for every 12,000 rows, with at least fourteen labels in each.
+    In a larger block, the gradients are added into fourteen sums with random signs, which keeps the
+    expected gain of every split. With a Hessian and a count they fill one vector of sixteen
+    numbers, so adding a row to a histogram is one instruction.
+
     Examples
     --------
     >>> import pandas as pd

@@ -62,6 +62,11 @@ class RandomizedForestClassifier(TreeEnsemble):
     feature_importances_ : ndarray of shape (n_features,)
         Each feature's share of the gain of all splits.
 
+    Notes
+    -----
+    Leaves refer to the label sets of the training rows, so the model takes about 36 bytes per row
+    and tree, whatever the number of labels.
+
     Examples
     --------
     >>> from skmlx import RandomizedForestClassifier
