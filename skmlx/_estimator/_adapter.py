@@ -15,7 +15,7 @@ from skmlx._data.labels import CONSTANT_MARGIN, Labels, LabelSpace, marks, read_
 from skmlx._data.training import TrainingSet
 from skmlx._estimator._fitting import fit_model
 from skmlx._estimator._nesting import (
-    acceptable_features,
+    call,
     final_estimator,
     layers,
     takes_one_target,
@@ -99,7 +99,7 @@ class FittedModel:
         inner = final_estimator(model)
         if isinstance(inner, NativeModel):
             return cls(model, inner.label_space_)
-        first = model.predict(acceptable_features(model, take_rows(X, slice(1))))
+        first = call(model, "predict", take_rows(X, slice(1)))
         if first.ndim == 1 or (first.shape[1] == 1 and takes_one_target(model)):
             return cls(model, LabelSpace(np.asarray(inner.classes_), "classes"))
         return cls.of(model, LabelSpace(np.arange(first.shape[1]), "matrix"))
@@ -149,7 +149,7 @@ class FittedModel:
 
     def classes(self, X: Features) -> np.ndarray:
         """The predictions of a model of classes, which some libraries give as a column."""
-        predicted = np.ravel(self.model.predict(acceptable_features(self.model, X)))
+        predicted = np.ravel(call(self.model, "predict", X))
         return predicted if self.learnt is None else self.space.names[self.learnt[predicted]]
 
     def top_k(self, X: Features, k: int) -> tuple[np.ndarray, np.ndarray]:
@@ -185,7 +185,7 @@ class FittedModel:
         if method == "predict":
             sets = self._own_sets(X)
             return (sets.toarray() if sparse.issparse(sets) else sets).astype(np.float64)
-        scores = getattr(self.model, method)(acceptable_features(self.model, X))
+        scores = call(self.model, method, X)
         if isinstance(scores, list):
             # Forests give a matrix per label, with one column if the label never varied.
             per_label = zip(scores, self.model.classes_, strict=True)
@@ -207,7 +207,7 @@ class FittedModel:
 
     def _own_sets(self, X: Features) -> Any:
         """A dense or sparse 0/1 matrix with a column for each name of the model's own space."""
-        predicted = self.model.predict(acceptable_features(self.model, X))
+        predicted = call(self.model, "predict", X)
         space, inner = self._own_space, final_estimator(self.model)
         is_vector = np.ndim(predicted) == 1 or np.shape(predicted)[1] == 1
         if space.is_classes or (is_vector and len(space.names) > 1):

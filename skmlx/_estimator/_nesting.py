@@ -47,6 +47,14 @@ def unwrap(model: Any, X: Features) -> tuple[Any, Features]:
     return final_estimator(model), X
 
 
+def call(model: Any, method: str, X: Features) -> Any:
+    """The result of a fitted model's `method`, such as "predict", for `X`."""
+    if type(model) is Pipeline and isinstance(model.steps[-1][1], NativeModel):
+        # A pipeline gathers all its parts' tags in each call, which outlasts predicting a row.
+        model, X = unwrap(model, X)
+    return getattr(model, method)(acceptable_features(model, X))
+
+
 def tags_of(model: Any) -> Tags | None:
     """scikit-learn's tags, which a model from another library may lack."""
     return get_tags(model) if hasattr(model, "__sklearn_tags__") else None
