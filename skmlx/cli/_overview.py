@@ -6,8 +6,10 @@ from collections import Counter
 import numpy as np
 import pandas as pd
 
+from skmlx._data.labels import Labels
 from skmlx._runtime.display import listed
 from skmlx._runtime.options import in_shell_words
+from skmlx._runtime.progress import step
 from skmlx.cli._output import say, show_frame
 from skmlx.cli._reading import kept_columns
 from skmlx.datasets import Dataset
@@ -21,17 +23,27 @@ _MOST_COLUMNS = 30
 def show_overview(data: Dataset, args: Namespace) -> RelatedRows:
     """Print the rows, labels and columns, and return the rows that belong together."""
     labels, keep = data.labels, kept_columns(data, args.keep)
-    roles = column_roles(data.X, labels, keep=keep, day_first=args.day_first)
+    with step("Looking at the columns"):
+        roles = column_roles(data.X, labels, keep=keep, day_first=args.day_first)
     related = RelatedRows.of(data.X, labels, roles, keep)
     commonest = labels.space.names[np.argsort(-labels.counts()[0], kind="stable")]
     kind = "classes" if labels.space.is_classes else "labels"
-    n_unlabelled = np.count_nonzero(np.diff(labels.on.indptr) == 0)
     say(f"Read {len(labels):,} rows and {labels.shape[1]:,} {kind}: {listed(commonest, 6)}.")
-    say(f"Rows with no label: {n_unlabelled:,}. Copies of another row: {related.n_copies:,}.")
+    say(f"{_rows_without_labels(labels)} Copies of another row: {related.n_copies:,}.")
     for note in data.notes:
         say(in_shell_words(note, vars(args)))
     _show_columns(data, roles, args)
     return related
+
+
+def _rows_without_labels(labels: Labels) -> str:
+    """A row is known to have no label only if all its cells are annotated."""
+    has_none_on = np.diff(labels.on.indptr) == 0
+    n_missing = 0 if labels.missing is None else np.diff(labels.missing.indptr)
+    counted = f"Rows with no label: {np.count_nonzero(has_none_on & (n_missing == 0)):,}."
+    if n_blank := np.count_nonzero(n_missing == labels.shape[1]):
+        counted += f" Rows that are not annotated: {n_blank:,}."
+    return counted
 
 
 def _show_columns(data: Dataset, roles: list[ColumnRole], args: Namespace) -> None:
