@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 from sklearn import get_config
-from sklearn.ensemble import VotingClassifier
 from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import GroupKFold, StratifiedGroupKFold
 from sklearn.multiclass import OneVsRestClassifier
@@ -18,9 +17,6 @@ from sklearn.pipeline import Pipeline
 from skmlx._data.training import TrainingSet
 from skmlx._estimator._nesting import final_estimator, resamples
 from skmlx._estimator._protocols import NativeModel
-
-# These fit their inner models on all of their rows, so positions of rows still hold there.
-_SAME_ROWS = Pipeline, OneVsRestClassifier, MultiOutputClassifier, VotingClassifier, ClassifierChain
 
 
 @contextmanager
@@ -57,12 +53,21 @@ def _splitting_parts(model: Any) -> Iterator[tuple[Any, bool]]:
             continue
         if _splits(part):
             yield part, has_same_rows
-        has_same_rows = has_same_rows and isinstance(part, _SAME_ROWS) and not _splits(part)
+        has_same_rows = has_same_rows and _passes_all_rows(part) and not _splits(part)
         pending += [
             (inner, has_same_rows)
             for name, inner in part.get_params().items()
             if "__" not in name and hasattr(inner, "get_params") and not isinstance(inner, type)
         ]
+
+
+def _passes_all_rows(model: Any) -> bool:
+    """Whether `model` fits its inner models on all its rows, so that their positions still hold."""
+    if isinstance(model, Pipeline | OneVsRestClassifier | MultiOutputClassifier | ClassifierChain):
+        return True
+    from sklearn.ensemble import VotingClassifier  # slow to import
+
+    return isinstance(model, VotingClassifier)
 
 
 def _splits(model: Any) -> bool:

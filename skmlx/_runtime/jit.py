@@ -2,12 +2,14 @@
 
 import hashlib
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numba
 from numba import extending
+from numba.core import event
 
 # Everything but "no NaN" and "no infinity": sums may be reordered, so loops vectorise.
 _FAST_MATH = {"reassoc", "contract", "arcp", "nsz"}
@@ -34,6 +36,25 @@ def routine(function: Callable[..., Any]) -> Callable[..., Any]:
     """A part of bare kernels, which Python never calls. It is compiled and cached with them."""
     options = {"_nrt": False, "forceinline": True, "fastmath": _FAST_MATH, "error_model": "numpy"}
     return extending.register_jitable(**options)(function)
+
+
+def on_first_compilation(notify: Callable[[], None]) -> AbstractContextManager[None]:
+    """Within this block, call `notify` when a kernel is first found missing from the cache."""
+    return event.install_listener("numba:compile", _FirstCompilation(notify))
+
+
+class _FirstCompilation(event.Listener):
+    def __init__(self, notify: Callable[[], None]) -> None:
+        self._notify, self._has_notified = notify, False
+
+    def on_start(self, compilation: event.Event) -> None:
+        # numba holds its compiler's lock, so no other thread is here.
+        if not self._has_notified:
+            self._has_notified = True
+            self._notify()
+
+    def on_end(self, compilation: event.Event) -> None:
+        pass
 
 
 def _compiled(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:

@@ -18,6 +18,7 @@ from skmlx._data.labels import Labels
 from skmlx._data.training import TrainingSet
 from skmlx._runtime.checks import make_rng
 from skmlx._runtime.memory import BATCH_CELLS
+from skmlx._runtime.progress import step
 from skmlx.model_selection._near_copies import SHORTEST_PROSE, folded, is_prose, near_copies
 from skmlx.preprocessing import ColumnRole, as_table, find_words, row_groups
 
@@ -45,7 +46,8 @@ class RelatedRows(NamedTuple):
         if 0 < len(used) < len(roles):
             table = as_table(X)
             X = getattr(table, "iloc", table)[:, used]
-        return cls(copy_groups(X), by_identifier)
+        with step("Looking for repeated rows"):
+            return cls(copy_groups(X), by_identifier)
 
     @property
     def n_copies(self) -> int:

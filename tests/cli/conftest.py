@@ -43,3 +43,8 @@ def run(capsys):
         return err if status else out
 
     return run
+
+
+@pytest.fixture(autouse=True)
+def no_progress_on_a_slow_machine(monkeypatch):
+    monkeypatch.setattr("skmlx.cli._main._QUIET_SECONDS", 3600)
