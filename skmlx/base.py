@@ -15,7 +15,7 @@ from sklearn.utils.validation import validate_data
 
 from skmlx._data.features import Features, Table, as_rows, check_numeric, count_rows, take_rows
 from skmlx._data.labels import Labels, LabelSpace, read_labels
-from skmlx._data.resampled import row_groups_of
+from skmlx._data.resampled import resampled_like, row_groups_of
 from skmlx._data.training import TrainingSet, number_groups
 from skmlx._data.vectors import has_vector_cells, spread_vectors
 from skmlx._estimator import NativeModel, missing_labels_error
@@ -192,6 +192,7 @@ class MultilabelClassifier(NativeModel, ClassifierMixin, BaseEstimator):
         self, method: str, X: Features, y: Any, weight: Any, groups: Any, params: dict[str, Any]
     ) -> TrainingSet:
         """Check the arguments of `method`, and record the features and labels on a first call."""
+        weight, groups = resampled_like(y, weight), resampled_like(y, groups)
         params = {name: value for name, value in params.items() if value is not None}
         self.check_fit_arguments(method, params)
         is_first, labels = not self.__sklearn_is_fitted__(), self._read_target(y)

@@ -17,7 +17,7 @@ from skmlx._estimator._nesting import (
     acceptable_features,
     final_estimator,
     layers,
-    resamples,
+    loses_groups,
     tags_of,
 )
 from skmlx._estimator._protocols import JointLearner, NativeModel
@@ -55,7 +55,7 @@ def fit_arguments(model: Any, data: TrainingSet, method: str = "fit") -> dict[st
     params = dict(data.params)
     if data.weight is not None:
         params[f"{prefix}sample_weight"] = data.weight
-    if data.groups is not None and not resamples(model):
+    if data.groups is not None and not loses_groups(model):
         keyword = "groups" if is_routed else _groups_keyword(model)
         if keyword is not None:
             params[prefix + keyword] = data.groups

@@ -40,6 +40,14 @@ def resamples(model: Any) -> bool:
     return len(transformers(model)) < len(_early_steps(model))
 
 
+def loses_groups(model: Any) -> bool:
+    """Whether a sampler changes the rows, and the final estimator cannot tell their origins."""
+    samplers = [step for step in _early_steps(model) if hasattr(step, "fit_resample")]
+    if not isinstance(final_estimator(model), NativeModel):
+        return bool(samplers)
+    return not all(hasattr(sampler, "marks_origins") for sampler in samplers)
+
+
 def unwrap(model: Any, X: Features) -> tuple[Any, Features]:
     """Return the final estimator of a fitted `model`, and `X` as it reaches it."""
     for step in transformers(model):
