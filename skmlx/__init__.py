@@ -35,6 +35,7 @@ _NAMES = {
         "LabelPowerset",
         "OutputCodeClassifier",
     ],
+    "structure": ["ConstrainedClassifier"],
     "tree": ["LabelTreeClassifier"],
 }
 _HOME = {name: module for module, names in _NAMES.items() for name in names}
