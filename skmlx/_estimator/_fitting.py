@@ -100,6 +100,8 @@ def _plain(value: Any, inner: Any) -> Any:
     is_native = isinstance(inner, NativeModel)
     if value.missing is not None and not is_native:
         raise missing_labels_error(inner)
+    if is_native and value.space.form in ("frame", "tags"):  # its parameters may name labels
+        return pd.DataFrame(value.dense(), columns=value.space.names, copy=False)
     if value.shape[1] == 1 and not value.space.is_classes:
         tags = tags_of(inner)
         if is_native or (tags is not None and not tags.target_tags.single_output):

@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 from scipy import sparse
 
+from skmlx._data.constraints import Constraints
 from skmlx._data.features import Features
 from skmlx._data.labels import LabelSpace
 from skmlx._data.training import TrainingSet
@@ -28,6 +29,10 @@ class NativeModel:
 
     def warm_up(self) -> None:
         """Pay the costs that only the first fit in a process has, so that a fit can be timed."""
+
+    def label_constraints(self) -> Constraints | None:
+        """The rules that the fitted model keeps, and that any decision from its scores must too."""
+        return None
 
     def check_fit_arguments(self, method: str, params: dict[str, Any]) -> None:
         for name in params:

@@ -12,6 +12,7 @@ from sklearn import config_context
 from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags
 
+from skmlx._data.constraints import Constraints, LabelRules
 from skmlx._data.features import Features, as_rows
 from skmlx._data.training import TrainingSet
 from skmlx._estimator import (
@@ -24,11 +25,14 @@ from skmlx.auto._decisions import as_classifier, untuned_rule
 from skmlx.auto._estimate import Estimate, estimate, no_estimate
 from skmlx.auto._portfolio import EFFORTS, Portfolio, needs_tree
 from skmlx.auto._search import Search, search_folds
+from skmlx.auto._structure import Structure
 from skmlx.auto._table import Table, encode_as_table, needs_table
 from skmlx.base import MultilabelClassifier
+from skmlx.decision import allowed_top_k
 from skmlx.metrics import Metric, parse_scoring
 from skmlx.model_selection import RelatedRows
 from skmlx.preprocessing import ColumnRole, FeatureEncoder
+from skmlx.structure import checked_constraints, rule_table
 
 # Fewer distinct rows can neither choose between models nor score one.
 FEWEST_ROWS = 30
@@ -65,6 +69,11 @@ class AutoClassifier(MultilabelClassifier):
     keep, day_first : default=None
         As in `FeatureEncoder`: columns to use even if they look like identifiers or copies of
         the labels, and how to read a date such as 01/02/2026.
+    parents, exclusive, exactly_one, none_label : default=None
+        Rules that no prediction breaks, as in `ConstrainedClassifier`.
+    find_rules : bool, default=True
+        Whether to keep also the rules that hold in every training row, if chance does not
+        explain them.
     n_jobs : int, default=-1
         Threads; -1 means all cores.
     random_state : int, default=None
@@ -85,6 +94,8 @@ class AutoClassifier(MultilabelClassifier):
         What each column was taken for, and why.
     leaderboard_ : DataFrame
         Each model's out-of-fold score and its weight in the result, best first.
+    rules_ : DataFrame
+        The rules that were given or found, one in a row.
     label_report_ : DataFrame
         `skmlx.metrics.label_report` of the out-of-fold predictions.
 
@@ -102,6 +113,10 @@ class AutoClassifier(MultilabelClassifier):
     best_score_: float
     score_interval_: tuple[float, float]
     tables_: dict[str, Any]
+    given_rules_: LabelRules = LabelRules()
+    found_rules_: LabelRules = LabelRules()
+    constraints_: Constraints | None = None
+    ranking_constraints_: Constraints | None = None
 
     takes_missing_labels = True
     takes_raw_features = True
@@ -114,6 +129,11 @@ class AutoClassifier(MultilabelClassifier):
         cv: Any = None,
         keep: list[str] | None = None,
         day_first: bool | None = None,
+        parents: Any = None,
+        exclusive: Any = None,
+        exactly_one: Any = None,
+        none_label: Any = None,
+        find_rules: bool = True,
         n_jobs: int | None = -1,
         random_state: Seed = None,
         sparse_output: bool = False,
@@ -123,6 +143,11 @@ class AutoClassifier(MultilabelClassifier):
         self.cv = cv
         self.keep = keep
         self.day_first = day_first
+        self.parents = parents
+        self.exclusive = exclusive
+        self.exactly_one = exactly_one
+        self.none_label = none_label
+        self.find_rules = find_rules
         self.n_jobs = n_jobs
         self.random_state = random_state
         self.sparse_output = sparse_output
@@ -140,9 +165,24 @@ class AutoClassifier(MultilabelClassifier):
     def roles_(self) -> list[ColumnRole]:
         return self.best_estimator_[0].roles_
 
+    @property
+    def rules_(self) -> pd.DataFrame:
+        return rule_table(self.given_rules_, self.found_rules_)
+
+    def label_constraints(self) -> Constraints | None:
+        return self.constraints_
+
+    def check_state(self) -> None:
+        for constraints in filter(None, [self.constraints_, self.ranking_constraints_]):
+            constraints.check(self.label_space_.n_columns)
+
     def _fit(self, data: TrainingSet) -> None:
         check_option("effort", self.effort, EFFORTS)
         metric, seed = parse_scoring(self.scoring), int(make_rng(self.random_state).integers(2**31))
+        check_option("find_rules", self.find_rules, [True, False])
+        given = LabelRules.read(self.parents, self.exclusive, self.exactly_one, self.none_label)
+        if (constraints := checked_constraints(given, data.labels)) is not None:
+            data = replace(data, labels=constraints.hierarchy.completed(data.labels))
         if self.cv is None or isinstance(self.cv, Integral):  # other folds may name positions
             data = data.counted()
         encoder = FeatureEncoder(keep=self.keep, day_first=self.day_first, densify=True)
@@ -150,27 +190,36 @@ class AutoClassifier(MultilabelClassifier):
             encoded = data.with_features(encoder.fit_transform(data.X, data.labels))
             related = RelatedRows.of(data.X, data.labels, encoder.roles_, self.keep)
             encoded = replace(encoded, groups=related.joined_with(data.groups))
+            structure = Structure.of(given, encoded, related, metric, self.find_rules)
             if len(data) - related.n_copies < FEWEST_ROWS:
-                model, board, result = self._fit_untuned(encoded, metric, seed)
+                model, board, result = self._fit_untuned(encoded, metric, seed, structure)
             else:
                 table = None
                 if self._tries_trees(encoded) and needs_table(encoder):
                     encoder, table, matrix = encode_as_table(data, encoder)
                     encoded = encoded.with_features(matrix)
-                model, board, result = self._search(encoded, table, metric, seed)
+                model, board, result = self._search(encoded, table, metric, seed, structure)
         self.best_estimator_ = Pipeline([("features", encoder), ("model", model)])
         self.best_score_, self.score_interval_ = result.score, result.interval
         self.tables_ = {"leaderboard": board, "labels": result.label_table}
+        self.given_rules_, self.found_rules_ = given, structure.found
+        self.constraints_ = structure.for_thresholds()
+        self.ranking_constraints_ = structure.for_ranking()
 
     def _tries_trees(self, data: TrainingSet) -> bool:
         return EFFORTS[self.effort].n_trees > 0 and not needs_tree(data.X, data.labels)
 
     def _search(
-        self, data: TrainingSet, table: Table | None, metric: Metric, seed: int
+        self,
+        data: TrainingSet,
+        table: Table | None,
+        metric: Metric,
+        seed: int,
+        structure: Structure,
     ) -> tuple[Any, Board, Estimate]:
         effort = EFFORTS[self.effort]
         folds = search_folds(self.cv, data, effort, seed)
-        search = Search.run(data, table, folds, metric, effort, seed, self.n_jobs)
+        search = Search.run(data, table, folds, metric, effort, seed, self.n_jobs, structure)
         choice, result = search.best(), estimate(search, seed)
         names = [candidate.name for candidate in search.candidates]
         scores = map(search.score, search.trials)
@@ -183,7 +232,7 @@ class AutoClassifier(MultilabelClassifier):
         return fit_model(model, replace(data, params=params)), board, result
 
     def _fit_untuned(
-        self, data: TrainingSet, metric: Metric, seed: int
+        self, data: TrainingSet, metric: Metric, seed: int, structure: Structure
     ) -> tuple[Any, Board, Estimate]:
         warnings.warn(
             f"With fewer than {FEWEST_ROWS} distinct rows, no score can be given and nothing can "
@@ -191,7 +240,9 @@ class AutoClassifier(MultilabelClassifier):
             stacklevel=4,
         )
         first = Portfolio(data.X, None, data.labels, EFFORTS["fast"], seed).choose(1)[0]
-        model = as_classifier(untuned_rule(data.labels, metric), metric, first.model)
+        model = as_classifier(
+            untuned_rule(data.labels, metric), metric, structure.around(first.model)
+        )
         board = [(first.name, np.nan, 1.0)]
         return fit_model(model, data), board, no_estimate(data.labels, data.weight)
 
@@ -214,6 +265,10 @@ class AutoClassifier(MultilabelClassifier):
             return model._sets(X)
 
     def _top_k(self, X: Features, k: int) -> tuple[np.ndarray, np.ndarray]:
+        if self.ranking_constraints_ is not None:
+            return allowed_top_k(self.ranking_constraints_, self._named_scores(X), k)
+        if self.constraints_ is not None:
+            return super()._top_k(X, k)
         with _plain_arrays():
             return FittedModel(self.best_estimator_, self.label_space_).top_k(X, k)
 

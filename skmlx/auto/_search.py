@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from skmlx._data.constraints import Constraints
 from skmlx._data.features import is_sparse
 from skmlx._data.labels import Labels
 from skmlx._data.training import TrainingSet
@@ -14,8 +15,16 @@ from skmlx._runtime.checks import make_rng
 from skmlx.auto._blending import Trial, blend, blend_weights, mixture, run_trials
 from skmlx.auto._decisions import Decision, as_classifier, best_rule, simple_rule
 from skmlx.auto._portfolio import Candidate, Effort, Portfolio, needs_tree
+from skmlx.auto._structure import Structure
 from skmlx.auto._table import Table
-from skmlx.decision import CalibratedClassifier, Calibration, HeldOut, fit_calibration
+from skmlx.decision import (
+    CalibratedClassifier,
+    Calibration,
+    Constraining,
+    HeldOut,
+    Output,
+    fit_calibration,
+)
 from skmlx.metrics import Metric
 from skmlx.model_selection import Split, make_folds
 
@@ -31,13 +40,18 @@ class Choice:
     weights: np.ndarray
     calibration: Calibration | None = None
     rule: Decision | None = None
+    constraints: Constraints | None = None
 
     def output(self, search: "Search") -> Trial:
         if self.rule is None:
-            return search.trials[self.weights.argmax()]
+            alone = search.trials[self.weights.argmax()]
+            output = Output(lambda: alone.proba, are_margins=False, decided=lambda: alone.sets)
+            output = Constraining(self.constraints).apply(output)
+            return Trial(output.scores(), output.sets())
         held_out = search.held_out(blend(search.trials, self.weights))
         if self.calibration is not None:
             held_out = held_out.through(self.calibration)
+        held_out = held_out.through(Constraining(self.constraints))
         return Trial(held_out.scores, held_out.apply(self.rule).sets())
 
 
@@ -54,6 +68,7 @@ class Search:
     weight: np.ndarray | None
     groups: np.ndarray | None
     max_labels: int | None  # set for a label tree, which then need not score all labels
+    structure: Structure
 
     @classmethod
     def run(
@@ -65,6 +80,7 @@ class Search:
         effort: Effort,
         seed: int,
         n_jobs: int | None,
+        structure: Structure,
     ) -> "Search":
         candidates = Portfolio(data.X, table, data.labels, effort, seed, n_jobs).choose(
             len(folds) + 1
@@ -88,6 +104,7 @@ class Search:
             tested.weight,
             tested.groups,
             max_labels,
+            structure,
         )
 
     @property
@@ -99,6 +116,8 @@ class Search:
         return 10 if self.metric.average in ("macro", "weighted") else 50
 
     def take(self, rows: np.ndarray) -> "Search":
+        """Keep the rows of a mask. The others then have no part in finding rules either."""
+
         def part(values: Any) -> Any:
             return None if values is None else values[rows]
 
@@ -109,6 +128,7 @@ class Search:
             truth=self.truth[rows],
             weight=part(self.weight),
             groups=part(self.groups),
+            structure=self.structure.without(self.rows[~rows]),
         )
 
     def held_out(self, proba: np.ndarray) -> HeldOut:
@@ -121,9 +141,11 @@ class Search:
         if self.max_labels is None:
             calibration = Calibration(fit_calibration(held_out, min_count=self.min_count)[0])
             held_out = held_out.through(calibration)
-        blended = Choice(weights, calibration, best_rule(held_out, self.metric, self.max_labels))
+        constraints = self.structure.constraints
+        rule = best_rule(held_out.through(Constraining(constraints)), self.metric, self.max_labels)
+        blended = Choice(weights, calibration, rule, constraints)
         alone = [
-            Choice(np.eye(len(self.trials))[at])
+            Choice(np.eye(len(self.trials))[at], constraints=constraints)
             for at, trial in enumerate(self.trials)
             if trial.sets is not None
         ]
@@ -138,6 +160,7 @@ class Search:
         if choice.calibration is not None:
             model = CalibratedClassifier(model, min_count=self.min_count, random_state=seed)
             params = {"held_out": (self.rows, blend(self.trials, choice.weights))}
+        model = self.structure.around(model)
         if choice.rule is not None:
             model = as_classifier(choice.rule, self.metric, model)
         return model, params

@@ -8,11 +8,13 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 
+from skmlx._data.constraints import Constraints
 from skmlx._data.features import Features
 from skmlx._data.labels import Labels, read_labels
 from skmlx._data.training import TrainingSet
 from skmlx._estimator import (
     FittedModel,
+    NativeModel,
     final_estimator,
     layers,
     prepare_for,
@@ -42,6 +44,9 @@ class Decider(MetaEstimator):
         """The fitted base model."""
         return self.fitted_.model
 
+    def label_constraints(self) -> Constraints | None:
+        return constraints_of(self.estimator_)
+
     def _rule(self) -> Rule:
         raise NotImplementedError
 
@@ -60,6 +65,7 @@ class Decider(MetaEstimator):
             self._base_gives_margins(),
             top_k=partial(fitted.top_k, X) if fitted.ranks_natively else None,
             joint=partial(fitted.set_probabilities, X) if fitted.is_joint else None,
+            constraints=self.label_constraints(),
         )
         return self._rule().apply(output)
 
@@ -85,6 +91,15 @@ class Decider(MetaEstimator):
     def _top_k(self, X: Features, k: int) -> tuple[np.ndarray, np.ndarray]:
         own_top_k = self._output(X).top_k
         return super()._top_k(X, k) if own_top_k is None else own_top_k(k)
+
+    def _completed(self, labels: Labels) -> Labels:
+        """The labels with the ancestors that the base model takes them to imply."""
+        constraints = self.label_constraints()
+        return labels if constraints is None else constraints.hierarchy.completed(labels)
+
+    def _held_out(self, scores: np.ndarray, truth: Labels, weight: np.ndarray | None) -> HeldOut:
+        are_margins, constraints = self._base_gives_margins(), self.label_constraints()
+        return HeldOut(scores, self._completed(truth), weight, are_margins, constraints=constraints)
 
     def _read_target(self, y: Any) -> Labels:
         # A frozen model keeps its own columns, whichever tags these rows happen to hold.
@@ -170,17 +185,23 @@ class HeldOutDecider(Decider):
             rows, scores = held_out_scores(base, data, folds, self.n_jobs)
         check_scores(scores, "The held-out output of the base model")
         weight = None if data.weight is None else data.weight[rows]
-        return HeldOut(scores, data.labels[rows], weight, self._base_gives_margins())
+        return self._held_out(scores, data.labels[rows], weight)
 
     def _constant_labels(self, data: TrainingSet) -> tuple[np.ndarray, np.ndarray]:
         """Mark the labels that the base model never saw on, and those it never saw off."""
-        on, off = data.labels.counts(data.weight)
+        on, off = self._completed(data.labels).counts(data.weight)
         trained_here = frozen_core(self._base()) is None
         return trained_here & (on == 0), trained_here & (off == 0) & (on > 0)
 
 
 def _without_held_out(params: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in params.items() if name != "held_out"}
+
+
+def constraints_of(model: Any) -> Constraints | None:
+    """The rules that a fitted model keeps, even inside a pipeline, a search or a frozen model."""
+    inner = final_estimator(model)
+    return inner.label_constraints() if isinstance(inner, NativeModel) else None
 
 
 def frozen_core(model: Any) -> FrozenEstimator | None:

@@ -11,7 +11,7 @@ from skmlx._data.features import rows_of
 from skmlx._data.labels import Labels
 from skmlx._data.training import as_row_counts
 from skmlx._kernels.product import sigmoid
-from skmlx.decision._rules import HeldOut, Output
+from skmlx.decision._rules import Constraining, HeldOut, Output
 from skmlx.metrics import Curve, label_curves, pooled_curve
 
 _BLOCK_CELLS = 2**15
@@ -66,7 +66,8 @@ class Calibration:
                 proba[:, self.never_on], proba[:, self.always_on] = 0, 1
             return proba
 
-        return Output(probabilities, are_margins=False)
+        # Each label has its own map, which may lift a child above its parent.
+        return Constraining(output.constraints).apply(Output(probabilities, are_margins=False))
 
 
 def fit_calibration(

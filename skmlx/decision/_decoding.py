@@ -8,10 +8,12 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
+from scipy.special import logit
 
 from skmlx._data.features import rows_of
 from skmlx._kernels.ranking import top_k
 from skmlx._runtime.jit import kernel
+from skmlx.decision._allowed import repaired
 from skmlx.decision._rules import Output
 from skmlx.metrics import Counts, Metric, Overlap, overlap_of
 
@@ -32,11 +34,23 @@ class Decoding:
     def _sets(self, output: Output) -> Any:
         if output.joint is None:
             proba = output.scores()
-            return proba > 0.5 if self.overlap is None else decode_marginals(proba, self.overlap)
+            sets = proba > 0.5 if self.overlap is None else decode_marginals(proba, self.overlap)
+            if output.constraints is None:
+                return sets
+            return repaired(output.constraints, sets, self._gains(proba, sets))
         sets, proba = output.joint()
         if self.overlap is None:
             return sets[np.ravel(proba.argmax(axis=1))]
         return decode_joint(sets, proba, self.overlap)
+
+    def _gains(self, proba: np.ndarray, sets: np.ndarray) -> np.ndarray:
+        """What each label adds to a set's log probability, or to first order to its overlap."""
+        if self.overlap is None:
+            return logit(proba)
+        (a, b, c), hits = self.overlap, np.sum(proba, axis=1, where=sets)
+        total = a * proba.sum(axis=1) + b * sets.sum(axis=1) + c * hits
+        # A ratio of sums rises with each term whose own ratio, p / (b + c p), is above it.
+        return proba - (b * hits / np.maximum(total - c * hits, 1e-300))[:, None]
 
 
 def is_decodable(metric: Metric) -> bool:

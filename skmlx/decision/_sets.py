@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from skmlx._kernels.ranking import top_k
+from skmlx.decision._allowed import repaired
 from skmlx.decision._rules import Output
 
 
@@ -23,6 +24,10 @@ class Thresholds:
 
     def _sets(self, output: Output) -> Any:
         cut, most = self.values, self.max_labels
+        if output.constraints is not None:
+            scores = output.scores()
+            sets = _within_limits(scores > cut, scores, self.min_labels, most)
+            return repaired(output.constraints, sets, scores - cut, self.min_labels, most)
         if output.top_k is None or most is None or most >= len(cut) or (cut != cut[0]).any():
             scores = output.scores()
             return _within_limits(scores > cut, scores, self.min_labels, most)

@@ -1,5 +1,6 @@
 """Predictions by name."""
 
+from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
@@ -10,6 +11,7 @@ from skmlx._data.features import Features, as_rows, count_rows, take_rows
 from skmlx._estimator import FittedModel, unwrap
 from skmlx._runtime.checks import check_integer, check_real
 from skmlx._runtime.memory import BATCH_CELLS
+from skmlx.decision import Output, Thresholds, constraints_of
 
 
 def predict_labels(
@@ -28,7 +30,8 @@ def predict_labels(
         Give each row's `k` best labels.
     threshold : float, default=None
         Give the labels that score above this; with `k`, at most `k` of them. Without either,
-        the labels are those of ``model.predict``.
+        the labels are those of ``model.predict``. If the model keeps rules among its labels, the
+        result is the best set that they allow.
 
     Returns
     -------
@@ -67,12 +70,19 @@ def _chosen_cells(
     fitted: FittedModel, X: Features, k: int | None, threshold: float | None
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Return the rows, columns and scores of the labels to give, row by row and best first."""
-    if k is not None:
+    constraints = None if threshold is None else constraints_of(fitted.model)
+    if k is not None and constraints is None:
         columns, scores = fitted.top_k(X, min(k, len(fitted.space.names)))
-        rows, places = np.nonzero(scores > (-np.inf if threshold is None else threshold))
+        is_chosen = scores > (-np.inf if threshold is None else threshold)
+        is_chosen[:, 1:] &= np.diff(columns) != 0  # a row that its rules cut short repeats a label
+        rows, places = np.nonzero(is_chosen)
         return rows, columns[rows, places], scores[rows, places]
     scores = fitted.named_scores(X)
-    chosen = fitted.predicted(X).on if threshold is None else scores > threshold
+    if threshold is None:
+        chosen = fitted.predicted(X).on
+    else:
+        output = replace(Output.of(scores), constraints=constraints)
+        chosen = Thresholds(np.full(scores.shape[1], threshold), 0, k).apply(output).sets()
     rows, columns = chosen.nonzero()
     order = np.lexsort((-scores[rows, columns], rows))
     rows, columns = rows[order], columns[order]

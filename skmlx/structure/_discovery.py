@@ -1,0 +1,162 @@
+"""Find the rules that hold in every row, and that chance does not explain.
+
+A rule says that two events never meet: a label and another label, or a label and the absence of
+its parent. It is kept if Fisher's exact test rejects their independence, with Bonferroni's
+correction for the number of rules that were tried. A dependence need not be a law, so each label
+must also be on in so many rows that exceptions cannot be common.
+"""
+
+import math
+from itertools import compress
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from scipy.special import gammaln
+
+from skmlx._data.constraints import Constraints, LabelRules
+from skmlx._data.hierarchy import Parents, possibly_on
+from skmlx._data.labels import Labels, marks
+
+_LEVEL = 0.01
+# Without an exception in this many rows, their rate is below 26% with 95% confidence.
+FEWEST_ROWS = 10
+# Pairs grow with the square of the labels, so only the commonest are paired.
+_MOST_LABELS = 1000
+
+
+class _Pairs(NamedTuple):
+    """For each pair of labels [a, b], counts of the rows in which both are annotated."""
+
+    rows: np.ndarray
+    first: np.ndarray  # a is on
+    both: np.ndarray
+
+    @classmethod
+    def of(cls, labels: Labels) -> "_Pairs":
+        on = labels.on.astype(np.int32)
+        both = (on.T @ on).toarray()
+        first, rows = both.diagonal()[:, None], np.array(len(labels))
+        if labels.missing is not None:
+            missing = labels.missing.astype(np.int32)
+            first, gaps = first - (on.T @ missing).toarray(), missing.sum(axis=0)
+            rows = rows - gaps - gaps[:, None] + (missing.T @ missing).toarray()
+        return cls(np.broadcast_to(rows, both.shape), np.broadcast_to(first, both.shape), both)
+
+
+def find_rules(labels: Labels, units: np.ndarray | None, given: LabelRules) -> LabelRules:
+    """Return the rules that `labels` show beyond the `given` ones, whose ancestors they hold.
+
+    Rows with the same number in `units` and the same labels are evidence only once.
+    """
+    if labels.space.is_classes:
+        return LabelRules()
+    names, distinct = labels.space.names, _distinct(labels, units)
+    known, counts = given.in_columns(names), distinct.counts()[0]
+    # Parents come first: the commoner label, or of equal ones the higher in the given hierarchy.
+    order = np.lexsort((known.hierarchy.n_ancestors, -counts))
+    columns = order[counts[order] >= FEWEST_ROWS][:_MOST_LABELS]
+    # What the rows show may contradict a given rule that they break.
+    if len(columns) == 0 or known.broken_groups(labels).nnz:
+        return LabelRules()
+    # Each pair has two implications and an exclusion, and each label may mean "none".
+    log_level = np.log(_LEVEL / (3 * math.comb(len(columns), 2) + len(columns)))
+    implies, excludes = _test_pairs(distinct.columns(columns), log_level)
+    alone = names[columns[_are_always_alone(distinct, columns, log_level)]].tolist()
+    found = LabelRules(
+        _direct_parents(implies, known.hierarchy.ancestors[columns][:, columns], names[columns]),
+        none_label=[name for name in alone if name not in given.none_label],
+    )
+    cliques = _cliques(excludes, (given | found).in_columns(names), columns)
+    groups = [names[members].tolist() for members in cliques]
+    together = (given | found | LabelRules(exclusive=groups)).in_columns(names)
+    if labels.missing is not None:
+        # Pairs that were judged on different rows need not fit together.
+        is_consistent = together.contradictions().nnz == 0
+        return found | LabelRules(exclusive=groups) if is_consistent else LabelRules()
+    first = len(given.exactly_one) + len(given.exclusive)
+    is_full = _are_never_empty(together, labels)[first:]
+    return found | LabelRules(
+        exclusive=list(compress(groups, ~is_full)), exactly_one=list(compress(groups, is_full))
+    )
+
+
+def _distinct(labels: Labels, units: np.ndarray | None) -> Labels:
+    if units is None:
+        return labels
+    keys = {"unit": units, "on": labels.distinct()[1]}
+    if labels.missing is not None:
+        keys["missing"] = Labels.unnamed(labels.missing).distinct()[1]
+    return labels[np.flatnonzero(~pd.DataFrame(keys).duplicated())]
+
+
+def _log_chance_apart(first: Any, second: Any, rows: Any) -> np.ndarray:
+    """Fisher's p-value for events of `first` and `second` rows that share none."""
+    shared = gammaln(rows + 1) + gammaln(rows - first - second + 1)
+    return gammaln(rows - first + 1) + gammaln(rows - second + 1) - shared
+
+
+def _test_pairs(labels: Labels, log_level: float) -> tuple[np.ndarray, np.ndarray]:
+    """Mark [a, b] where a implies the earlier b, and where a and b exclude each other."""
+    rows, first, both = _Pairs.of(labels)
+    is_frequent = (first >= FEWEST_ROWS) & np.tri(len(both), k=-1, dtype=bool)
+    implies = is_frequent & (both == first)
+    excludes = is_frequent & (both == 0) & (first.T >= FEWEST_ROWS)
+    for holds, other in (implies, rows - first.T), (excludes, first.T):
+        holds[holds] = _log_chance_apart(first[holds], other[holds], rows[holds]) < log_level
+    return implies, excludes | excludes.T
+
+
+def _are_always_alone(labels: Labels, columns: np.ndarray, log_level: float) -> np.ndarray:
+    """Mark those of the `columns` that are always alone, although other labels often are not."""
+    sizes = np.diff(labels.on.indptr)
+    on = labels.on[:, columns].astype(np.int32)
+    is_shared = sizes > 1
+    is_alone = is_shared @ on == 0
+    # Rows with unknown cells can refute the rule, but not support it.
+    is_complete = (sizes > 0) & (sizes == np.diff(possibly_on(labels).indptr))
+    n_rows = (is_complete @ on)[is_alone]
+    n_shared = np.count_nonzero(is_shared & is_complete)
+    log_chance = _log_chance_apart(n_rows, n_shared, np.count_nonzero(is_complete))
+    is_alone[is_alone] = (log_chance < log_level) & (n_rows >= FEWEST_ROWS)
+    return is_alone
+
+
+def _direct_parents(implies: np.ndarray, ancestors: sparse.csr_array, names: np.ndarray) -> Parents:
+    """Leave out the implications that are given, or that follow from others."""
+    is_given = ancestors.toarray()
+    above = marks(np.tril(implies | is_given, -1))
+    parents: Parents = {}
+    for child, parent in np.argwhere(implies & ~is_given & ~(above @ above).toarray()):
+        parents.setdefault(names.item(child), []).append(names.item(parent))
+    return parents
+
+
+def _cliques(excludes: np.ndarray, known: Constraints, columns: np.ndarray) -> list[np.ndarray]:
+    """Cover by groups the exclusions that do not follow from the rules that are `known`."""
+    ancestors = known.hierarchy.ancestors[columns].astype(np.int32)
+    in_groups = ancestors @ known.groups_of_label
+    # Two labels are apart if they lie under different members of a group.
+    under_the_same = ancestors.multiply(np.diff(known.groups_of_label.indptr)) @ ancestors.T
+    is_open = excludes & ((in_groups @ in_groups.T - under_the_same).toarray() == 0)
+    lies_under, cliques = ancestors[:, columns].toarray(), []
+    for label in range(len(columns)):
+        while is_open[label].any():
+            members, fits = [label], is_open[label].copy()
+            while fits.any():
+                members.append(int(fits.argmax()))
+                fits &= excludes[members[-1]]
+            below, member = np.nonzero(lies_under[:, members])
+            is_open[np.ix_(below, below)] &= member[:, None] == member
+            cliques.append(np.sort(columns[members]))
+    return cliques
+
+
+def _are_never_empty(constraints: Constraints, labels: Labels) -> np.ndarray:
+    """Mark the groups whose members, which never meet, fill all rows of their shared ancestors."""
+    counts = labels.counts()[0]
+    n_rows = np.full(constraints.groups.shape[0], float(len(labels)))
+    groups, conditions = constraints.conditions.nonzero()
+    np.minimum.at(n_rows, groups, counts[conditions])
+    return constraints.groups @ counts == n_rows
