@@ -11,6 +11,7 @@ def predict_options(add: Any) -> None:
     add("--to", choices=["csv", "jsonl"], help="output format (default: by OUT's ending, or csv)")
     add("--top-k", type=positive, metavar="K", help="the K best labels, with their probabilities")
     add("--threshold", type=float, metavar="T", help="the labels that score above T")
+    add("--probabilities", action="store_true", help="also write each label's probability")
     add("--chunk-rows", type=positive, default=10_000, metavar="N", help="rows read at a time")
 
 

@@ -233,13 +233,12 @@ class TunedThresholdClassifier(_Thresholded, PromisingDecider):
     def _fit(self, data: TrainingSet) -> None:
         metric, (fewest, most) = set_metric(self.scoring), self._limits()
         self._check_parameters()
-        never_on, always_on = self._constant_labels(data)
         self.unreachable_labels_ = self.label_names_[:0]
         self.provable_, self.rows_needed_ = np.zeros(0), np.zeros(0)
         if self._makes_promise():
             held_out, _ = self._fit_and_test(data)
             held_out = replace(held_out, truth=held_out.truth.independent())
-            self._keep_promise(held_out, len(data), never_on)
+            self._keep_promise(held_out, len(data), self._constant_labels(data)[0])
             other = "recall" if self.min_recall is None else "precision"
             metric = set_metric(f"{other}_{'macro' if self.strategy == 'per_label' else 'micro'}")
         elif self.label_space_.exclusive:
@@ -252,8 +251,8 @@ class TunedThresholdClassifier(_Thresholded, PromisingDecider):
                 held_out, metric, strategy=self.strategy, shrinkage=self.shrinkage,
                 min_labels=fewest, max_labels=most,
             )  # fmt: skip
-            self.thresholds_[always_on] = -np.inf
-        self.thresholds_[never_on] = np.inf
+            self.thresholds_[self._constant_labels(data)[1]] = -np.inf
+        self.thresholds_[self._constant_labels(data)[0]] = np.inf
         self.best_score_ = held_out.merit(Thresholds(self.thresholds_, fewest, most), metric)
 
     def _check_parameters(self) -> None:
