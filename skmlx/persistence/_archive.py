@@ -19,6 +19,7 @@ from skmlx import __version__
 from skmlx._runtime.atomic import atomic_write
 from skmlx._runtime.memory import TooLargeError, check_memory
 from skmlx.persistence._bounds import check_bounds
+from skmlx.persistence._defaults import add_new_parameters
 from skmlx.persistence._names import name_of
 from skmlx.persistence._reader import Reader
 from skmlx.persistence._trust import is_trusted
@@ -183,6 +184,7 @@ def _read(archive: ZipFile, check_trust: Callable[[list[str]], None]) -> Any:
         names += skops.io.get_untrusted_types(file=archive.fp)
         check_trust(names)
         foreign = skops.io.load(archive.fp, trusted=names)
+        add_new_parameters(foreign, set())
     else:
         check_trust(names)
     return Reader(archive, document["nodes"], foreign).decode(document["model"])

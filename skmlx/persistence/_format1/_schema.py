@@ -14,12 +14,18 @@ from zipfile import ZipFile
 import skops.io
 
 import skmlx
+from skmlx.persistence._defaults import add_new_parameters
+from skmlx.persistence._format1._forest import stored_forest
 from skmlx.persistence._format1._objects import estimator, scorer, unpack
 from skmlx.persistence._format1._upgrades import PARTS, Part
 from skmlx.persistence._names import SKLEARN_PARTS
 
 # Whatever arguments a file gives these, they call nothing but a class that skops has audited.
-_BUILDERS = {f"{code.__module__}.{code.__name__}" for code in (Part, estimator, scorer, unpack)}
+_BUILDERS = {
+    f"{code.__module__}.{code.__name__}"
+    for code in (Part, estimator, scorer, stored_forest, unpack)
+}
+_FOREST = "ObjectNode", "ExtraTreesClassifier"
 
 
 def read_format1(archive: ZipFile, check_trust: Callable[[list[str]], None]) -> Any:
@@ -33,7 +39,9 @@ def read_format1(archive: ZipFile, check_trust: Callable[[list[str]], None]) -> 
             copy.writestr(name, content)
     names = skops.io.get_untrusted_types(file=rewritten)
     check_trust([name for name in names if name not in _BUILDERS])
-    return skops.io.load(rewritten, trusted=names)
+    model = skops.io.load(rewritten, trusted=names)
+    add_new_parameters(model, set())
+    return model
 
 
 def _rewrite(node: dict[str, Any]) -> dict[str, Any]:
@@ -53,8 +61,9 @@ def _rewrite(node: dict[str, Any]) -> dict[str, Any]:
     if is_ours and name in PARTS:
         return _call(node, Part, _text(name))
 
-    attributes = node.get("content", {}).get("content")
-    attributes = attributes if isinstance(attributes, dict) else {}
+    attributes = _attributes(node)
+    if is_ours and name == "AutoClassifier":
+        _rewrite_forests(attributes)
     # These two also show a user's subclass of one of our estimators.
     is_encoder, is_classifier = "text_encoders_" in attributes, "label_space_" in attributes
     if is_encoder and attributes["scaler_"]["__class__"] == "StandardScaler":
@@ -67,10 +76,34 @@ def _rewrite(node: dict[str, Any]) -> dict[str, Any]:
     return _call(node, estimator, cls)
 
 
+def _rewrite_forests(node: Any) -> None:
+    """Turn the fitted extra trees within `node` into our own form, in place."""
+    if isinstance(node, list):
+        for item in node:
+            _rewrite_forests(item)
+    elif isinstance(node, dict):
+        is_forest = (node.get("__loader__"), node.get("__class__")) == _FOREST
+        if is_forest and "estimators_" in (forest := _attributes(node)):
+            trees = [_attributes(tree)["tree_"] for tree in forest["estimators_"]["content"]]
+            shape = forest["classes_"], forest["n_features_in_"]
+            node |= _called(stored_forest, *shape, *(tree["content"] for tree in trees))
+        else:
+            _rewrite_forests(list(node.values()))
+
+
+def _attributes(node: dict[str, Any]) -> dict[str, Any]:
+    attributes = node.get("content", {}).get("content")
+    return attributes if isinstance(attributes, dict) else {}
+
+
 def _call(node: dict[str, Any], function: Any, *arguments: dict[str, Any]) -> dict[str, Any]:
     """In place of an object, the call of `function` with `arguments` and the object's state."""
-    content = _named(tuple) | {"__loader__": "TupleNode", "content": [*arguments, node["content"]]}
-    return node | _named(function) | {"__loader__": "ConstructorFromReduceNode", "content": content}
+    return node | _called(function, *arguments, node["content"])
+
+
+def _called(function: Any, *arguments: dict[str, Any]) -> dict[str, Any]:
+    content = _named(tuple) | {"__loader__": "TupleNode", "content": list(arguments)}
+    return _named(function) | {"__loader__": "ConstructorFromReduceNode", "content": content}
 
 
 def _named(code: Any) -> dict[str, Any]:
