@@ -2,6 +2,7 @@
 
 import io
 from functools import partial
+from pathlib import Path
 from typing import Any
 from zipfile import ZipFile
 
@@ -53,6 +54,8 @@ class Reader:
                 return np.fromiter(self.decode(items), object).reshape(shape)
             case {"scalar": item, "dtype": dtype}:
                 return np.dtype(dtype).type(item)
+            case {"path": name}:
+                return Path(name)
             case {"series": [values, index, name]}:
                 return pd.Series(self.decode(values), self.decode(index), name=self.decode(name))
             case {"partial": [function, args, keywords]}:

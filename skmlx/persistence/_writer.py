@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import fields, is_dataclass
 from functools import partial
 from inspect import signature
+from pathlib import Path
 from types import FunctionType
 from typing import Any
 
@@ -76,6 +77,8 @@ class Writer:
             return self._array(np.asarray(value), path)
         if isinstance(value, np.number | np.bool_ | np.str_) and type(value.item()) in SCALARS:
             return {"scalar": value.item(), "dtype": value.dtype.str}
+        if isinstance(value, Path):
+            return {"path": value.as_posix()}
         if sparse.issparse(value):
             return {"sparse": self._member("npz", sparse.save_npz, value)}
         if type(value) in (list, tuple, set):

@@ -1,6 +1,7 @@
 """Vectors of texts from a pretrained model."""
 
 import os
+from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
@@ -145,10 +146,7 @@ class TextEmbedder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
         return self.n_features_out_
 
     def __sklearn_clone__(self) -> Self:
-        # No fit changes the model, and a copy would fill a GPU and start with an empty cache.
-        without_model = type(self).__new__(type(self))
-        vars(without_model).update(vars(self), model=None)
-        return BaseEstimator.__sklearn_clone__(without_model).set_params(model=self.model)
+        return clone_sharing(self, "model", BaseEstimator.__sklearn_clone__)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -165,6 +163,19 @@ def make_embedder(pretrained: Any, n_jobs: int | None = -1) -> TextEmbedder | No
     if isinstance(pretrained, TextEmbedder):
         return clone(pretrained)
     return TextEmbedder(None if pretrained is True else pretrained, n_jobs=n_jobs)
+
+
+def clone_sharing(estimator: Any, parameter: str, plain_clone: Callable[[Any], Any]) -> Any:
+    """Clone an estimator, but share an object with `encode` that it holds as `parameter`.
+
+    No fit changes that object, and its copies would fill a GPU and start with empty caches.
+    """
+    model = getattr(estimator, parameter)
+    if not hasattr(model, "encode"):
+        return plain_clone(estimator)
+    without_model = object.__new__(type(estimator))
+    vars(without_model).update(vars(estimator) | {parameter: None})
+    return plain_clone(without_model).set_params(**{parameter: model})
 
 
 def _as_texts(X: Features) -> list[str]:

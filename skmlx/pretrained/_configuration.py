@@ -31,6 +31,7 @@ class Configuration:
     pooling: list[str] = field(default_factory=list)
     pools_prefix: bool = True
     dense: list[Dense] = field(default_factory=list)
+    n_kept: int | None = None
     prefix: str = ""
     max_length: int | None = None
     lower_case: bool = False
@@ -46,9 +47,10 @@ def read_json(path: Path) -> Any:
 
 def read_configuration(folder: Path) -> Configuration:
     transformer = read_json(folder / "sentence_bert_config.json")
-    prompting = read_json(folder / "config_sentence_transformers.json")
+    general = read_json(folder / "config_sentence_transformers.json")
     found = Configuration(
-        prefix=(prompting.get("prompts") or {}).get(prompting.get("default_prompt_name")) or "",
+        prefix=(general.get("prompts") or {}).get(general.get("default_prompt_name")) or "",
+        n_kept=general.get("truncate_dim"),
         max_length=transformer.get("max_seq_length"),
         lower_case=bool(transformer.get("do_lower_case")),
     )

@@ -31,6 +31,7 @@ class Encoder:
 
     `graph` and `tokenizer` are the bytes of an ONNX file and of a tokenizer.json. `pooling` names
     the poolings whose results are joined; it is empty if the graph's `output` is pooled already.
+    After the `dense` layers, only the first `n_kept` numbers are kept.
     """
 
     graph: np.ndarray
@@ -39,6 +40,7 @@ class Encoder:
     pooling: list[str]
     pools_prefix: bool
     dense: list[Dense]
+    n_kept: int | None
     prefix: str
     max_length: int
     max_windows: int
@@ -84,15 +86,17 @@ class Encoder:
         if not ids:
             return np.zeros(self.width, np.float32)
         output = self.session.run(ids, self.output)
-        if not self.pooling:
-            return output
-        tokens = output
-        if self.prefix and not self.pools_prefix:
-            tokens = output[min(self._windows.n_leading, len(ids) - 1) :]
-        vector = np.concatenate([POOLINGS[name](tokens) for name in self.pooling])
+        vector = self._pool(output) if self.pooling else output
         for layer in self.dense:
             vector = layer.apply(vector)
-        return vector
+        return vector[: self.n_kept]
+
+    def _pool(self, tokens: np.ndarray) -> np.ndarray:
+        first = 0
+        if self.prefix and not self.pools_prefix:
+            first = min(self._windows.n_leading, len(tokens) - 1)
+        positions = range(first + 1, len(tokens) + 1)
+        return np.concatenate([POOLINGS[name](tokens[first:], positions) for name in self.pooling])
 
     @cached_property
     def session(self) -> Graph:

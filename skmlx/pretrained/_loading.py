@@ -2,7 +2,6 @@
 
 import os
 import threading
-from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 
@@ -52,9 +51,9 @@ def load_encoder(
     require("tokenizers")
     name, folder = os.fspath(model), Path(model).expanduser()
     stamps = None
-    if folder.is_dir():
+    if name and folder.is_dir():
         name, stamps = str(folder.resolve()), _stamps(folder)
-    elif not isinstance(model, str) or folder.is_absolute() or name.startswith("."):
+    elif not isinstance(model, str) or folder.exists() or folder.is_absolute() or name[:1] == ".":
         raise FileNotFoundError(
             f"There is no folder {name!r}. Pass a folder with an ONNX file and tokenizer.json, "
             f"or a name on the Hugging Face Hub, such as {DEFAULT_MODEL!r}."
@@ -93,6 +92,7 @@ def _load(
         pooling=[],
         pools_prefix=settings.pools_prefix,
         dense=[],
+        n_kept=settings.n_kept,
         prefix=settings.prefix if prefix is None else prefix,
         max_length=_window_length(name, max_length, settings, position_limit(folder)),
         max_windows=max_windows,
@@ -119,7 +119,7 @@ def _configuration(name: str, folder: Path, is_local: bool) -> Configuration:
     title = source.rpartition("/")[2].lower()
     is_copy = name.rpartition("/")[2].lower().removesuffix("-onnx") == title
     if source == _DEFAULT_SOURCE and (is_copy or is_local):
-        return replace(_DEFAULT_CONFIGURATION)
+        return _DEFAULT_CONFIGURATION
     if is_copy and not is_local and source.count("/") == 1:
         try:
             return read_configuration(fetch_settings(source))

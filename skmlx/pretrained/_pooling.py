@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-# Each takes an array of shape (n_tokens, width).
-POOLINGS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
-    "cls": lambda tokens: tokens[0],
-    "max": lambda tokens: tokens.max(axis=0),
-    "mean": lambda tokens: tokens.sum(axis=0) / len(tokens),
-    "mean_sqrt_len_tokens": lambda tokens: tokens.sum(axis=0) / len(tokens) ** 0.5,
-    "weightedmean": lambda tokens: np.average(tokens, 0, np.arange(1, len(tokens) + 1)),
-    "lasttoken": lambda tokens: tokens[-1],
+# Each takes an array of shape (n_tokens, width), and the tokens' positions, counted from 1.
+POOLINGS: dict[str, Callable[[np.ndarray, range], np.ndarray]] = {
+    "cls": lambda tokens, _: tokens[0],
+    "max": lambda tokens, _: tokens.max(axis=0),
+    "mean": lambda tokens, _: tokens.sum(axis=0) / len(tokens),
+    "mean_sqrt_len_tokens": lambda tokens, _: tokens.sum(axis=0) / len(tokens) ** 0.5,
+    "weightedmean": lambda tokens, positions: np.average(tokens, axis=0, weights=positions),
+    "lasttoken": lambda tokens, _: tokens[-1],
 }
 
 ACTIVATIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {

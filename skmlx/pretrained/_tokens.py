@@ -31,8 +31,8 @@ class Windows:
     def cut(self, text: str) -> list[list[int]]:
         """Return at least one window. The first is what truncation would leave."""
         most = self._room * self._max_windows
-        # Stripped as in sentence-transformers; a lone surrogate cannot be written as UTF-8.
         text = (self._prefix + text).strip()[: _CHARACTERS_PER_TOKEN * most]
+        # The tokenizer needs UTF-8, which cannot hold a lone surrogate.
         ids = self._ids(text.encode(errors="replace").decode())
         leading, body = self._opening + ids[: self._n_prefix], ids[self._n_prefix :][:most]
         starts = range(0, max(len(body), 1), self._room)
@@ -52,6 +52,13 @@ def without_limits(definition: dict[str, Any], lower_case: bool) -> str:
 
 
 def _build(definition: str) -> Any:
-    tokenizer = require("tokenizers").Tokenizer.from_str(definition)
-    # From tokenizers 1.0 on, only a compiled tokenizer encodes.
-    return tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer
+    library = require("tokenizers")
+    try:
+        tokenizer = library.Tokenizer.from_str(definition)
+        # From tokenizers 1.0 on, only a compiled tokenizer encodes.
+        return tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer
+    except Exception as error:  # earlier versions raise nothing more specific
+        raise ValueError(
+            f"The model's tokenizer.json cannot be read by tokenizers {library.__version__} "
+            f"({error}). Get a new copy, or upgrade tokenizers."
+        ) from error
