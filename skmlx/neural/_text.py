@@ -2,9 +2,11 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
+from scipy import sparse
+from sklearn.preprocessing import normalize
 from sklearn.utils import Tags
 
 from skmlx._data.features import Features, Matrix, is_sparse
@@ -13,7 +15,14 @@ from skmlx._runtime.checks import Seed, check_integer, check_option
 from skmlx.neural._architecture import Architecture
 from skmlx.neural._base import NeuralBase
 from skmlx.neural._tokens import as_bags, as_sequences, learn_vocabulary
-from skmlx.preprocessing import Scaling, Tokenizer, default_tokenizer
+from skmlx.preprocessing import (
+    Scaling,
+    TextEmbedder,
+    Tokenizer,
+    clone_sharing,
+    default_tokenizer,
+    make_embedder,
+)
 
 _LONGEST_AUTOMATIC = 256
 # In a sequence 0 pads, 1 stands for every unknown token, and the vocabulary follows.
@@ -35,6 +44,9 @@ class NeuralTextClassifier(NeuralBase):
     encoder : {"bag", "cnn", "gru"}, default="bag"
         "bag" gives dense layers a multi-hot row of tokens. The others embed a sequence of tokens,
         run their layers along it, and keep each unit's largest output.
+    pretrained : bool, str, path or object, default=False
+        True, or a model as :class:`~skmlx.preprocessing.TextEmbedder` takes it, puts that model's
+        vector of each text beside the "bag" of its tokens. The model itself is not trained.
     max_tokens : int or None, default=20000
         Size of the vocabulary, which takes the tokens that occur in most rows.
     tokenizer : callable, default=None
@@ -57,6 +69,8 @@ class NeuralTextClassifier(NeuralBase):
     ----------
     vocabulary_ : dict
         The number of each token, commonest first.
+    embedder_ : TextEmbedder or None
+        The `pretrained` model.
 
     Examples
     --------
@@ -68,6 +82,7 @@ class NeuralTextClassifier(NeuralBase):
 
     tokenizer_: Tokenizer
     vocabulary_: dict[str, int]
+    embedder_: TextEmbedder | None = None
 
     takes_raw_features = True
 
@@ -76,6 +91,7 @@ class NeuralTextClassifier(NeuralBase):
         hidden_layer_sizes: Sequence[int] | int = (256,),
         *,
         encoder: str = "bag",
+        pretrained: Any = False,
         max_tokens: int | None = 20_000,
         tokenizer: Callable[[str], Sequence[str]] | None = None,
         sequence_length: int | str = "auto",
@@ -84,7 +100,7 @@ class NeuralTextClassifier(NeuralBase):
         activation: Any = "relu",
         dropout: float = 0.5,
         kernel_initializer: Any = "glorot_uniform",
-        loss: str = "cross_entropy",
+        loss: Any = "cross_entropy",
         gamma: float | None = None,
         class_weight: Any = None,
         optimizer: Any = "auto",
@@ -104,6 +120,7 @@ class NeuralTextClassifier(NeuralBase):
     ) -> None:
         self.hidden_layer_sizes = hidden_layer_sizes
         self.encoder = encoder
+        self.pretrained = pretrained
         self.max_tokens = max_tokens
         self.tokenizer = tokenizer
         self.sequence_length = sequence_length
@@ -133,16 +150,20 @@ class NeuralTextClassifier(NeuralBase):
     def encode(self, X: Features) -> Matrix:
         """Return texts as `model_` takes them.
 
-        That is a CSR matrix of shape (n_rows, n_tokens) for "bag". For the others it is an
-        array of shape (n_rows, sequence_length), in which 0 pads, 1 is an unknown token, and a
-        known one is 2 more than in `vocabulary_`.
+        That is a CSR matrix of shape (n_rows, n_tokens) for "bag"; with `pretrained`, its rows
+        have unit length and are followed by the model's vectors. For the others it is an array
+        of shape (n_rows, sequence_length), in which 0 pads, 1 is an unknown token, and a known
+        one is 2 more than in `vocabulary_`.
         """
         return self._encode(self._check_prediction_data(X), self.network_.architecture)
 
     def check_state(self) -> None:
         """Raise a `ValueError` unless the vocabulary fits the network, as after any fit."""
         design, size = self.network_.architecture, len(self.vocabulary_)
-        fits = design.input_shape == (size,) if design.kind == "dense" else design.n_tokens > size
+        if design.kind == "dense":
+            fits = design.input_shape == (self._n_dense_inputs(),)
+        else:
+            fits = design.n_tokens > size
         if not fits or sorted(self.vocabulary_.values()) != list(range(size)):
             raise ValueError("vocabulary_ does not number the inputs of the network.")
 
@@ -167,13 +188,20 @@ class NeuralTextClassifier(NeuralBase):
         check_option("encoder", self.encoder, ["bag", "cnn", "gru"])
         if self.max_tokens is not None:
             check_integer("max_tokens", self.max_tokens)
+        embedder = make_embedder(self.pretrained)
+        if embedder is not None and self.encoder != "bag":
+            raise ValueError(
+                f"pretrained gives one vector for each text, but encoder={self.encoder!r} reads a "
+                "sequence of tokens. Use encoder='bag'."
+            )
+        self.embedder_ = None if embedder is None else embedder.fit()
         shared = default_tokenizer()
         self.tokenizer_ = replace(shared, pattern=f"{_BEFORE_DOT}|{shared.pattern}")
         self.vocabulary_ = learn_vocabulary(self._tokens(X), self.max_tokens)
         if not self.vocabulary_:
             raise ValueError("No text in X has a token, so there is nothing to learn from.")
         if self.encoder == "bag":
-            return self._architecture("dense", (len(self.vocabulary_),))
+            return self._architecture("dense", (self._n_dense_inputs(),))
         length: Any = self.sequence_length
         if length == "auto":
             usual = np.quantile(list(map(len, self._tokens(X))), 0.95, method="higher")
@@ -189,10 +217,22 @@ class NeuralTextClassifier(NeuralBase):
             kernel_size=int(self.kernel_size),
         )
 
+    def _n_dense_inputs(self) -> int:
+        n_numbers = 0 if self.embedder_ is None else self.embedder_.n_features_out_
+        return len(self.vocabulary_) + n_numbers
+
     def _encode(self, X: Any, architecture: Architecture) -> Matrix:
-        if architecture.kind == "dense":
-            return as_bags(self._tokens(X), self.vocabulary_)
-        return as_sequences(self._tokens(X), len(X), self.vocabulary_, architecture)
+        if architecture.kind != "dense":
+            return as_sequences(self._tokens(X), len(X), self.vocabulary_, architecture)
+        bags = as_bags(self._tokens(X), self.vocabulary_)
+        if self.embedder_ is None:
+            return bags
+        # With equal lengths, the two did better on held-out training rows than either alone.
+        vectors = sparse.csr_array(np.asarray(self.embedder_.transform(X)))
+        inputs = sparse.hstack([normalize(bags), vectors], format="csr")
+        if inputs.shape[1:] != architecture.input_shape:
+            raise ValueError("The pretrained model's vectors do not fit the network. Fit it again.")
+        return inputs
 
     def _learn_scaling(self, data: TrainingSet[Matrix]) -> Scaling | None:
         return Scaling.to_unit_rows(data.X) if self.encoder == "bag" else None
@@ -203,6 +243,9 @@ class NeuralTextClassifier(NeuralBase):
             if isinstance(tokens, str):
                 raise TypeError(f"tokenizer must return a list of tokens, not the text {tokens!r}.")
             yield list(tokens)
+
+    def __sklearn_clone__(self) -> Self:
+        return clone_sharing(self, "pretrained", NeuralBase.__sklearn_clone__)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
