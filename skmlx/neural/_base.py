@@ -173,7 +173,7 @@ class NeuralBase(IncrementalClassifier):
     def storable_params(self) -> dict[str, Any]:
         """The parameters in a form that opens anywhere: callbacks hold files and closures."""
         params = self.get_params(deep=False) | {"callbacks": None}
-        for name in ("activation", "kernel_initializer", "optimizer", "metrics"):
+        for name in ("activation", "kernel_initializer", "loss", "optimizer", "metrics"):
             params[name] = as_configuration(params[name])
         return params
 
@@ -190,7 +190,7 @@ class NeuralBase(IncrementalClassifier):
 
 
 def _warn_if_stuck(losses: list[float]) -> None:
-    if losses[-1] > 0.99 * losses[0]:
+    if losses[-1] > losses[0] - 0.01 * abs(losses[0]):
         warnings.warn(
             f"The network has hardly learnt: in {len(losses)} epochs its loss went from "
             f"{losses[0]:.4g} to {losses[-1]:.4g}. This optimizer may need a far higher "

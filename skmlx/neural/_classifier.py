@@ -37,10 +37,14 @@ class NeuralClassifier(NeuralBase):
         magnitude, after clipping wild cells. This is part of the model; sparse `X` stays sparse.
     kernel_initializer : str or keras.Initializer, default="glorot_uniform"
         For the kernels of all layers but those of `network`. The output bias starts at the prior.
-    loss : {"cross_entropy", "focal", "asymmetric"}, default="cross_entropy"
-        The last two play down easy cells, and do not give calibrated probabilities.
+    loss : {"cross_entropy", "focal", "asymmetric"} or callable, default="cross_entropy"
+        "focal" and "asymmetric" play down easy cells, and do not give calibrated probabilities.
+        A ``keras.Loss`` or an importable function is called as ``loss(y_true, y_pred)``, with
+        probabilities of shape (n_rows, n_labels), or logits if it has ``from_logits=True``. It
+        returns a loss for each cell, each row or the batch, which is then weighted. Weights and
+        unannotated cells that it is too coarse to honour are refused.
     gamma : float, default=None
-        Their focusing exponent: by default 2 for "focal" and 4 for "asymmetric".
+        The focusing exponent: by default 2 for "focal" and 4 for "asymmetric".
     class_weight : "balanced", dict or list of dict, default=None
         "balanced" works per label. A dict is keyed by class, or by 0 and 1 for all labels; a
         list has one such dict for each label.
@@ -106,7 +110,7 @@ class NeuralClassifier(NeuralBase):
         network: Callable[[Any], Any] | None = None,
         scale_features: bool = True,
         kernel_initializer: Any = "glorot_uniform",
-        loss: str = "cross_entropy",
+        loss: Any = "cross_entropy",
         gamma: float | None = None,
         class_weight: Any = None,
         optimizer: Any = "auto",

@@ -50,11 +50,10 @@ def build(
         return Built(keras.Model(inputs, head(hidden)), [*chain, head])
 
 
-def trace(function: Any, architecture: Architecture, *signature: Any) -> Any:
+def trace(function: Any, has_users_code: bool, *signature: Any) -> Any:
     """Make a graph once and for all, so that TensorFlow has no retracing to warn of."""
-    # AutoGraph is slow, and only a user's layers can have control flow that needs it.
-    autograph = architecture.kind == "custom"
-    return tf.function(function, autograph=autograph).get_concrete_function(*signature)
+    # AutoGraph is slow, and only a user's layers or loss can have control flow that needs it.
+    return tf.function(function, autograph=has_users_code).get_concrete_function(*signature)
 
 
 def trace_hidden(built: Built, architecture: Architecture) -> Callable[[np.ndarray], np.ndarray]:
@@ -65,7 +64,7 @@ def trace_hidden(built: Built, architecture: Architecture) -> Callable[[np.ndarr
             values = layer(values, training=False)
         return tf.cast(values, tf.float32)
 
-    graph = trace(hidden, architecture, tf.TensorSpec(built.model.input_shape))
+    graph = trace(hidden, architecture.kind == "custom", tf.TensorSpec(built.model.input_shape))
     return lambda X: graph(tf.constant(X)).numpy()
 
 

@@ -30,7 +30,8 @@ def train(
 ) -> tuple[Training, Network]:
     """Return the finished run, and the network that it made of `start`."""
     # Whatever the user holds, or is handed by a callback, may change before the next fit.
-    named = all(isinstance(part, str) for part in (settings.optimizer, *settings.metrics))
+    parts = settings.loss, settings.optimizer, *settings.metrics
+    named = all(isinstance(part, str) for part in parts)
     reusable = named and not callbacks
     steps = STEPS_CACHE.take(start.architecture, settings) if reusable else None
     if steps is None or not start.variables:

@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass, field
 from math import ceil
-from typing import Any
+from typing import Any, Literal
+
+import numpy as np
 
 from skmlx._runtime.checks import check_integer, check_option, check_real
 from skmlx.neural._architecture import Architecture
@@ -22,10 +24,11 @@ _LINEAR_RATE = 0.02
 class StepSettings:
     """What a compiled training step depends on, besides the architecture.
 
-    `partly_annotated` says that some cells must be kept out of the metrics.
+    `partly_annotated` says that some cells must be kept out of the metrics. `weighted_by` is the
+    smallest unit that has a weight of its own, which only a user's loss needs to know.
     """
 
-    loss: str
+    loss: Any
     gamma: float
     optimizer: Any
     learning_rate: float | None = field(compare=False)  # a variable, so graphs can be shared
@@ -33,6 +36,7 @@ class StepSettings:
     metrics: tuple[Any, ...]
     sparse_input: bool
     partly_annotated: bool
+    weighted_by: Literal["cell", "row", "batch"] = field(compare=False)
 
     @property
     def adagrad(self) -> bool:
@@ -55,7 +59,10 @@ class Schedule:
 
 
 def check_training_parameters(model: Any) -> None:
-    check_option("loss", model.loss, _GAMMA)
+    if isinstance(model.loss, type):
+        raise TypeError(f"loss is a class. Pass an instance: {model.loss.__name__}().")
+    if not (callable(model.loss) or isinstance(model.loss, dict)):
+        check_option("loss", model.loss, _GAMMA)
     if model.loss == "asymmetric" and model.label_space_.exclusive:
         raise ValueError(
             "loss='asymmetric' weighs labels that are on against labels that are off, but y is a "
@@ -113,21 +120,34 @@ def plan_steps(
     model: Any, architecture: Architecture, training: Examples, validation: Examples | None
 ) -> StepSettings:
     metrics = tuple(model.metrics or ())
-    missing = any(part.data.labels.missing is not None for part in (training, validation) if part)
+    parts = [part for part in (training, validation) if part]
+    missing = any(part.data.labels.missing is not None for part in parts)
+    default_gamma = _GAMMA[model.loss] if isinstance(model.loss, str) else 0.0
     rate = model.learning_rate
     linear = architecture.kind == "dense" and not architecture.layer_sizes
     if rate is None and model.optimizer == "auto" and linear and not training.keep_sparse:
         rate = _LINEAR_RATE
     return StepSettings(
         model.loss,
-        _GAMMA[model.loss] if model.gamma is None else float(model.gamma),
+        default_gamma if model.gamma is None else float(model.gamma),
         model.optimizer,
         None if rate is None else float(rate),
         float(model.weight_decay),
         metrics,
         training.keep_sparse,
         bool(metrics) and missing,
+        "cell" if missing else _weighted_by(training),
     )
+
+
+def _weighted_by(training: Examples) -> Literal["cell", "row", "batch"]:
+    weight, by_class = training.data.weight, (training.class_weight != 1).any()
+    exclusive = training.data.labels.space.exclusive
+    if (weight is not None and weight.ndim == 2) or (by_class and not exclusive):
+        return "cell"
+    # Rows of weight 0 are not in any batch.
+    by_row = weight is not None and np.ptp(weight[training.rows]) > 0
+    return "row" if by_row or by_class else "batch"
 
 
 def plan_epochs(model: Any, n_rows: int, validated: bool, split: bool) -> Schedule:

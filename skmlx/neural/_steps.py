@@ -13,7 +13,7 @@ import numpy as np
 from skmlx.neural._architecture import Architecture
 from skmlx.neural._backend import HAS_GPU, keras, tf
 from skmlx.neural._layers import Built, assign, read, trace
-from skmlx.neural._losses import cell_losses
+from skmlx.neural._losses import make_loss
 from skmlx.neural._optimizer import make_metric, make_optimizer
 from skmlx.neural._settings import StepSettings
 
@@ -30,6 +30,7 @@ class Steps:
     def __init__(self, built: Built, architecture: Architecture, settings: StepSettings) -> None:
         self.model, self._chain = built
         self.architecture, self.settings = architecture, settings
+        self._cell_losses = make_loss(settings, architecture)
         self.n_weights = self.model.count_params()
         self.optimizer = make_optimizer(settings, self.model)
         self._optimizer_kind = getattr(self.optimizer, "kind", type(self.optimizer).__name__)
@@ -89,7 +90,9 @@ class Steps:
         targets, weights = spec((None, architecture.n_outputs)), spec((None, None))
         batch_size, total = spec((), tf.int32), spec((), tf.float64)
         with self._executor():
-            return trace(loop, architecture, features, targets, weights, batch_size, total)
+            signature = features, targets, weights, batch_size, total
+            users_loss = not isinstance(self.settings.loss, str)
+            return trace(loop, users_loss or architecture.kind == "custom", *signature)
 
     def _inputs(self, features: Any, start: Any, stop: Any) -> Any:
         if not self.settings.sparse_input:
@@ -103,7 +106,7 @@ class Steps:
         )
 
     def _step(self, inputs: Any, targets: Any, weights: Any, training: bool) -> Any:
-        settings, exclusive = self.settings, self.architecture.exclusive
+        settings = self.settings
         variables = self.model.trainable_variables
         sources = list(variables)
         if settings.sparse_input:
@@ -120,7 +123,7 @@ class Steps:
         with tf.GradientTape() as tape:
             tape.watch(inputs if settings.sparse_input else [])
             logits = self._logits(inputs, training)
-            cells = cell_losses(logits, targets, settings.loss, settings.gamma, exclusive)
+            cells = self._cell_losses(logits, targets)
             loss = tf.reduce_mean(cells * weights)
             for penalty in self._chain[0].losses:
                 loss += tf.cast(penalty, loss.dtype)

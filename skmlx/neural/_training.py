@@ -71,7 +71,9 @@ class Training:
                 self._finish(training, validation)
             self._hooks.on_train_end(logs)
         loss = self.history["loss"][self.best_epoch - schedule.epochs.start]
-        if loss > _DIVERGED_LOSS or not all(np.isfinite(w).all() for w in read(model.weights)):
+        # A user's loss may have any scale.
+        is_huge = isinstance(self._steps.settings.loss, str) and loss > _DIVERGED_LOSS
+        if is_huge or not all(np.isfinite(w).all() for w in read(model.weights)):
             raise self._diverged(loss, self.best_epoch)
 
     def _finish(self, training: Examples, validation: Examples) -> None:
@@ -158,7 +160,7 @@ class _EarlyStopping:
         self._losses.append(loss)
         self._waited += 1
         if loss < self._to_beat:
-            self._to_beat, self._waited = loss - self._tol * self._losses[0], 0
+            self._to_beat, self._waited = loss - self._tol * abs(self._losses[0]), 0
         return loss <= min(self._losses)
 
 

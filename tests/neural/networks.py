@@ -26,3 +26,9 @@ def pooling(images):
     from keras import layers
 
     return layers.GlobalAveragePooling2D()(images)
+
+
+def cross_entropy_cells(y_true, y_pred):
+    from keras import ops
+
+    return -y_true * ops.log(y_pred) - (1 - y_true) * ops.log(1 - y_pred)
