@@ -19,6 +19,10 @@ from skmlx._runtime.jit import routine
 _FEWEST_DENSE = 48
 # How many rows ahead to prefetch.
 LOOKAHEAD = 4
+# And how many cache lines of each; the processor follows a longer row by itself.
+_LINES_AHEAD = 8
+# Arrays of any other kind are copied, since kernels would be compiled again for them.
+_PLAIN: Any = ["C_CONTIGUOUS", "ALIGNED", "WRITEABLE", "ENSUREARRAY"]
 _NO_COLUMNS, _NO_VALUES = np.zeros(0, np.uint32), np.zeros(0, np.float32)
 
 
@@ -39,8 +43,9 @@ class Rows(NamedTuple):
     @classmethod
     def of_sparse(cls, X: CSR) -> "Rows":
         with np.errstate(over="ignore"):  # such features go to Newton's method, in float64
-            values = np.array(X.data, dtype=np.float32)
-        starts, columns = X.indptr.astype(np.uint64), X.indices.astype(np.uint32)
+            values = np.require(X.data, np.float32, _PLAIN)
+        starts = X.indptr.astype(np.uint64)
+        columns = np.require(X.indices, np.int32, _PLAIN).view(np.uint32)
         return cls(starts, columns, values, _NO_VALUES.reshape(X.shape[0], 0), _NO_COLUMNS, False)
 
     @classmethod
@@ -76,7 +81,8 @@ def prefetch_row(rows: Rows, near: int, far: int) -> None:
     if len(rows.values):
         prefetch(rows.starts, far // 8)
         first = np.int64(rows.starts[near]) // WIDTH
-        for line in range(first, first + 3):
+        last = np.int64(rows.starts[near + 1]) // WIDTH
+        for line in range(first, min(last + 1, first + _LINES_AHEAD)):
             prefetch(rows.values, line)
             prefetch(rows.columns, line)
     width = rows.tail.shape[1]

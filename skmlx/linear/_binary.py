@@ -90,6 +90,13 @@ class _Blocks:
         results = run_tasks(task, starts, self, *shared, n_jobs=n_jobs, on="threads")
         return zip(starts, results, strict=True)
 
+    def rows_with(self, columns: np.ndarray) -> np.ndarray:
+        """The rows in which any of these columns is on."""
+        has_any = np.zeros(self.on.shape[0], bool)
+        for column in columns.tolist():
+            has_any[_rows_of(self.on, column)] = True
+        return np.flatnonzero(has_any)
+
     def fill_costs(self, columns: np.ndarray, C: float, costs: np.ndarray) -> None:
         """Write the cost of an error in each cell: negative if it is off, and 0 if missing."""
         on_cost, off_cost = C * self.problem.class_weight[:, columns]
@@ -148,6 +155,8 @@ def _block_path(start: int, blocks: _Blocks, Cs: Sequence[float]) -> Iterator[So
                 step = design.intercept_step(C * on * off / (on + off))
                 block.summary[STEP, used] = step / (1 + problem.intercept_penalty * step)
             schedule = Schedule.new(state, problem)
+            if Cs[0] == C:
+                schedule.begin_with(blocks.rows_with(columns))
             for _ in schedule.stretches(blocks.work_per_sweep):
                 ascend(
                     design.rows, design.squared_norms, blocks.links, block, problem.hinge,

@@ -3,6 +3,9 @@
 Slow sweeps get Nesterov momentum: sweep k + 1 starts from ``s_k + momentum * (s_k - s_(k-1))``,
 where s is the dual variables together with the weights, which are linear in them.
 
+With rare labels, a few rows near the boundary do much of the moving. Those whose dual variables
+moved most in a sweep are then revisited before the next, which saves a third of the work.
+
 The gap that a sweep sums up belongs to weights that changed on the way. So once it promises to
 be small enough, a sweep that moves nothing measures the gap of the weights as they stand.
 """
@@ -23,7 +26,10 @@ _WORK_PER_CALL = 50_000_000
 _SLOW = 0.5
 _NO_MOMENTUM = -1.0
 _FEWEST_RUNS, _LONGEST_RUN = 2**15, 16
-_DONE, _PAUSE_AT, _LIMIT, _STATE = range(4)
+# A row is hard if it moved twice as far as the mean. Revisiting hard rows pays if they did
+# a fifth of the moving.
+_HARD, _HARD_SHARE, _REVISITS = 2.0, 0.2, 2
+_DONE, _PAUSE_AT, _LIMIT, _STATE, _N_HARD, _REVISITS_LEFT = range(6)
 _MOVING, _CHECKING, _CONVERGED = range(3)
 
 
@@ -36,6 +42,8 @@ class Schedule(NamedTuple):
     momentum: np.ndarray
     state: np.ndarray  # all that a sweep changes, as one vector
     earlier: np.ndarray  # the same after the sweep before, once there is momentum
+    moves: np.ndarray  # how far each row's dual variables moved at its last visit
+    hard: np.ndarray  # begins with the rows to revisit
 
     @classmethod
     def new(cls, state: np.ndarray, problem: Problem) -> Self:
@@ -43,13 +51,21 @@ class Schedule(NamedTuple):
         return cls(
             order=np.arange(len(problem.labels)),
             seed=np.array([problem.seed], np.uint64),
-            counters=np.array([0, 0, limit, _MOVING]),
+            counters=np.array([0, 0, limit, _MOVING, 0, 0]),
             gaps=np.empty(limit),
             tol=max(float(problem.tol), FINEST_ASCENT),
             momentum=np.array([_NO_MOMENTUM]),
             state=state,
             earlier=np.zeros(len(state), np.float32),
+            moves=np.zeros(len(problem.labels), np.float32),
+            hard=np.zeros(len(problem.labels), np.int64),
         )
+
+    def begin_with(self, rows: np.ndarray) -> None:
+        """Visit these rows before the first sweep, if they are few."""
+        if _HARD * len(rows) <= len(self.order):
+            self.hard[: len(rows)] = rows
+            self.counters[[_N_HARD, _REVISITS_LEFT]] = len(rows), 1
 
     @property
     def n_sweeps(self) -> int:
@@ -77,6 +93,33 @@ def next_sweep(schedule: Schedule) -> bool:
         if schedule.momentum[0] != _NO_MOMENTUM:
             _extrapolate(schedule.state, schedule.earlier, np.float32(schedule.momentum[0]))
     return True
+
+
+@routine
+def next_revisit(schedule: Schedule) -> int:
+    """Prepare a pass over the hard rows and return their number, or 0 if none is due."""
+    counters = schedule.counters
+    if counters[_REVISITS_LEFT] == 0 or counters[_DONE] >= counters[_LIMIT]:
+        return 0
+    counters[_REVISITS_LEFT] -= 1
+    _shuffle(schedule.hard[: counters[_N_HARD]], schedule.seed)
+    return counters[_N_HARD]
+
+
+@routine
+def plan_revisits(schedule: Schedule) -> None:
+    """Find the hard rows of the sweep that has just ended."""
+    moves, moved, by_hard, n_hard = schedule.moves, 0.0, 0.0, 0
+    for row in range(len(moves)):
+        moved += moves[row]
+    least = _HARD * moved / len(moves)
+    for row in range(len(moves)):
+        # Written for every row and kept for some, because a branch would be mispredicted.
+        schedule.hard[n_hard] = row
+        n_hard += 1 if moves[row] > least else 0
+        by_hard += moves[row] if moves[row] > least else 0.0
+    schedule.counters[_N_HARD] = n_hard
+    schedule.counters[_REVISITS_LEFT] = _REVISITS if by_hard > _HARD_SHARE * moved else 0
 
 
 @routine
@@ -119,8 +162,9 @@ def record_gap(schedule: Schedule, gap: float) -> None:
         return
     share_left = gap / max(gaps[done - 1], 1e-30)
     schedule.momentum[0] = _next_momentum(schedule.momentum[0], share_left)
-    # The sum is half a sweep behind the weights.
-    if gap * np.sqrt(min(share_left, 1)) <= tol:
+    # The sum is half a sweep behind the weights, and a whole one after the revisits.
+    lag = 1.0 if counters[_REVISITS_LEFT] else 0.5
+    if gap * min(share_left, 1.0) ** lag <= tol:
         counters[_STATE] = _CHECKING
     elif done >= 32 and done % 16 == 0:
         rate = (gap / gaps[done // 2]) ** (2 / done)

@@ -24,7 +24,6 @@ from skmlx._kernels.lanes import (
     absolute,
     aligned_parts,
     aligned_zeros,
-    any_greater,
     exp,
     if_greater,
     largest,
@@ -47,7 +46,14 @@ from skmlx._kernels.rows import (
     sum_of_squares,
 )
 from skmlx._runtime.jit import bare_kernel, routine
-from skmlx.linear._schedule import Schedule, is_moving, next_sweep, record_gap
+from skmlx.linear._schedule import (
+    Schedule,
+    is_moving,
+    next_revisit,
+    next_sweep,
+    plan_revisits,
+    record_gap,
+)
 
 # The lines of `Block.summary`.
 INTERCEPT, STEP, BALANCE, MASS, GAP, OBJECTIVE = range(6)
@@ -82,10 +88,18 @@ def ascend(
     schedule: Schedule,
 ) -> None:
     """Sweep for as long as the schedule says."""
-    while next_sweep(schedule):
-        moving = is_moving(schedule)
-        _sweep(rows, squared_norms, links, block, hinge, schedule.order, moving)
-        record_gap(schedule, _finish_sweep(block, rows.dense, intercept_penalty, moving))
+    while True:
+        n_hard = next_revisit(schedule)
+        revisiting = n_hard > 0
+        if not (revisiting or next_sweep(schedule)):
+            return
+        order = schedule.hard[:n_hard] if revisiting else schedule.order
+        moving = revisiting or is_moving(schedule)
+        _sweep(rows, squared_norms, links, block, hinge, order, schedule.moves, moving)
+        if not revisiting:
+            if moving:
+                plan_revisits(schedule)
+            record_gap(schedule, _finish_sweep(block, rows.dense, intercept_penalty, moving))
 
 
 @routine
@@ -96,12 +110,13 @@ def _sweep(
     block: Block,
     hinge: bool,
     order: np.ndarray,
+    moves: np.ndarray,
     moving: bool,
 ) -> None:
     cells, weights, link_weights, visible, summary, scratch = block
     dense = rows.dense
     intercept, step, balance = load(summary, INTERCEPT), load(summary, STEP), load(summary, BALANCE)
-    gap, objective, mass = splat(0), splat(0), splat(0)
+    gap, objective, old_mass, mass = splat(0), splat(0), splat(0), splat(0)
     surplus = if_greater(step, 0, balance, 0)
     surplus_share = 2 * absolute(surplus) / maximum(load(summary, MASS) + absolute(surplus), 1e-30)
     for position in range(len(order)):
@@ -139,10 +154,12 @@ def _sweep(
             row_gap += 0.5 * absolute(surplus) * removed * (norm - step)
         gap += row_gap
         objective += loss
+        old_mass += alpha
         mass += new_alpha
 
         change = sign * (new_alpha - alpha)
-        if moving and any_greater(absolute(change), 0):
+        moves[row] = moved_by = total(absolute(change))
+        if moving and moved_by > 0:
             store(cells, 2 * row + 1, new_alpha)
             balance += change
             intercept += step * change
@@ -158,6 +175,8 @@ def _sweep(
 
     store(summary, INTERCEPT, intercept)
     store(summary, BALANCE, balance)
+    if len(order) < len(moves):
+        mass += load(summary, MASS) - old_mass  # of the rows that were not visited
     store(summary, MASS, mass)
     store(summary, GAP, gap)
     store(summary, OBJECTIVE, objective)

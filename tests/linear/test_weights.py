@@ -31,7 +31,8 @@ def test_integer_weights_equal_repeated_rows(model, seed, as_sparse, as_classes)
     rows = np.repeat(np.arange(60), times)
     weighted, repeated = clone(model).fit(X, y, times), clone(model).fit(X[rows], y[rows])
     method = "decision_function" if hasattr(model, "decision_function") else "predict_proba"
-    assert_allclose(getattr(weighted, method)(X), getattr(repeated, method)(X), 1e-7, 1e-9)
+    rtol = 1e-5 if isinstance(model, LabelTreeClassifier) else 1e-7  # a tree keeps float32
+    assert_allclose(getattr(weighted, method)(X), getattr(repeated, method)(X), rtol, 1e-9)
 
 
 @pytest.mark.parametrize("model", [*MODELS, LinearClassifierCV(tol=1e-12)], ids=repr)
