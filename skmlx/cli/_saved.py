@@ -7,11 +7,13 @@ from dataclasses import replace
 from typing import Any
 
 import pandas as pd
+from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 
 from skmlx import persistence
 from skmlx.cli._reading import ignored_column, reading_options, with_ignored
 from skmlx.datasets import Dataset, Layout, iter_file, load_file
+from skmlx.decision import Decider
 from skmlx.preprocessing import ColumnRole, FeatureEncoder
 
 _ID = re.compile(r"(.*[ _-])?id", re.IGNORECASE)
@@ -99,6 +101,10 @@ def _column_roles(model: Any) -> list[ColumnRole]:
     """What the encoder that a model starts with, if there is one, makes of each column."""
     if isinstance(model, Pipeline):
         return _column_roles(model[0])
+    if isinstance(model, FrozenEstimator):
+        return _column_roles(model.estimator)
+    if isinstance(model, Decider):
+        return _column_roles(model.estimator_)
     if hasattr(model, "best_estimator_"):
         return _column_roles(model.best_estimator_)
     return model.roles_ if isinstance(model, FeatureEncoder) else []

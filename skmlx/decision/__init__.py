@@ -6,6 +6,7 @@ from skmlx.decision._calibrated import CalibratedClassifier
 from skmlx.decision._calibration import Calibration, fit_calibration
 from skmlx.decision._coherence import chained
 from skmlx.decision._decoding import Decoding, is_decodable
+from skmlx.decision._promise import rows_needed, what_would_do
 from skmlx.decision._rules import Constraining, HeldOut, Output, Rule
 from skmlx.decision._selective import SelectiveClassifier
 from skmlx.decision._set_decoding import SetDecodingClassifier

@@ -45,6 +45,11 @@ class PromisingDecider(HeldOutDecider):
             )
         return super()._read_target(y)
 
+    def _check_rows(self, X: Features, reset: bool) -> Features:
+        if not reset and hasattr(X, "columns") and isinstance(self._base(), FrozenEstimator):
+            return X  # it knows its own columns, and may not need all of those seen here
+        return super()._check_rows(X, reset)
+
     def _fit_and_test(self, data: TrainingSet, with_sets: bool = False) -> tuple[HeldOut, Any]:
         """Fit the base model, and return held-out scores and, if asked, its own held-out sets."""
         rng = make_rng(0 if self.random_state is None else self.random_state)
