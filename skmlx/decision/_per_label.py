@@ -35,13 +35,19 @@ def label_thresholds(
             continue
         is_true, counted = np.zeros(len(column), bool), weight > 0
         is_true[true], counted[missing] = True, False
-        rows = np.argsort(-column)
-        rows = rows[counted[rows]]
+        rows = _rows_in_play(column, counted, min(shared, column[is_true & counted].min()))
         values = objective(label, rows, is_true[rows])
         sweep = _Sweep(column[rows], is_true[rows], values)
         pull = shrinkage / (shrinkage + n_true)
         thresholds[label] = sweep.choose(shared, pull, np.sqrt(n_true) / 2, from_margins)
     return thresholds
+
+
+def _rows_in_play(column: np.ndarray, counted: np.ndarray, lowest: float) -> np.ndarray:
+    """The counted rows down to the next score under `lowest`, best first; most lie far below."""
+    floor = column.max(where=counted & (column < lowest), initial=-np.inf)
+    rows = np.flatnonzero(counted & (column >= floor))
+    return rows[np.argsort(-column[rows])]
 
 
 class _Sweep:

@@ -36,10 +36,12 @@ def best_threshold(
     scores: np.ndarray, truth: Labels, metric: Metric, weight: np.ndarray | None
 ) -> float:
     """Return the best threshold. Cells that score infinity are on, or off, whatever it is."""
-    n_cells = 4 * truth.on.nnz + 2 * len(truth)
+    is_pooled = metric.average == "micro"
+    sweep = _running_pooled_values if is_pooled else _running_values
+    n_cells = 2 * truth.on.nnz + 1 if is_pooled else 4 * truth.on.nnz + 2 * len(truth)
     while True:
         cells = best_cells(scores, truth, n_cells)
-        values, bound = _running_values(cells, truth, metric, weight)
+        values, bound = sweep(cells, truth, metric, weight)
         best = _best_stop(cells, values)
         if cells.next_score == -np.inf or bound <= values[best]:
             return _threshold_after(cells, best)
@@ -118,6 +120,19 @@ def running(start: float, changes: np.ndarray) -> np.ndarray:
     return start + np.concatenate([[0], np.cumsum(changes)])
 
 
+def _running_pooled_values(
+    cells: _Cells, truth: Labels, metric: Metric, weight: np.ndarray | None
+) -> tuple[np.ndarray, float]:
+    """As `_running_values`, where all cells are one line and so need no second sort."""
+    step = np.ones(len(cells.row)) if weight is None else weight[cells.row]
+    hits, predicted = running(0, step * cells.is_true), running(0, step)
+    true = truth.counts(weight)[0].sum(keepdims=True)
+    at_best = Counts(true, true, true + predicted[-1] - hits[-1])
+    return line_values(metric, Counts(hits, true, predicted)), float(
+        line_values(metric, at_best)[0]
+    )
+
+
 def _running_values(
     cells: _Cells, truth: Labels, metric: Metric, weight: np.ndarray | None
 ) -> tuple[np.ndarray, float]:
@@ -128,8 +143,6 @@ def _running_values(
         line_weight = row_weight
     else:
         line, step, true = cells.column, row_weight[cells.row], truth.counts(weight)[0]
-        if metric.average == "micro":
-            line, true = np.zeros_like(line), true.sum(keepdims=True)
         line_weight = true if metric.average == "weighted" else np.ones(len(true))
 
     order = np.argsort(line.astype(np.min_scalar_type(len(true))), kind="stable")
