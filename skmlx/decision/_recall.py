@@ -1,12 +1,13 @@
 """What recall a set of held-out rows can promise, by conformal risk control.
 
 Angelopoulos et al. 2022, with the group as the exchangeable unit. Group g has the weight w_g, of
-which a threshold misses m_g. The highest threshold with
+which a threshold misses m_g. The highest threshold is taken that would do even if one more group,
+of weight v, were missed altogether:
 
-    sum(m) + max(w) <= (1 - min_recall) * (sum(w) + max(w))
+    sum(m) + v <= (1 - min_recall) * (sum(w) + v),    v = sum(w^2) / sum(w).
 
-keeps E[m] <= (1 - min_recall) * E[w] for a new group: it would do even if the next group were as
-heavy as any, and all missed. For single rows of equal weight this is the paper's formula.
+For groups of equal weight this is the paper's bound. Otherwise it is that bound at Kish's effective
+number of groups; v = max(w) would let one large group forbid every promise.
 """
 
 from collections.abc import Iterator
@@ -33,26 +34,27 @@ class TrueCells(NamedTuple):
     def threshold(self, min_recall: float) -> float:
         """The highest threshold that keeps the promise; minus infinity if none is proved."""
         order = np.argsort(self.score)
-        heaviest = self._heaviest_group()
-        allowed = (1 - min_recall) * (self.weight.sum() + heaviest) - heaviest
-        allowed += _ROUNDING * heaviest
-        if allowed < 0 or heaviest == 0:
+        extra = self._one_more_group()
+        allowed = (1 - min_recall) * (self.weight.sum() + extra) - extra
+        allowed += _ROUNDING * extra
+        if allowed < 0 or extra == 0:
             return -np.inf
         n_missed = np.cumsum(self.weight[order]).searchsorted(allowed, "right")
         lowest_kept = np.float64(self.score[order[min(n_missed, len(order) - 1)]])
         return float(np.nextafter(lowest_kept, -np.inf))
 
     def shortfall(self, min_recall: float) -> Shortfall:
-        heaviest, total = self._heaviest_group(), self.weight.sum()
-        if heaviest == 0:
+        extra, total = self._one_more_group(), self.weight.sum()
+        if extra == 0:
             return Shortfall(0.0, np.inf)
         within_reach = self.weight[self.score > -np.inf].sum()
-        provable = np.floor(100 * within_reach / (total + heaviest) + _ROUNDING) / 100
+        provable = np.floor(100 * within_reach / (total + extra) + _ROUNDING) / 100
         spare = within_reach - min_recall * total
-        return Shortfall(float(provable), min_recall * heaviest / spare if spare > 0 else np.inf)
+        return Shortfall(float(provable), min_recall * extra / spare if spare > 0 else np.inf)
 
-    def _heaviest_group(self) -> float:
-        return float(np.bincount(pd.factorize(self.group)[0], self.weight).max(initial=0))
+    def _one_more_group(self) -> float:
+        weights = np.bincount(pd.factorize(self.group)[0], self.weight)
+        return float(weights @ weights / weights.sum()) if weights.any() else 0.0
 
 
 def true_cells(held_out: HeldOut, per_label: bool) -> Iterator[TrueCells]:
