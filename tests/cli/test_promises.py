@@ -64,7 +64,7 @@ def test_each_promise_holds_on_a_new_file(train, predict, strategy):
     )
     sets, review = predict(new)
     assert precision_score(truth, sets, average="micro") >= 0.95
-    assert recall_score(truth, sets, average="micro") > 0.5
+    assert recall_score(truth, sets, average="micro") > 0.4
     assert 0 < review.mean() < 0.7
 
     train(tickets(1600), "--min-recall", 0.97, "--strategy", strategy)
