@@ -13,6 +13,7 @@ from skmlx._data.hierarchy import (
     Parents,
     as_names,
     cells_at,
+    merged,
     nodes_of,
     possibly_on,
     read_parents,
@@ -115,12 +116,8 @@ class LabelRules:
         return any(vars(self).values())
 
     def __or__(self, other: "LabelRules") -> "LabelRules":
-        joined = {
-            child: as_names(self.parents.get(child, []) + above)
-            for child, above in other.parents.items()
-        }
         return LabelRules(
-            self.parents | joined,
+            merged(self.parents, other.parents),
             self.exclusive + other.exclusive,
             self.exactly_one + other.exactly_one,
             as_names(self.none_label + other.none_label),

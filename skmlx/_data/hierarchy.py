@@ -46,6 +46,14 @@ def read_parents(parents: Any) -> Parents:
     return {child: above for child, above in lists.items() if above}
 
 
+def merged(*hierarchies: Parents | None) -> Parents:
+    parents: Parents = {}
+    for hierarchy in filter(None, hierarchies):
+        for child, above in hierarchy.items():
+            parents[child] = as_names(parents.get(child, []) + above)
+    return parents
+
+
 def nodes_of(parents: Parents) -> list[Any]:
     return list(dict.fromkeys(node for child in parents for node in [*parents[child], child]))
 

@@ -26,6 +26,11 @@ def listed(names: Iterable[Any], limit: int = 12) -> str:
     return ", ".join(map(shown, names[:limit])) + rest
 
 
+def as_clause(error: Exception) -> str:
+    """An error's message, to follow a colon in another."""
+    return str(error)[:1].lower() + str(error)[1:]
+
+
 def spreadsheet_text(text: str) -> str:
     """Put a quote before what a spreadsheet would run as a formula."""
     return "'" + text if re.match(FORMULA, text) else text

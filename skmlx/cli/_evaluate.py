@@ -43,7 +43,9 @@ def run(args: Namespace) -> None:
         both = compare(truth, predicted, scores, labels=fitted.space)
     predicted = Labels(both.truth.space, both.predicted)
     names = args.metrics and [name.strip() for name in args.metrics.split(",")]
-    figures = metrics.evaluate(both.truth, predicted, both.scores, names or None)
+    figures = metrics.evaluate(
+        both.truth, predicted, both.scores, names or None, parents=data.parents
+    )
     say(f"{args.file}: {len(truth):,} rows", "bold")
     show_figures(figures)
     show_label_report(metrics.label_report(both.truth, predicted), args.top)

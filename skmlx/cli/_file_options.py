@@ -34,6 +34,9 @@ def reading_options(add: Any) -> None:
     add("--label-key", metavar="KEY", help="the field that names a label in a JSON object")
     case = "whether tags that differ only in letter case are different labels"
     add("--match-case", action=BooleanOptionalAction, help=case)
+    parents = "the labels' hierarchy: a table of child and parent, JSON, XML, or a path a line"
+    add("--parents", type=Path, metavar="F", help=parents)
+    add("--path-sep", metavar="S", help="what joins the steps of a label (default: >), or 'none'")
     add("--blank", choices=["off", "unknown"], help="what a blank means in yes/no columns")
     add("--minus-one", choices=["off", "unknown"], help="what -1 means in yes/no columns")
     add("--cut", type=float, metavar="X", help="a share of votes of at least X means yes")
@@ -48,6 +51,15 @@ def reading_options(add: Any) -> None:
     add("--header", action=BooleanOptionalAction, help="whether the first row names the columns")
     add("--quotes", action=BooleanOptionalAction, help="whether quotes enclose cells")
     add("--sheet", metavar="NAME", help="the sheet of a workbook")
+
+
+def rule_options(add: Any) -> None:
+    groups = {"action": "append", "default": [], "metavar": "A,B"}
+    add("--exclusive", **groups, help="labels of which a row has at most one; may be repeated")
+    add("--exactly-one", **groups, help="labels of which a row has exactly one; may be repeated")
+    add("--none-label", metavar="NAME", help="a label that excludes all others")
+    find = "whether to keep the rules that hold in every training row (default: yes)"
+    add("--find-rules", action=BooleanOptionalAction, default=True, help=find)
 
 
 def positive(text: str) -> int:

@@ -17,6 +17,7 @@ from skmlx.datasets._arff_header import (
     QUOTED,
     Attribute,
     as_label,
+    declared_parents,
     label_columns,
     read_header,
     unquote,
@@ -53,7 +54,7 @@ def read_arff(request: Request) -> Iterator[Dataset]:
         each = attributes[roles.features[name]]
         attributes[roles.features[name]] = replace(each, is_string=not each.values, numbers=None)
     words = [name for name, at in roles.features.items() if attributes[at].is_words]
-    parser = _Parser(attributes, source)
+    parser, nested = _Parser(attributes, source), declared_parents(request, roles.labels)
     data = (row for row in lines if row[1][0] != "%")
     parsed = ((at, parser.parse(at, rows)) for at, rows in blocks(data, request.chunk_rows))
     for batch in request.batches(parsed):
@@ -64,6 +65,7 @@ def read_arff(request: Request) -> Iterator[Dataset]:
             matrix = np.vstack(matrices)
         places = np.concatenate(numbers)
         target = _target(matrix, places, parser, roles, request)
+        target = target._replace(parents=target.parents or nested or None)
         X = parser.columns(matrix, roles.features)
         for name in words:
             if known_text is not None and name not in text:

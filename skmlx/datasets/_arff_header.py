@@ -1,12 +1,13 @@
 """The header of an ARFF file, and which of its attributes are labels."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from xml.etree import ElementTree
 
+from skmlx._data.hierarchy import Parents
 from skmlx._runtime.display import listed, shown
 from skmlx._runtime.options import option
 from skmlx.datasets._flags import TRUTH
@@ -175,15 +176,38 @@ def find_xml(source: Source) -> Path | None:
     return next(filter(Path.is_file, beside), None)
 
 
-def read_xml(path: Path, source: Source, attributes: list[str]) -> list[str]:
+def declared_parents(request: Request, labels: Collection[str]) -> Parents | None:
+    """The hierarchy among the `labels`, if the XML file that names them nests them."""
+    xml = find_xml(request.source) if request.labels is None and request.like is None else None
+    if str(request.labels).lower().endswith(".xml"):
+        xml = Path(str(request.labels))
+    return None if xml is None else xml_parents(xml, labels)
+
+
+def xml_parents(path: Path, known: Collection[str] = ()) -> Parents:
+    parents: Parents = {}
+    for element in _xml_labels(path):
+        for child in element.iterfind("{*}label"):
+            parents.setdefault(_xml_name(child, known), []).append(_xml_name(element, known))
+    return parents
+
+
+def _xml_labels(path: Path) -> list[ElementTree.Element]:
     try:
-        elements = list(ElementTree.parse(path).iterfind(".//{*}label"))
+        return list(ElementTree.parse(path).iterfind(".//{*}label"))
     except (ElementTree.ParseError, LookupError) as error:
         raise Source(path).error(f"it is not valid XML ({error}).") from None
-    known = set(attributes)
-    written = [element.get("name", "") for element in elements]
+
+
+def _xml_name(element: ElementTree.Element, known: Collection[str]) -> str:
+    name = element.get("name", "")
     # Some files keep ARFF's escapes in the XML.
-    names = {name if name in known else unquote(f"'{name}'") for name in written}
+    return name if name in known else unquote(f"'{name}'")
+
+
+def read_xml(path: Path, source: Source, attributes: list[str]) -> list[str]:
+    known = set(attributes)
+    names = {_xml_name(element, known) for element in _xml_labels(path)}
     if not names:
         raise Source(path).error('it lists no <label name="..."> elements.')
     if lacking := names - known:

@@ -1,13 +1,13 @@
 """Clus's ``hierarchical`` attribute, which declares a tree or a graph of labels."""
 
 from collections.abc import Sequence
-from graphlib import CycleError, TopologicalSorter
 from itertools import accumulate
 
 import numpy as np
 
+from skmlx._data.hierarchy import Hierarchy, read_parents
 from skmlx._data.labels import read_tags
-from skmlx._runtime.display import listed, shown
+from skmlx._runtime.display import as_clause, shown
 from skmlx.datasets._arff_header import Attribute
 from skmlx.datasets._flags import Column
 from skmlx.datasets._request import Request, RowError, Target
@@ -24,27 +24,24 @@ def read_hierarchy(
     """Give each declared node a label, which is on in the rows that name it or a descendant."""
     parents = _parents(attribute.hierarchy or ())
     try:
-        top_down = list(TopologicalSorter(parents).static_order())
-    except CycleError as cycle:
-        cause = f"the hierarchy has a cycle, {listed(cycle.args[1])}. Remove one of its edges."
-        raise request.source.error(cause, attribute.line) from None
+        above = read_parents(parents)
+    except ValueError as cycle:
+        raise request.source.error(as_clause(cycle), attribute.line) from None
     position = {node: at for at, node in enumerate(parents)}
-    implied: dict[str, set[int]] = {}
-    for node in top_down:
-        implied[node] = {position[node]}.union(*(implied[parent] for parent in parents[node]))
     sets = []
     for at, cell in enumerate(column.cells):
         nodes = {node.strip() for node in (cell or "").split("@")}
         if undeclared := nodes - parents.keys() - _NO_NODE:
             cause = f"{shown(min(undeclared))} is no node that {shown(column.name)} declares."
             raise error(cause, int(np.argmax(column.rows == at)))
-        sets.append(set().union(*(implied[node] for node in nodes if node in implied)))
+        sets.append({position[node] for node in nodes if node in position})
     # Two more rows, with every label and with none, also mark what is not annotated.
     every, none = len(sets), len(sets) + 1
     on = read_tags([*sets, range(len(parents)), ()]).on
     missing = on[np.where(column.is_blank, every, none)]
     target = flag_target(on[column.rows], missing, list(parents))
-    return target._replace(parents={node: above for node, above in parents.items() if above})
+    labels = Hierarchy.of(above, target.labels.space.names).completed(target.labels)
+    return target._replace(labels=labels, parents=above)
 
 
 def _parents(declared: Sequence[str]) -> dict[str, list[str]]:

@@ -64,6 +64,10 @@ class Layout:
         As in `load_file`.
     long : bool
         Whether rows with the same `id` are one item.
+    parents : dict or None
+        The hierarchy of the labels.
+    path_sep : str or None
+        What joins the steps of labels that are paths.
     """
 
     features: list[str]
@@ -96,6 +100,8 @@ class Layout:
     positive: list[str] | None = None
     id: str | None = None
     long: bool = False
+    parents: dict[str, list[str]] | None = None
+    path_sep: str | None = None
 
     @property
     def used(self) -> list[str]:
@@ -132,7 +138,7 @@ class Dataset:
     notes : list of str
         How the file was read, in sentences: what was decided, and which rows were left out.
     parents : dict or None
-        The parents of each label that has any, by name, if the file declares a hierarchy.
+        The parents of each label that has any, by name, if the labels have a hierarchy.
 
     Examples
     --------
@@ -203,7 +209,16 @@ def layout_of(dataset: Dataset) -> Layout:
         container, text = "sparse" if sparse.issparse(X) else "array", []
     if len(getattr(dataset.Y, "shape", ())) == 1:
         return Layout(features, text, container, [CLASS_COLUMN], "classes", names, units={})
-    return Layout(features, text, container, list(map(str, names)), "flags", names, units={})
+    return Layout(
+        features,
+        text,
+        container,
+        list(map(str, names)),
+        "flags",
+        names,
+        units={},
+        parents=dataset.parents,
+    )
 
 
 def plain_target(labels: Labels) -> Any:

@@ -1,12 +1,13 @@
 """Read a data set from a file of any supported format."""
 
 import codecs
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from skmlx._data.hierarchy import read_parents
 from skmlx._runtime.checks import check_integer
 from skmlx._runtime.memory import check_memory
 from skmlx._runtime.options import option
@@ -16,10 +17,11 @@ from skmlx.datasets._delimited import read_delimited, read_lines
 from skmlx.datasets._formats import find_format
 from skmlx.datasets._json import read_json
 from skmlx.datasets._line_formats import read_fasttext, read_libsvm
+from skmlx.datasets._parents_file import from_edges, read_parents_file
 from skmlx.datasets._request import Columns, Request, as_columns
 from skmlx.datasets._source import Source
 from skmlx.datasets._stacking import stack
-from skmlx.datasets._table import Table, concatenate, named_like
+from skmlx.datasets._table import Table, concatenate, named_like, strings
 from skmlx.datasets._tables import read_chunks, read_table
 
 _LINE_READERS = {
@@ -54,6 +56,8 @@ def load_file(
     untagged: str | None = None,
     label_key: str | None = None,
     match_case: bool | None = None,
+    parents: str | PathLike | Mapping[Any, Any] | None = None,
+    path_sep: str | None = None,
 ) -> Dataset:
     """Read features and labels from a file, plain or compressed (gz, bz2, xz, zip).
 
@@ -107,6 +111,12 @@ def load_file(
     match_case : bool, default=None
         Whether tags that differ only in letter case are different labels. By default words
         are merged, with a warning.
+    parents : path or dict, default=None
+        A hierarchy: ``{child: parents}`` as a dict or a JSON file, a table with the columns
+        child and parent, MULAN's XML, or a path on each line. Rows get their labels' ancestors.
+    path_sep : str, default=None
+        What joins the steps of labels that are paths, such as "/", or "none". By default
+        arrows do, as in "Money > Billing".
 
     Returns
     -------
@@ -158,6 +168,8 @@ def load_file(
         untagged=untagged,
         label_key=label_key,
         match_case=match_case,
+        parents=parents,
+        path_sep=path_sep,
     )
     files = [
         (replace(request, source=each), find_format(each, format, request)) for each in sources
@@ -240,7 +252,23 @@ def _request(
             options[name] = "\t"
     if isinstance(options.get("positive"), str):
         options["positive"] = options["positive"].split(",")
+    if isinstance(parents := options.get("parents"), str | PathLike):
+        options["parents"] = read_parents_file(_source(parents, None, None), _rows)
+    elif parents is not None:
+        options["parents"] = from_edges(read_parents(parents).items())
+    if options.get("path_sep") == "":
+        raise ValueError(f'{option("path_sep")} must not be empty. For no paths, pass "none".')
     return Request(source, as_columns(labels), as_columns(ignore), like, **options)
+
+
+def _rows(source: Source) -> list[list[str]]:
+    """The cells of a small table, with its header."""
+    request = Request(source, [], header=False)
+    usual = {".xlsx": "xlsx", ".tsv": "tsv"}.get(source.inner.suffix.lower(), "csv")
+    columns = (
+        strings(cells).to_pylist() for cells in _whole_table([(request, usual)]).data.columns
+    )
+    return [[(cell or "").strip() for cell in row] for row in zip(*columns, strict=True)]
 
 
 def _not_empty(datasets: Iterator[Dataset], source: Source) -> Iterator[Dataset]:

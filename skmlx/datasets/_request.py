@@ -15,11 +15,13 @@ import pandas as pd
 from scipy import sparse
 
 from skmlx._data.features import densify
-from skmlx._data.labels import Labels, LabelSpace
+from skmlx._data.hierarchy import Parents, merged
+from skmlx._data.labels import NO_SEPARATOR, Labels, LabelSpace
 from skmlx._runtime.checks import check_option, check_real
 from skmlx._runtime.display import listed, shown
 from skmlx._runtime.options import option
 from skmlx.datasets._dataset import Dataset, Layout, layout_of, plain_target
+from skmlx.datasets._hierarchy import arranged, check_fit, find_path_sep, split_paths
 from skmlx.datasets._source import UTF8, Source
 
 Columns: TypeAlias = str | int | PathLike | Iterable[str | int] | None
@@ -70,6 +72,8 @@ class Request:
     match_case: bool | None = None
     id: str | None = None
     labels_file: str | PathLike | None = None
+    parents: Parents | None = None
+    path_sep: str | None = None
     chunk_rows: int | None = None
 
     def __post_init__(self) -> None:
@@ -200,6 +204,8 @@ class Request:
 
         `decisions` are fields of the `Layout`.
         """
+        if target.form:
+            target = self._with_hierarchy(target)
         features, labels, unseen = list(features), target.labels, None
         if self.like is not None:
             if len(features) < len(self.like.features):  # the unused ones are not read
@@ -210,6 +216,7 @@ class Request:
                 labels, unseen = self._align(labels, self.like.label_names)
         Y, names = plain_target(labels), labels.space.names.tolist()
         dataset = Dataset(X, Y, features, names, self.source.inner.stem, ignored, unseen=unseen)
+        dataset.parents = target.parents
         dataset.layout = replace(
             layout_of(dataset),
             label_columns=list(label_columns),
@@ -219,9 +226,30 @@ class Request:
             **{"positive": self.setting("positive"), **target.decisions, **decisions},
         )
         dataset.rows = None if rows is None else np.asarray(rows)
-        dataset.parents = target.parents
         dataset.notes = [*notes, *target.notes]
         return dataset
+
+    def _with_hierarchy(self, target: Target) -> Target:
+        """Labels are paths only if nothing declares a hierarchy, or if they were in training."""
+        known = self.like.parents if self.like else None
+        sep, is_new = self.setting("path_sep"), not (self.like and self.like.label_names)
+        if sep is None and is_new and not (target.parents or self.parents):
+            sep = find_path_sep(target.labels.space.names.tolist())
+        labels, paths, notes = target.labels, None, []
+        if sep not in (None, NO_SEPARATOR):
+            labels, paths, notes = split_paths(labels, sep)
+        if self.parents is not None and is_new:
+            check_fit(self.parents, labels)
+        if not (parents := merged(known, target.parents, paths, self.parents)):
+            return target
+        labels, own, more = arranged(labels, parents)
+        return target._replace(
+            labels=labels,
+            form="tags" if target.form == "classes" else target.form,
+            decisions={**target.decisions, "path_sep": sep},
+            notes=[*target.notes, *notes, *more] if is_new else target.notes,
+            parents=merged(known, own) or None,
+        )
 
     def _align(self, labels: Labels, names: list[Any]) -> tuple[Labels, Labels | None]:
         own = labels.space.names.tolist()

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from skmlx._data.hierarchy import merged
 from skmlx._data.labels import Labels, LabelSpace, read_labels
 from skmlx._runtime.display import listed
 from skmlx.datasets._dataset import Dataset, with_gaps
@@ -21,7 +22,8 @@ def stack(parts: list[Dataset], request: Request) -> Dataset:
     target = no_target(X.shape[0])
     if layout.label_form:
         target = Target(_stack_labels(parts), layout.label_form, layout.sep)
-        target = target._replace(parents=parts[0].parents)
+        target = target._replace(parents=merged(*(part.parents for part in parts)))
+        request = replace(request, path_sep=layout.path_sep or request.path_sep)
     ignored = [part.ignored for part in parts if part.ignored is not None]
     places = [
         np.arange(1, len(part.labels) + 1) if part.rows is None else part.rows for part in parts

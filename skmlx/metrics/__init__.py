@@ -32,6 +32,12 @@ from skmlx.metrics._functions import (
     roc_auc_score,
     subset_accuracy,
 )
+from skmlx.metrics._hierarchical import (
+    broken_rules,
+    hierarchical_f1_score,
+    hierarchical_precision_score,
+    hierarchical_recall_score,
+)
 from skmlx.metrics._names import (
     SET_METRICS,
     Metric,
@@ -48,6 +54,7 @@ __all__ = [
     "UnseenLabelsWarning",
     "average_precision_score",
     "brier_score",
+    "broken_rules",
     "calibration_error",
     "coverage_error",
     "evaluate",
@@ -56,6 +63,9 @@ __all__ = [
     "get_scorer",
     "get_scorer_names",
     "hamming_loss",
+    "hierarchical_f1_score",
+    "hierarchical_precision_score",
+    "hierarchical_recall_score",
     "jaccard_score",
     "label_confusion_matrix",
     "label_propensity",

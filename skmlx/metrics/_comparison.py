@@ -163,6 +163,11 @@ def known_labels(labels: Labels, space: LabelSpace) -> Labels:
     return known
 
 
+def with_names(labels: Labels, names: Any) -> Labels:
+    """Name the columns of a plain matrix."""
+    return labels if labels.space.named else labels.align(_space_of(names, labels.space))[0]
+
+
 def check_scores(scores: Any, name: str = "Y_score") -> None:
     """Refuse NaN, naming the cell."""
     values = scores.data if sparse.issparse(scores) else scores

@@ -8,13 +8,16 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from skmlx._data.constraints import LabelRules
 from skmlx._data.labels import Labels, marks
 from skmlx.metrics import _formulas as formulas
 from skmlx.metrics import _probabilities as probabilities
 from skmlx.metrics._comparison import Comparison, compare
+from skmlx.metrics._hierarchical import count_broken, with_ancestors
 
 SET_METRICS = ("f1_micro", "f1_macro", "f1_samples", "subset_accuracy", "hamming_loss")
 SCORE_METRICS = ("ranking_average_precision", "ranking_loss", "one_error", "coverage_error")
+HIERARCHICAL_METRICS = tuple(f"hierarchical_{m}_micro" for m in ("precision", "recall", "f1"))
 
 
 class Metric(NamedTuple):
@@ -28,6 +31,7 @@ class Metric(NamedTuple):
     k: int | None = None
     needs_propensity: bool = False
     name: str = ""
+    needs_rules: bool = False
 
     def merit(self, value: float) -> float:
         """Negate a loss, so that greater is better."""
@@ -70,7 +74,9 @@ _ALIASES = {
 def get_scorer_names() -> list[str]:
     """List the names that `get_scorer` and `evaluate` take.
 
-    Any other number may stand for the 5 of ``_at_5`` and the 1 of ``f1_``.
+    Any other number may stand for the 5 of ``_at_5`` and the 1 of ``f1_``. With rules such as
+    ``parents=``, they also take ``broken_rules``, and ``hierarchical_`` before the name of a
+    precision, recall or F-measure.
 
     Examples
     --------
@@ -91,6 +97,13 @@ def _find(name: str) -> Metric:
     text = _ALIASES.get(name, name) if isinstance(name, str) else ""
     if text in _PLAIN:
         return _PLAIN[text]
+    if text == "broken_rules":
+        return Metric(_broken_rules, "sets", False, needs_rules=True)
+    if text in ("hierarchical_precision", "hierarchical_recall", "hierarchical_f1"):
+        text += "_micro"
+    if match := re.fullmatch(r"hierarchical_((precision|recall|f[\d.]+)_[a-z]+)", text):
+        flat = _find(match[1])
+        return flat._replace(compute=partial(_hierarchical, flat.compute), needs_rules=True)
     measure, _, average = text.rpartition("_")
     if average in formulas.AVERAGES:
         if measure in _AREAS:
@@ -109,11 +122,32 @@ def _find(name: str) -> Metric:
     )
 
 
-def measure(name: str, c: Comparison, propensity: Any = None) -> float:
+def _broken_rules(c: Comparison, rules: LabelRules) -> int:
+    return count_broken(Labels(c.truth.space, c.predicted, c.truth.missing), rules)
+
+
+def _hierarchical(flat: Callable[[Comparison], float], c: Comparison, rules: LabelRules) -> float:
+    return flat(with_ancestors(c, rules))
+
+
+def check_rules(metric: Metric, rules: LabelRules | None) -> None:
+    if metric.needs_rules and not (rules and (rules.parents or metric.overlap is None)):
+        raise ValueError(
+            f"{metric.name} needs parents=, which only get_scorer and evaluate take. A model that "
+            "is given the parents breaks no rule, and its hierarchical scores are its plain ones."
+        )
+
+
+def measure(
+    name: str, c: Comparison, propensity: Any = None, rules: LabelRules | None = None
+) -> float:
     """Compute one named metric."""
     metric = find_metric(name)
     if (c.predicted if metric.needs == "sets" else c.scores) is None:
         raise ValueError(f"{name} needs {'Y_pred' if metric.needs == 'sets' else 'Y_score'}.")
+    check_rules(metric, rules)
+    if metric.needs_rules:
+        return metric.compute(c, rules)
     if not metric.needs_propensity:
         return metric.compute(c)
     if propensity is None:
@@ -150,6 +184,10 @@ def evaluate(
     sample_weight: Any = None,
     labels: Any = None,
     propensity: Any = None,
+    parents: Any = None,
+    exclusive: Any = None,
+    exactly_one: Any = None,
+    none_label: Any = None,
 ) -> dict[str, float]:
     """Compute many metrics, reading, counting and sorting only once.
 
@@ -170,6 +208,8 @@ def evaluate(
         tags that are not among them count as misses, with an `UnseenLabelsWarning`.
     propensity : array of shape (n_labels,), default=None
         From `label_propensity`, for the metrics named ``ps_...``.
+    parents, exclusive, exactly_one, none_label : default=None
+        Rules as in `ConstrainedClassifier`, for ``hierarchical_...`` and ``broken_rules``.
 
     Returns
     -------
@@ -183,8 +223,11 @@ def evaluate(
     """
     if Y_pred is None and Y_score is None:
         raise ValueError("evaluate needs Y_pred, Y_score or both.")
+    rules = LabelRules.read(parents, exclusive, exactly_one, none_label)
     if metrics is None:
         metrics = SET_METRICS * (Y_pred is not None) + SCORE_METRICS * (Y_score is not None)
+        if rules and Y_pred is not None:
+            metrics += (*(HIERARCHICAL_METRICS if rules.parents else ()), "broken_rules")
     c = compare(Y_true, Y_pred, Y_score, sample_weight, labels)
     names = [metrics] if isinstance(metrics, str) else metrics
-    return {name: measure(name, c, propensity) for name in names}
+    return {name: measure(name, c, propensity, rules) for name in names}

@@ -1,16 +1,18 @@
 """Scorers for searches and cross-validation, which match labels by name."""
 
+from dataclasses import astuple
 from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
 from sklearn.utils.metadata_routing import MetadataRequest
 
+from skmlx._data.constraints import LabelRules
 from skmlx._data.features import Features
 from skmlx._data.labels import read_labels
 from skmlx._estimator import FittedModel
 from skmlx.metrics._comparison import compare
-from skmlx.metrics._names import Metric, find_metric, measure
+from skmlx.metrics._names import Metric, check_rules, find_metric, measure
 
 # Beyond this many cells, a metric at k asks for the top k alone.
 _DENSE_CELLS = 2**26
@@ -19,9 +21,12 @@ _DENSE_CELLS = 2**26
 class Scorer:
     """Scores a fitted model by one named metric; made by `get_scorer`."""
 
-    def __init__(self, name: str, propensity: Any = None) -> None:
+    def __init__(self, name: str, propensity: Any = None, rules: LabelRules | None = None) -> None:
         self.name = name
         self.propensity = propensity
+        self.parents, self.exclusive, self.exactly_one, self.none_label = astuple(
+            rules or LabelRules()
+        )
         self._weight_request: bool | str | None = True
 
     def __call__(self, estimator: Any, X: Features, y: Any, sample_weight: Any = None) -> float:
@@ -39,7 +44,8 @@ class Scorer:
         if np.ndim(sample_weight) == 2:  # a search passes on the weights of cells that fit took
             sample_weight = np.mean(sample_weight, axis=1)
         c = compare(truth, sets, scores, sample_weight, fitted.space)
-        return metric.merit(measure(self.name, c, self.propensity))
+        rules = LabelRules(self.parents, self.exclusive, self.exactly_one, self.none_label)
+        return metric.merit(measure(self.name, c, self.propensity, rules))
 
     def set_score_request(self, *, sample_weight: bool | str | None) -> Self:
         """Say whether, or under what name, metadata routing passes on weights. It does at first."""
@@ -60,7 +66,15 @@ class Scorer:
         return f"get_scorer({self.name!r})"
 
 
-def get_scorer(name: str, *, propensity: Any = None) -> Scorer:
+def get_scorer(
+    name: str,
+    *,
+    propensity: Any = None,
+    parents: Any = None,
+    exclusive: Any = None,
+    exactly_one: Any = None,
+    none_label: Any = None,
+) -> Scorer:
     """Return a scorer for ``GridSearchCV`` and its kin, for any multilabel model and target.
 
     Labels are matched by name where both sides have names. Tags that the model never saw count
@@ -73,6 +87,8 @@ def get_scorer(name: str, *, propensity: Any = None) -> Scorer:
         not their name is given scikit-learn's prefix ``neg_``.
     propensity : array of shape (n_labels,), default=None
         From `label_propensity`, for the metrics named ``ps_...``.
+    parents, exclusive, exactly_one, none_label : default=None
+        Rules as in `ConstrainedClassifier`, for ``hierarchical_...`` and ``broken_rules``.
 
     Returns
     -------
@@ -86,10 +102,13 @@ def get_scorer(name: str, *, propensity: Any = None) -> Scorer:
     >>> get_scorer("f1_macro")(DecisionTreeClassifier().fit(X, Y), X, Y)
     1.0
     """
-    return Scorer(parse_scoring(name, propensity=propensity).name, propensity)
+    rules = LabelRules.read(parents, exclusive, exactly_one, none_label)
+    return Scorer(parse_scoring(name, propensity=propensity, rules=rules).name, propensity, rules)
 
 
-def parse_scoring(scoring: Any, *, propensity: Any = None) -> Metric:
+def parse_scoring(
+    scoring: Any, *, propensity: Any = None, rules: LabelRules | None = None
+) -> Metric:
     """What a `scoring` parameter means, everywhere in skmlx: a name, or one of our scorers."""
     name = scoring.name if isinstance(scoring, Scorer) else scoring
     if not isinstance(name, str):
@@ -100,6 +119,7 @@ def parse_scoring(scoring: Any, *, propensity: Any = None) -> Metric:
     if name.startswith("neg_") and not find_metric(name[4:]).greater_is_better:
         name = name[4:]
     metric = find_metric(name)
+    check_rules(metric, rules)
     if metric.needs_propensity and propensity is None:
         raise ValueError(
             f"{name} needs propensity=label_propensity(Y_train), which only get_scorer and "

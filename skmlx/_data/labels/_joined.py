@@ -23,6 +23,8 @@ _PLURAL_HEADERS = ("tags", "labels", "topics", "keywords")
 _FUNCTION_WORDS = frozenset(["not", "no", "non", "very", "and", "or", "of", "the", "to", "&"])
 _IN_BRACKETS = r"[(\[](?:[^()\[\]]|\([^()]*+\))*+[)\]]"
 _THOUSANDS = re.compile(r"(?<=\d),\d{3}(?!\d)")
+# What leads from a parent to its child in a path, such as "Money > Billing".
+ARROW = r"(?:-?>|[\u203a\u00bb\u2192])"
 _PLAIN = CellFormat(nested=True)
 
 
@@ -156,7 +158,7 @@ def _by_weak_mark(strings: Collection[str], everything: str) -> Joining | None:
 def _by_space(strings: Collection[str], n_rows: int, is_plural: bool) -> Joining:
     rows = _rows(strings, " ")
     phrases = [row for row in rows if len(row) > 1]
-    if not phrases:
+    if not phrases or re.search(rf" {ARROW} ", "".join(strings)):
         return Joining(_PLAIN)
     spaced = replace(_PLAIN, sep=" ")
     words = set(chain.from_iterable(phrases))
