@@ -36,6 +36,7 @@ _NAMES = {
         "OutputCodeClassifier",
     ],
     "structure": ["ConstrainedClassifier"],
+    "text": ["LabelTextClassifier", "TermWeightedClassifier"],
     "tree": ["LabelTreeClassifier"],
 }
 _HOME = {name: module for module, names in _NAMES.items() for name in names}

@@ -5,7 +5,12 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from skmlx.preprocessing._dates import find_formats, to_seconds
-    from skmlx.preprocessing._embedder import TextEmbedder, clone_sharing, make_embedder
+    from skmlx.preprocessing._embedder import (
+        TextEmbedder,
+        clone_sharing,
+        column_vectors,
+        make_embedder,
+    )
     from skmlx.preprocessing._encoder import FeatureEncoder
     from skmlx.preprocessing._frames import as_table
     from skmlx.preprocessing._kernel_map import KernelMap
@@ -20,7 +25,7 @@ if TYPE_CHECKING:
 # Names load on first use, so that embedding a text does not wait for numba.
 _NAMES = {
     "_dates": ["find_formats", "to_seconds"],
-    "_embedder": ["TextEmbedder", "clone_sharing", "make_embedder"],
+    "_embedder": ["TextEmbedder", "clone_sharing", "column_vectors", "make_embedder"],
     "_encoder": ["FeatureEncoder"],
     "_frames": ["as_table"],
     "_kernel_map": ["KernelMap"],

@@ -178,6 +178,13 @@ def clone_sharing(estimator: Any, parameter: str, plain_clone: Callable[[Any], A
     return plain_clone(without_model).set_params(**{parameter: model})
 
 
+def column_vectors(embedder: TextEmbedder, columns: list[Any]) -> np.ndarray:
+    """The vectors of several columns of texts, side by side, in rows of unit length."""
+    vectors = np.hstack([np.asarray(embedder.transform(texts)) for texts in columns])
+    vectors /= len(columns) ** 0.5
+    return vectors
+
+
 def _as_texts(X: Features) -> list[str]:
     X = as_rows(X)
     cells = X if sparse.issparse(X) else np.asarray(X, dtype=object)

@@ -1,5 +1,7 @@
 """One transformer for numbers, categories, dates and text."""
 
+import warnings
+from collections.abc import Sequence
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -9,13 +11,14 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from skmlx._data.features import Features, count_rows
+from skmlx._data.features import Features, SparseDense, count_rows
 from skmlx._runtime.checks import check_option
 from skmlx._runtime.display import shown
 from skmlx._runtime.options import option
 from skmlx.preprocessing._amounts import to_amounts
 from skmlx.preprocessing._bags import as_bag, bag_scaling, row_totals, total_unit, with_column
 from skmlx.preprocessing._dates import ISO, Cycle, learn_cycles, to_seconds
+from skmlx.preprocessing._embedder import TextEmbedder, column_vectors, make_embedder
 from skmlx.preprocessing._frames import (
     GAP_WORDS,
     as_frame,
@@ -78,6 +81,9 @@ class FeatureEncoder(TransformerMixin, BaseEstimator):
     densify : bool, default=False
         Whether sparse `X` that holds only measurements comes out as an array. Once standardised
         they have no zeros, and most models are faster on an array.
+    pretrained : bool, str, path or object, default=None
+        A model as in `TextEmbedder`, or True for the default one. Each text column then also gives
+        its vector, in the last columns. They are stored densely, beside the sparse ones.
     n_jobs : int, default=None
         Threads that encode text; -1 means all cores.
 
@@ -119,6 +125,7 @@ class FeatureEncoder(TransformerMixin, BaseEstimator):
     text_encoders_: list[TextEncoder]
     tabular_length_: float
     sparse_output_: bool
+    embedder_: TextEmbedder | None = None
 
     def __init__(
         self,
@@ -128,6 +135,7 @@ class FeatureEncoder(TransformerMixin, BaseEstimator):
         keep: Columns = None,
         day_first: bool | None = None,
         densify: bool = False,
+        pretrained: Any = None,
         n_jobs: int | None = None,
     ) -> None:
         self.char_ngrams = char_ngrams
@@ -135,6 +143,7 @@ class FeatureEncoder(TransformerMixin, BaseEstimator):
         self.keep = keep
         self.day_first = day_first
         self.densify = densify
+        self.pretrained = pretrained
         self.n_jobs = n_jobs
 
     @property
@@ -149,8 +158,11 @@ class FeatureEncoder(TransformerMixin, BaseEstimator):
         self.fit_transform(X, y)
         return self
 
-    def fit_transform(self, X: Features, y: Any = None) -> Any:
-        """Fit, and return `X` encoded; this reads text only once."""
+    def fit_transform(self, X: Features, y: Any = None, *, phrases: Sequence[str] = ()) -> Any:
+        """Fit, and return `X` encoded; this reads text only once.
+
+        The terms of `phrases`, such as the names of labels, join the vocabulary of each text.
+        """
         check_option("char_ngrams", self.char_ngrams, ["auto", True, False])
         X = as_table(X)
         self.__dict__.pop("kinds_", None)
@@ -180,9 +192,12 @@ class FeatureEncoder(TransformerMixin, BaseEstimator):
         self.categories_ = [
             common_values(strings(X, at), _CATEGORY_WIDTH) for at in self._at("category")
         ]
+        cells = [strings(X, at) for at in self._at("text")]
+        self.embedder_ = self._fitted_embedder()
+        tokenizer = default_tokenizer()
         learnt = [
-            TextEncoder.learn(strings(X, at), default_tokenizer(), self.char_ngrams, self.n_jobs)
-            for at in self._at("text")
+            TextEncoder.learn(column, tokenizer, self.char_ngrams, self.n_jobs, phrases)
+            for column in cells
         ]
         self.text_encoders_ = [encoder for encoder, _ in learnt]
         self.tabular_length_ = _TABULAR_LENGTH
@@ -190,6 +205,7 @@ class FeatureEncoder(TransformerMixin, BaseEstimator):
         stays_sparse = has_sparse_storage(X) and (bag is not None or not self.densify)
         self.sparse_output_ = bool(learnt) or is_wide or stays_sparse
         result = self._join(X, numbers, bag, [rows for _, rows in learnt])
+        result = self._with_vectors(result, cells)
         if result.shape[1] == 0:
             raise ValueError(
                 "X has nothing to learn from: its columns are empty, or no word in them occurs "
@@ -210,7 +226,7 @@ class FeatureEncoder(TransformerMixin, BaseEstimator):
             cells = [strings(X, at) for at in self._at("text")]
         columns = zip(self.text_encoders_, cells, strict=True)
         texts = [encoder.transform(column, self.n_jobs) for encoder, column in columns]
-        return self._join(X, self._numbers(X), self._bag(X), texts)
+        return self._with_vectors(self._join(X, self._numbers(X), self._bag(X), texts), cells)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """Name the output columns: ``age``, ``plan=free``, ``title: c++``, ``title: [ing ]``."""
@@ -235,9 +251,13 @@ class FeatureEncoder(TransformerMixin, BaseEstimator):
         names += [columns[at] for at in self._at("sparse")]
         if self.bag_total_ is not None:
             names.append("row total")
-        for at, encoder in zip(self._at("text"), self.text_encoders_, strict=True):
-            prefix = "" if known is None and len(columns) == 1 else f"{columns[at]}: "
+        is_bare = known is None and len(columns) == 1
+        prefixes = ["" if is_bare else f"{columns[at]}: " for at in self._at("text")]
+        for prefix, encoder in zip(prefixes, self.text_encoders_, strict=True):
             names += [prefix + name for name in encoder.names()]
+        if self.embedder_ is not None:
+            positions = range(self.embedder_.n_features_out_)
+            names += [f"{prefix}<vector {at}>" for prefix in prefixes for at in positions]
         return np.array(names, dtype=object)
 
     def _number_names(self, columns: Any) -> list[str]:
@@ -307,6 +327,21 @@ class FeatureEncoder(TransformerMixin, BaseEstimator):
         if not isinstance(X, pd.DataFrame) and len(self._at("text", "category", "date")):
             return as_frame(X)
         return X
+
+    def _fitted_embedder(self) -> TextEmbedder | None:
+        embedder = make_embedder(self.pretrained, -1 if self.n_jobs is None else self.n_jobs)
+        if embedder is None:
+            return None
+        if "text" not in self.columns_:
+            unused = f"No column was read as text, so {option('pretrained')} has no effect."
+            warnings.warn(unused, stacklevel=2)
+            return None
+        return embedder.fit()
+
+    def _with_vectors(self, terms: Any, cells: list[Any]) -> Any:
+        if self.embedder_ is None:
+            return terms
+        return SparseDense.join(terms, column_vectors(self.embedder_, cells))
 
     def _bag(self, X: Any) -> sparse.csr_matrix | None:
         if "sparse" not in self.columns_:

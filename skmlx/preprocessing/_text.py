@@ -72,9 +72,14 @@ class TextEncoder:
 
     @classmethod
     def learn(
-        cls, texts: Sequence[str], tokenizer: Tokenizer, char_ngrams: bool | str, n_jobs: int | None
+        cls,
+        texts: Sequence[str],
+        tokenizer: Tokenizer,
+        char_ngrams: bool | str,
+        n_jobs: int | None,
+        phrases: Sequence[str] = (),
     ) -> tuple["TextEncoder", sparse.csr_matrix]:
-        """Return the encoder for `texts`, and the texts encoded."""
+        """Return the encoder for `texts`, and the texts encoded. It knows `phrases` too."""
         size = sum(map(len, texts))
         is_short = size <= _SHORT_TEXT * len(texts)
         if char_ngrams == "auto":
@@ -85,16 +90,20 @@ class TextEncoder:
             _normalised(texts[rows], tokenizer)
             for rows in tracked(slices, "Normalising the text", len(slices))
         ]
-        tokens, n_texts = _common_tokens(chunks, tokenizer, least, n_jobs)
-        alphabet = _common_characters(chunks if char_ngrams else [])
+        repeated = list(phrases) * least
+        slices = list(chunk_slices(repeated, _most_rows(sum(_MAX_TERMS)))) if repeated else []
+        counted = chunks + [_normalised(repeated[rows], tokenizer) for rows in slices]
+        tokens, n_texts = _common_tokens(counted, tokenizer, least, n_jobs)
+        alphabet = _common_characters(counted if char_ngrams else [])
         settings = _TOKEN_WIDTH, list(_GRAM_SIZES), _BITS, list(_SHARES)
         encoder = cls(tokenizer, *settings, is_short, tokens, alphabet, terms=[], idf=[])
-        found = [(np.arange(len(tokens)), n_texts), *encoder._count_ngrams(chunks, n_jobs)]
+        found = [(np.arange(len(tokens)), n_texts), *encoder._count_ngrams(counted, n_jobs)]
         terms, idf = [], []
         for (keys, n_texts), most in zip(found, _MAX_TERMS, strict=True):
             kept = _commonest(keys, n_texts, least, most)
             terms.append(keys[kept])
-            idf.append((np.log((1 + len(texts)) / (1 + n_texts[kept])) + 1).astype(np.float32))
+            ratio = (1 + len(texts) + len(repeated)) / (1 + n_texts[kept])
+            idf.append((np.log(ratio) + 1).astype(np.float32))
         encoder = replace(encoder, terms=terms, idf=idf)._without_unused_tokens()
         return encoder, encoder._stacked(_each(encoder._encode, chunks, "Encoding text", n_jobs))
 
@@ -116,6 +125,12 @@ class TextEncoder:
             *map("{} {}".format, first, second),
             *("[" + "".join(letters[digit] for digit in gram) + "]" for gram in digits.tolist()),
         ]
+
+    @property
+    def widths(self) -> tuple[int, int]:
+        """The number of columns for words and their pairs, and for character n-grams."""
+        singles, pairs, grams = map(len, self.terms)
+        return singles + pairs, grams
 
     def check_state(self) -> None:
         shapes = [np.shape(terms) for terms in self.terms]

@@ -1,0 +1,174 @@
+"""A stack that takes the names and descriptions of labels as evidence."""
+
+from dataclasses import replace
+from typing import Any, cast
+
+import numpy as np
+from sklearn import config_context
+from sklearn.base import clone
+from sklearn.frozen import FrozenEstimator
+from sklearn.pipeline import Pipeline
+
+from skmlx._data.features import Features, Matrix, is_sparse, take_rows
+from skmlx._data.labels import Labels
+from skmlx._data.training import TrainingSet
+from skmlx._estimator import FittedModel, layers
+from skmlx._runtime.checks import Seed, make_rng
+from skmlx.decision import Constraining, Decider, Output
+from skmlx.metrics import check_scores
+from skmlx.model_selection import RelatedRows, held_out_scores, make_folds
+from skmlx.preprocessing import FeatureEncoder
+from skmlx.text._descriptions import label_texts, with_described_labels
+from skmlx.text._evidence import LabelEvidence
+from skmlx.text._stack import FoldScores, SharedStack
+from skmlx.text._term_weighted import TermWeightedClassifier
+
+
+class LabelTextClassifier(Decider):
+    """Improve and calibrate a model's scores with what the labels' own names say about a text.
+
+    One logistic regression, shared by all labels, is fitted to out-of-fold scores. It sees the
+    score, the label's number of rows, how much of the label's name or description occurs in the
+    text and, with `pretrained`, the cosine of their vectors. A second one adjusts the result for
+    the other labels of the row. Names that say nothing about the rows get no weight.
+
+    A described label needs no training row. One that `y` lacks becomes a further column.
+
+    Parameters
+    ----------
+    estimator : estimator, default=None
+        Any multilabel classifier; None means `TermWeightedClassifier`. It is given the output of
+        `FeatureEncoder`, unless it is a pipeline or takes raw text itself.
+    pretrained : bool, str, path or object, default=None
+        A model as in `TextEmbedder`, or True for the default one. Without it, only words count.
+    descriptions : dict or list of str, default=None
+        What labels mean, by name, or for every label in order.
+    cv : int, splitter or list of (train, test), default=5
+        An integer means shuffled, stratified folds.
+    n_jobs : int, default=None
+        Number of folds fitted at once; also lent to the encoder and to a skmlx base model.
+    random_state : int, Generator or RandomState, default=None
+        Seed of the folds and of an unseeded base model. With None the folds are always the same.
+    sparse_output : bool, default=False
+        Whether `predict` returns a CSR matrix.
+
+    Attributes
+    ----------
+    estimator_ : estimator
+        The fitted base model.
+    encoder_ : FeatureEncoder or None
+        The fitted encoder; None if `X` was a matrix of numbers, in which names find no text.
+
+    Examples
+    --------
+    >>> from skmlx import predict_labels
+    >>> topics = "python sql java rust excel linux docker redis react swift".split()
+    >>> texts = [f"{ask} {topic}" for topic in topics for ask in ("help with", "a bug in", "why")]
+    >>> tags = [[topic] for topic in topics for _ in range(3)]
+    >>> model = LabelTextClassifier(descriptions={"kotlin": "the Kotlin language"}).fit(texts, tags)
+    >>> list(predict_labels(model, ["help with kotlin"], k=1)[0])
+    ['kotlin']
+    """
+
+    encoder_: FeatureEncoder | None
+    stack_: SharedStack
+
+    decides_sets = False
+    takes_cell_weights = False
+    takes_raw_features = True
+
+    def __init__(
+        self,
+        estimator: Any = None,
+        *,
+        pretrained: Any = None,
+        descriptions: Any = None,
+        cv: Any = 5,
+        n_jobs: int | None = None,
+        random_state: Seed = None,
+        sparse_output: bool = False,
+    ) -> None:
+        self.estimator = estimator
+        self.pretrained = pretrained
+        self.descriptions = descriptions
+        self.cv = cv
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.sparse_output = sparse_output
+
+    def check_fit_arguments(self, method: str, params: dict[str, Any]) -> None:
+        super().check_fit_arguments(method, _without_stack(params))
+
+    def _default_models(self) -> dict[str, Any]:
+        return {"estimator": TermWeightedClassifier()}
+
+    def _read_target(self, y: Any) -> Labels:
+        if any(isinstance(layer, FrozenEstimator) for layer in layers(self._base())):
+            raise ValueError(
+                "LabelTextClassifier must fit its estimator itself, to know how many rows each "
+                "score rests on. Pass it unfrozen, or use CalibratedClassifier."
+            )
+        return with_described_labels(super()._read_target(y), self.descriptions)
+
+    def _fit(self, data: TrainingSet) -> None:
+        """`AutoClassifier` passes encoded rows, with the ``stack`` that it has learnt for them."""
+        rng = make_rng(0 if self.random_state is None else self.random_state)
+        base, stack = self._multilabel_base(data, rng), data.params.get("stack")
+        data = replace(data, params=_without_stack(data.params))
+        self.encoder_ = None
+        if stack is not None:
+            self.fitted_, self.stack_ = FittedModel.fit(base, data), stack
+            return
+        encoded, evidence = self._encode(data)
+        folds = make_folds(self.cv, encoded, rng)
+        own = replace(data, groups=encoded.groups) if _reads_raw_rows(base) else encoded
+        self.fitted_ = FittedModel.fit(clone(base), own)
+        _, scores = held_out_scores(base, own, folds, self.n_jobs)
+        check_scores(scores, "The held-out output of the base model")
+        # The scores come sorted by row, and the folds' evidence fold by fold.
+        order = np.argsort(np.concatenate([test for _, test in folds]), kind="stable")
+        encoded = replace(encoded, labels=self._completed(data.labels))
+        held_out = FoldScores.of(encoded, folds, evidence).take(order)
+        self.stack_ = SharedStack.fit(scores, held_out, self._base_gives_margins())
+
+    def _encode(self, data: TrainingSet) -> tuple[TrainingSet, LabelEvidence | None]:
+        texts, evidence = label_texts(data.labels.space, self.descriptions), None
+        if not _holds_numbers(data.X):
+            encoder = self.encoder_ = FeatureEncoder(pretrained=self.pretrained, n_jobs=self.n_jobs)
+            with config_context(transform_output="default"):
+                X = encoder.fit_transform(data.X, data.labels, phrases=texts.phrases)
+            groups = RelatedRows.of(data.X, data.labels, encoder.roles_).joined_with(data.groups)
+            data = replace(data, X=X, groups=groups)
+            evidence = LabelEvidence.learn(encoder, X, texts)
+        texts.check_can_be_used(evidence is not None)
+        return data, evidence
+
+    def _output(self, X: Features) -> Output:
+        def probabilities() -> np.ndarray:
+            encoded = X
+            if self.encoder_ is not None:
+                with config_context(transform_output="default"):
+                    encoded = self.encoder_.transform(X)
+            scores = self._base_scores(X if _reads_raw_rows(self.estimator_) else encoded)
+            return self.stack_(scores, cast(Matrix, encoded))
+
+        output = Output(probabilities, are_margins=False)
+        return Constraining(self.label_constraints()).apply(output)
+
+    def _has_probabilities(self) -> bool:
+        return True
+
+    def _has_margins(self) -> bool:
+        return False
+
+
+def _without_stack(params: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in params.items() if name != "stack"}
+
+
+def _holds_numbers(X: Features) -> bool:
+    return is_sparse(X) or np.asarray(take_rows(X, slice(1))).dtype.kind in "biuf"
+
+
+def _reads_raw_rows(model: Any) -> bool:
+    return isinstance(model, Pipeline) or getattr(model, "takes_raw_features", False)
