@@ -40,6 +40,14 @@ def prepared(name, raw=False):
     return pickle.loads(path.read_bytes())
 
 
+def label_names(name):
+    """The names of the columns that `prepared` gives for a set of texts."""
+    if name == "goemotions":
+        return (DATA / name / "labels.txt").read_text().split()
+    _, Y, test = _TEXT_SETS[name]()
+    return Y.columns[Y.to_numpy()[~np.asarray(test)].any(axis=0)].tolist()
+
+
 def _scale(name, X_train, Y_train, X_test, Y_test):
     if isinstance(X_train, list):
         scaler = TfidfVectorizer(sublinear_tf=True, **_VOCABULARIES.get(name, {}))

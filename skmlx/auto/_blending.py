@@ -1,5 +1,6 @@
 """Score candidates out of fold, and find their best mixture."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +12,9 @@ from skmlx._data.features import Matrix
 from skmlx._data.labels import Labels
 from skmlx._data.training import TrainingSet
 from skmlx._estimator import JointLearner
+from skmlx._meta import fresh_copy
 from skmlx._runtime.parallel import run_tasks
+from skmlx._runtime.progress import tracked
 from skmlx.auto._portfolio import Candidate
 from skmlx.auto._table import Table
 from skmlx.ensemble import VotingClassifier
@@ -19,6 +22,8 @@ from skmlx.model_selection import Split, out_of_fold
 
 # A lighter member is not worth its time and its room.
 _LEAST_WEIGHT = 0.04
+# On text, where every member is large, one must also raise the score by this share.
+_LEAST_GAIN = 0.004
 
 Members = list[tuple[Any, float]]
 
@@ -51,7 +56,9 @@ def run_trials(
             view = len(views)
             views.append(model.share(own) if isinstance(model, JointLearner) else own)
         tasks += [(candidate, view, fold, with_sets and candidate.is_joint) for fold in folds]
-    results = list(run_tasks(_run_fold, tasks, views, n_jobs=n_jobs, on="threads"))
+    inner_jobs = n_jobs if len(tasks) == 1 else None
+    running = run_tasks(_run_fold, tasks, views, inner_jobs, n_jobs=n_jobs, on="threads")
+    results = list(tracked(running, "Trying models", len(tasks)))
     trials = []
     for candidate in candidates:
         parts = [part for task, part in zip(tasks, results, strict=True) if task[0] is candidate]
@@ -64,10 +71,13 @@ def _features(transformer: Any, X: Matrix) -> Matrix:
     return X if transformer is None else clone(transformer).fit_transform(X)
 
 
-def _run_fold(task: tuple[Candidate, int, Split, bool], views: list[TrainingSet]) -> Trial:
+def _run_fold(
+    task: tuple[Candidate, int, Split, bool], views: list[TrainingSet], n_jobs: int | None
+) -> Trial:
     candidate, view, fold, with_sets = task
     methods = ["predict_proba", "predict"] if with_sets else ["predict_proba"]
-    _, (proba, *sets) = out_of_fold(candidate.model, views[view], [fold], methods, n_jobs=1)
+    model = fresh_copy(candidate.model, n_jobs=n_jobs)
+    _, (proba, *sets) = out_of_fold(model, views[view], [fold], methods, n_jobs=1)
     return Trial(proba.astype(np.float32), sets[0].toarray() if with_sets else None)
 
 
@@ -89,7 +99,29 @@ def blend_weights(trials: list[Trial], truth: Labels, weight: np.ndarray | None)
     return weights / weights.sum()
 
 
+def paying_weights(
+    trials: list[Trial], truth: Labels, weight: np.ndarray | None, score: Callable[[Trial], float]
+) -> np.ndarray:
+    """Start from the best trial alone, and add each of the others that pays."""
+    if len(trials) == 1:
+        return np.ones(1)
+    scores = [score(Trial(trial.proba, None)) for trial in trials]
+    first, *others = np.argsort(-np.nan_to_num(scores, nan=-np.inf), kind="stable")
+    weights, best = np.eye(len(trials))[first], scores[first]
+    helpful = blend_weights(trials, truth, weight) > 0
+    for other in others:
+        if not helpful[other]:
+            continue
+        members, wider = np.append(np.flatnonzero(weights), other), np.zeros(len(trials))
+        wider[members] = blend_weights([trials[at] for at in members], truth, weight)
+        if (merit := score(Trial(blend(trials, wider), None))) > best + _LEAST_GAIN * abs(best):
+            weights, best = wider, merit
+    return weights
+
+
 def blend(trials: list[Trial], weights: np.ndarray) -> np.ndarray:
+    if np.count_nonzero(weights) == 1:
+        return trials[weights.argmax()].proba
     total = np.zeros_like(trials[0].proba)
     for at in np.flatnonzero(weights):
         total += np.float32(weights[at]) * trials[at].proba

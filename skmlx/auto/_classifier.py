@@ -13,7 +13,8 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags
 
 from skmlx._data.constraints import Constraints, LabelRules
-from skmlx._data.features import Features, as_rows
+from skmlx._data.features import Features, as_rows, is_sparse
+from skmlx._data.labels import Labels
 from skmlx._data.training import TrainingSet
 from skmlx._estimator import (
     FittedModel,
@@ -21,18 +22,21 @@ from skmlx._estimator import (
     unwrap,
 )
 from skmlx._runtime.checks import Seed, check_option, make_rng
+from skmlx._runtime.progress import step
 from skmlx.auto._decisions import as_classifier, untuned_rule
 from skmlx.auto._estimate import Estimate, estimate, no_estimate
 from skmlx.auto._portfolio import EFFORTS, Portfolio, needs_tree
 from skmlx.auto._search import Search, search_folds
 from skmlx.auto._structure import Structure
 from skmlx.auto._table import Table, encode_as_table, needs_table
+from skmlx.auto._text import Text
 from skmlx.base import MultilabelClassifier
 from skmlx.decision import allowed_top_k
 from skmlx.metrics import Metric, parse_scoring
-from skmlx.model_selection import RelatedRows
+from skmlx.model_selection import RelatedRows, make_folds
 from skmlx.preprocessing import ColumnRole, FeatureEncoder
 from skmlx.structure import checked_constraints, rule_table
+from skmlx.text import LabelTextClassifier, label_texts, learn_stack, with_described_labels
 
 # Fewer distinct rows can neither choose between models nor score one.
 FEWEST_ROWS = 30
@@ -74,6 +78,11 @@ class AutoClassifier(MultilabelClassifier):
     find_rules : bool, default=True
         Whether to keep also the rules that hold in every training row, if chance does not
         explain them.
+    pretrained : bool, str, path or object, default=None
+        A model as in `TextEmbedder`, or True for the default one, which is downloaded once. Its
+        vectors of the texts and of the labels' names help most with few rows.
+    descriptions : dict or list of str, default=None
+        What labels mean, as in `LabelTextClassifier`. A described label needs no training row.
     n_jobs : int, default=-1
         Threads; -1 means all cores.
     random_state : int, default=None
@@ -129,6 +138,8 @@ class AutoClassifier(MultilabelClassifier):
         cv: Any = None,
         keep: list[str] | None = None,
         day_first: bool | None = None,
+        pretrained: Any = None,
+        descriptions: Any = None,
         parents: Any = None,
         exclusive: Any = None,
         exactly_one: Any = None,
@@ -143,6 +154,8 @@ class AutoClassifier(MultilabelClassifier):
         self.cv = cv
         self.keep = keep
         self.day_first = day_first
+        self.pretrained = pretrained
+        self.descriptions = descriptions
         self.parents = parents
         self.exclusive = exclusive
         self.exactly_one = exactly_one
@@ -176,6 +189,9 @@ class AutoClassifier(MultilabelClassifier):
         for constraints in filter(None, [self.constraints_, self.ranking_constraints_]):
             constraints.check(self.label_space_.n_columns)
 
+    def _read_target(self, y: Any) -> Labels:
+        return with_described_labels(super()._read_target(y), self.descriptions)
+
     def _fit(self, data: TrainingSet) -> None:
         check_option("effort", self.effort, EFFORTS)
         metric, seed = parse_scoring(self.scoring), int(make_rng(self.random_state).integers(2**31))
@@ -185,20 +201,28 @@ class AutoClassifier(MultilabelClassifier):
             data = replace(data, labels=constraints.hierarchy.completed(data.labels))
         if self.cv is None or isinstance(self.cv, Integral):  # other folds may name positions
             data = data.counted()
-        encoder = FeatureEncoder(keep=self.keep, day_first=self.day_first, densify=True)
+        encoder = FeatureEncoder(
+            keep=self.keep,
+            day_first=self.day_first,
+            densify=True,
+            pretrained=self.pretrained,
+            n_jobs=self.n_jobs,
+        )
+        texts = label_texts(data.labels.space, self.descriptions)
         with _plain_arrays():
-            encoded = data.with_features(encoder.fit_transform(data.X, data.labels))
+            X = encoder.fit_transform(data.X, data.labels, phrases=texts.phrases)
+            encoded, text = data.with_features(X), Text.of(encoder, X, data.labels, texts)
             related = RelatedRows.of(data.X, data.labels, encoder.roles_, self.keep)
             encoded = replace(encoded, groups=related.joined_with(data.groups))
             structure = Structure.of(given, encoded, related, metric, self.find_rules)
             if len(data) - related.n_copies < FEWEST_ROWS:
-                model, board, result = self._fit_untuned(encoded, metric, seed, structure)
+                model, board, result = self._fit_untuned(encoded, metric, seed, structure, text)
             else:
                 table = None
                 if self._tries_trees(encoded) and needs_table(encoder):
                     encoder, table, matrix = encode_as_table(data, encoder)
                     encoded = encoded.with_features(matrix)
-                model, board, result = self._search(encoded, table, metric, seed, structure)
+                model, board, result = self._search(encoded, table, metric, seed, structure, text)
         self.best_estimator_ = Pipeline([("features", encoder), ("model", model)])
         self.best_score_, self.score_interval_ = result.score, result.interval
         self.tables_ = {"leaderboard": board, "labels": result.label_table}
@@ -216,11 +240,16 @@ class AutoClassifier(MultilabelClassifier):
         metric: Metric,
         seed: int,
         structure: Structure,
+        text: Text | None,
     ) -> tuple[Any, Board, Estimate]:
         effort = EFFORTS[self.effort]
-        folds = search_folds(self.cv, data, effort, seed)
-        search = Search.run(data, table, folds, metric, effort, seed, self.n_jobs, structure)
-        choice, result = search.best(), estimate(search, seed)
+        # On dense features every fold pays for boosted trees, and a stack has few weights to learn.
+        has_own_thresholds = metric.average in ("macro", "weighted")
+        needs_few = not is_sparse(data.X) or (text is not None and not has_own_thresholds)
+        folds = search_folds(self.cv, data, effort, seed, needs_few)
+        search = Search.run(data, table, folds, metric, effort, seed, self.n_jobs, structure, text)
+        with step("Choosing the blend and the thresholds"):
+            choice, result = search.best(), estimate(search, seed)
         names = [candidate.name for candidate in search.candidates]
         scores = map(search.score, search.trials)
         board = list(zip(names, scores, choice.weights.tolist(), strict=True))
@@ -229,22 +258,27 @@ class AutoClassifier(MultilabelClassifier):
         model, params = search.model(choice, seed, self.n_jobs)
         if table is not None:
             data = data.with_features(table.frame)
-        return fit_model(model, replace(data, params=params)), board, result
+        with step("Fitting the final model"):
+            return fit_model(model, replace(data, params=params)), board, result
 
     def _fit_untuned(
-        self, data: TrainingSet, metric: Metric, seed: int, structure: Structure
+        self, data: TrainingSet, metric: Metric, seed: int, structure: Structure, text: Text | None
     ) -> tuple[Any, Board, Estimate]:
         warnings.warn(
             f"With fewer than {FEWEST_ROWS} distinct rows, no score can be given and nothing can "
             "be tuned, so the model is a plain linear one. Label more rows.",
             stacklevel=4,
         )
-        first = Portfolio(data.X, None, data.labels, EFFORTS["fast"], seed).choose(1)[0]
-        model = as_classifier(
-            untuned_rule(data.labels, metric), metric, structure.around(first.model)
-        )
-        board = [(first.name, np.nan, 1.0)]
-        return fit_model(model, data), board, no_estimate(data.labels, data.weight)
+        portfolio = Portfolio(data.X, None, data.labels, EFFORTS["fast"], seed)
+        first, params = portfolio.choose(1)[0], {}
+        model, asked_for = first.model, [self.pretrained, self.descriptions]
+        if text is not None and any(each is not None for each in asked_for):
+            folds = make_folds(5, data, seed)
+            params = {"stack": learn_stack(model, data, data, folds, text.evidence, None)}
+            model = LabelTextClassifier(model)
+        model = as_classifier(untuned_rule(data.labels, metric), metric, structure.around(model))
+        fitted = fit_model(model, replace(data, params=params))
+        return fitted, [(first.name, np.nan, 1.0)], no_estimate(data.labels, data.weight)
 
     def _check_rows(self, X: Features, reset: bool) -> Features:
         X = as_rows(X)

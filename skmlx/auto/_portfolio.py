@@ -37,15 +37,17 @@ class Effort(NamedTuple):
     n_trees: int  # of the forest; without any, only linear models are tried
     n_landmarks: int
     kernel_widths: tuple[float, ...]
+    tries_everything: bool = False  # even on text
 
 
 EFFORTS = {
     "fast": Effort(3, 3, 3, 5_000, 0, 0, ()),
     "normal": Effort(20, 6, 4, 20_000, 30, 1500, (1.0,)),
-    "best": Effort(240, 240, 6, 200_000, 300, 3000, (1.0, 0.4, 2.0)),
+    "best": Effort(240, 240, 6, 200_000, 300, 3000, (1.0, 0.4, 2.0), True),
 }
 # No candidate may keep more numbers than this, and beyond it labels get a tree.
 _MAX_MODEL_SIZE = 150_000_000
+MOST_LABELS = 5000
 _MAX_SETS = 3000
 # One dear candidate must not crowd out all that follow.
 _MAX_SHARE = 0.6
@@ -81,7 +83,7 @@ class Candidate:
 
 
 def needs_tree(X: Matrix, labels: Labels) -> bool:
-    too_many = labels.shape[1] > 5000 or X.shape[1] * labels.shape[1] > 2 * _MAX_MODEL_SIZE
+    too_many = labels.shape[1] > MOST_LABELS or X.shape[1] * labels.shape[1] > 2 * _MAX_MODEL_SIZE
     return too_many and labels.shape[1] > 100 and labels.missing is None
 
 
@@ -126,10 +128,15 @@ class Portfolio:
         if needs_tree(self.X, self.labels):
             trees = LabelTreeClassifier(max(1, self.effort.n_trees // 75), random_state=self.seed)
             return [Candidate("label tree", trees, 0, 0)]
+        return self._within_budget(n_fits)
+
+    def _within_budget(self, n_fits: int) -> list[Candidate]:
         budget = self.effort.sparse_seconds if is_sparse(self.X) else self.effort.dense_seconds
         first, *others = self._in_order()
         chosen, left = [first], budget - n_fits * first.seconds
         for candidate in others:
+            if any(each.name == candidate.name for each in chosen):
+                continue
             cost = n_fits * candidate.seconds
             if all(each.transformer is not candidate.transformer for each in chosen):
                 cost += 2 * candidate.transformer_seconds  # for the folds, and for the result

@@ -7,16 +7,16 @@ from typing import Any
 import numpy as np
 
 from skmlx._data.constraints import Constraints
-from skmlx._data.features import is_sparse
 from skmlx._data.labels import Labels
 from skmlx._data.training import TrainingSet
 from skmlx._meta import fresh_copy
 from skmlx._runtime.checks import make_rng
-from skmlx.auto._blending import Trial, blend, blend_weights, mixture, run_trials
+from skmlx.auto._blending import Trial, blend, blend_weights, mixture, paying_weights, run_trials
 from skmlx.auto._decisions import Decision, as_classifier, best_rule, simple_rule
 from skmlx.auto._portfolio import Candidate, Effort, Portfolio, needs_tree
 from skmlx.auto._structure import Structure
 from skmlx.auto._table import Table
+from skmlx.auto._text import Text, TextPortfolio
 from skmlx.decision import (
     CalibratedClassifier,
     Calibration,
@@ -27,6 +27,7 @@ from skmlx.decision import (
 )
 from skmlx.metrics import Metric
 from skmlx.model_selection import Split, make_folds
+from skmlx.text import FoldScores, LabelTextClassifier, SharedStack
 
 # Every candidate keeps this many held-out scores at most.
 _MAX_HELD_OUT_CELLS = 20_000_000
@@ -38,7 +39,7 @@ class Choice:
     candidate that has weight predicts its own label sets."""
 
     weights: np.ndarray
-    calibration: Calibration | None = None
+    calibration: Calibration | SharedStack | None = None
     rule: Decision | None = None
     constraints: Constraints | None = None
 
@@ -48,9 +49,7 @@ class Choice:
             output = Output(lambda: alone.proba, are_margins=False, decided=lambda: alone.sets)
             output = Constraining(self.constraints).apply(output)
             return Trial(output.scores(), output.sets())
-        held_out = search.held_out(blend(search.trials, self.weights))
-        if self.calibration is not None:
-            held_out = held_out.through(self.calibration)
+        held_out = search.calibrated(blend(search.trials, self.weights), self.calibration)
         held_out = held_out.through(Constraining(self.constraints))
         return Trial(held_out.scores, held_out.apply(self.rule).sets())
 
@@ -69,6 +68,7 @@ class Search:
     groups: np.ndarray | None
     max_labels: int | None  # set for a label tree, which then need not score all labels
     structure: Structure
+    fold_scores: FoldScores | None  # set for text, which gets a shared stack
 
     @classmethod
     def run(
@@ -81,18 +81,21 @@ class Search:
         seed: int,
         n_jobs: int | None,
         structure: Structure,
+        text: Text | None,
     ) -> "Search":
-        candidates = Portfolio(data.X, table, data.labels, effort, seed, n_jobs).choose(
-            len(folds) + 1
-        )
         is_subset_accuracy = (
             metric.needs == "sets" and metric.average == "samples" and not metric.overlap
         )
+        shape = data.X, table, data.labels, effort, seed, n_jobs
+        portfolio = Portfolio(*shape)
+        if text is not None:
+            portfolio = TextPortfolio(*shape, text.is_alone, is_subset_accuracy)
+        candidates = portfolio.choose(len(folds) + 1)
         trials = run_trials(candidates, data, table, folds, is_subset_accuracy, n_jobs)
         rows = np.concatenate([test for _, test in folds])
         tested = data.with_features(np.arange(len(data))).take(rows)
         max_labels = None
-        if needs_tree(data.X, data.labels):
+        if text is None and needs_tree(data.X, data.labels):
             max_labels = max(1, int(np.diff(data.labels.on.indptr).max()))
         return cls(
             metric,
@@ -105,6 +108,7 @@ class Search:
             tested.groups,
             max_labels,
             structure,
+            None if text is None else FoldScores.of(data, folds, text.evidence),
         )
 
     @property
@@ -129,18 +133,37 @@ class Search:
             weight=part(self.weight),
             groups=part(self.groups),
             structure=self.structure.without(self.rows[~rows]),
+            fold_scores=self.fold_scores and self.fold_scores.take(rows),
         )
 
     def held_out(self, proba: np.ndarray) -> HeldOut:
         return HeldOut(proba, self.truth, self.weight)
 
+    def calibrated(
+        self, proba: np.ndarray, calibration: Calibration | SharedStack | None
+    ) -> HeldOut:
+        if isinstance(calibration, Calibration):
+            return self.held_out(proba).through(calibration)
+        if calibration is not None and self.fold_scores is not None:
+            proba = calibration.held_out(proba, self.fold_scores)
+        return self.held_out(proba)
+
+    def _calibration(self, proba: np.ndarray) -> Calibration | SharedStack | None:
+        if self.fold_scores is not None:
+            return SharedStack.fit(proba, self.fold_scores)
+        if self.max_labels is not None:
+            return None
+        return Calibration(fit_calibration(self.held_out(proba), min_count=self.min_count)[0])
+
     def best(self) -> Choice:
         """The calibrated blend with its best rule, unless one model's own sets are better."""
-        weights = blend_weights(self.trials, self.truth, self.weight)
-        held_out, calibration = self.held_out(blend(self.trials, weights)), None
-        if self.max_labels is None:
-            calibration = Calibration(fit_calibration(held_out, min_count=self.min_count)[0])
-            held_out = held_out.through(calibration)
+        if self.fold_scores is None:
+            weights = blend_weights(self.trials, self.truth, self.weight)
+        else:
+            weights = paying_weights(self.trials, self.truth, self.weight, self.score)
+        proba = blend(self.trials, weights)
+        calibration = self._calibration(proba)
+        held_out = self.calibrated(proba, calibration)
         constraints = self.structure.constraints
         rule = best_rule(held_out.through(Constraining(constraints)), self.metric, self.max_labels)
         blended = Choice(weights, calibration, rule, constraints)
@@ -156,8 +179,11 @@ class Search:
     def model(self, choice: Choice, seed: int, n_jobs: int | None) -> tuple[Any, dict[str, Any]]:
         """The unfitted estimator that `choice` stands for, and the arguments of its ``fit``."""
         blended = mixture(self.candidates, choice.weights, self.table, n_jobs)
-        model, params = fresh_copy(blended, n_jobs=n_jobs), {}
-        if choice.calibration is not None:
+        model = fresh_copy(blended, n_jobs=n_jobs)
+        params: dict[str, Any] = {}
+        if isinstance(choice.calibration, SharedStack):
+            model, params = LabelTextClassifier(model), {"stack": choice.calibration}
+        elif choice.calibration is not None:
             model = CalibratedClassifier(model, min_count=self.min_count, random_state=seed)
             params = {"held_out": (self.rows, blend(self.trials, choice.weights))}
         model = self.structure.around(model)
@@ -173,13 +199,14 @@ class Search:
         return held_out.merit(simple_rule(held_out, self.metric, self.max_labels), self.metric)
 
 
-def search_folds(cv: Any, data: TrainingSet, effort: Effort, seed: int) -> list[Split]:
+def search_folds(
+    cv: Any, data: TrainingSet, effort: Effort, seed: int, needs_few: bool
+) -> list[Split]:
     """As many of the folds as it takes to score enough rows; all, if the user chose them."""
     folds = make_folds(effort.n_folds if cv is None else cv, data, seed)
     most_rows = 1 + _MAX_HELD_OUT_CELLS // data.labels.shape[1]
     if cv is None:
-        # On dense features, every fold pays for boosted trees.
-        enough_rows = effort.enough_rows if is_sparse(data.X) else effort.enough_rows // 2
+        enough_rows = effort.enough_rows // 2 if needs_few else effort.enough_rows
         folds = folds[: math.ceil(min(enough_rows, most_rows) / len(folds[0][1]))]
     else:
         most_rows = 1 + most_rows // len(folds)

@@ -38,6 +38,8 @@ class Decider(MetaEstimator):
 
     takes_missing_labels = True
     takes_cell_weights = True
+    # Whether it changes the scores, and leaves the choice of label sets to another rule.
+    gives_only_scores = False
 
     @property
     def estimator_(self) -> Any:

@@ -59,6 +59,8 @@ class CalibratedClassifier(HeldOutDecider):
     never_on_: np.ndarray
     always_on_: np.ndarray
 
+    gives_only_scores = True
+
     def __init__(
         self,
         estimator: Any = None,

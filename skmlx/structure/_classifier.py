@@ -14,7 +14,6 @@ from skmlx._data.training import TrainingSet
 from skmlx._estimator import FittedModel, JointLearner, final_estimator, score_method
 from skmlx._runtime.checks import check_option
 from skmlx.decision import (
-    CalibratedClassifier,
     Constraining,
     Decider,
     Output,
@@ -80,6 +79,8 @@ class ConstrainedClassifier(Decider):
 
     constraints_: Constraints | None
     conditional_: bool
+
+    gives_only_scores = True
 
     def __init__(
         self,
@@ -168,5 +169,4 @@ class ConstrainedClassifier(Decider):
 
 def _decides(model: Any) -> bool:
     """Whether `model` is one of our wrappers that learn or apply a way to turn scores into sets."""
-    gives_only_scores = isinstance(model, CalibratedClassifier | ConstrainedClassifier)
-    return isinstance(model, Decider) and not gives_only_scores
+    return isinstance(model, Decider) and not model.gives_only_scores

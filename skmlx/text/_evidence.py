@@ -99,7 +99,7 @@ class LabelEvidence:
 
 
 def _terms(encoder: FeatureEncoder, phrases: list[str], n_sparse: int) -> list[sparse.csr_matrix]:
-    """The words, then the n-grams, of the phrases in each text column. Those end the sparse part."""
+    """The phrases' words and n-grams in each text column. Those columns end the sparse part."""
     blocks, start = [], n_sparse - sum(sum(text.widths) for text in encoder.text_encoders_)
     for text in encoder.text_encoders_:
         rows, (n_words, _) = text.transform(phrases), text.widths

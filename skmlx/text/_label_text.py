@@ -12,11 +12,11 @@ from sklearn.pipeline import Pipeline
 from skmlx._data.features import Features, Matrix, is_sparse, take_rows
 from skmlx._data.labels import Labels
 from skmlx._data.training import TrainingSet
-from skmlx._estimator import FittedModel, layers
+from skmlx._estimator import FittedModel, layers, score_method
 from skmlx._runtime.checks import Seed, make_rng
 from skmlx.decision import Constraining, Decider, Output
 from skmlx.metrics import check_scores
-from skmlx.model_selection import RelatedRows, held_out_scores, make_folds
+from skmlx.model_selection import RelatedRows, Split, held_out_scores, make_folds
 from skmlx.preprocessing import FeatureEncoder
 from skmlx.text._descriptions import label_texts, with_described_labels
 from skmlx.text._evidence import LabelEvidence
@@ -73,7 +73,7 @@ class LabelTextClassifier(Decider):
     encoder_: FeatureEncoder | None
     stack_: SharedStack
 
-    decides_sets = False
+    gives_only_scores = True
     takes_cell_weights = False
     takes_raw_features = True
 
@@ -120,16 +120,11 @@ class LabelTextClassifier(Decider):
             self.fitted_, self.stack_ = FittedModel.fit(base, data), stack
             return
         encoded, evidence = self._encode(data)
-        folds = make_folds(self.cv, encoded, rng)
         own = replace(data, groups=encoded.groups) if _reads_raw_rows(base) else encoded
         self.fitted_ = FittedModel.fit(clone(base), own)
-        _, scores = held_out_scores(base, own, folds, self.n_jobs)
-        check_scores(scores, "The held-out output of the base model")
-        # The scores come sorted by row, and the folds' evidence fold by fold.
-        order = np.argsort(np.concatenate([test for _, test in folds]), kind="stable")
         encoded = replace(encoded, labels=self._completed(data.labels))
-        held_out = FoldScores.of(encoded, folds, evidence).take(order)
-        self.stack_ = SharedStack.fit(scores, held_out, self._base_gives_margins())
+        folds = make_folds(self.cv, encoded, rng)
+        self.stack_ = learn_stack(base, own, encoded, folds, evidence, self.n_jobs)
 
     def _encode(self, data: TrainingSet) -> tuple[TrainingSet, LabelEvidence | None]:
         texts, evidence = label_texts(data.labels.space, self.descriptions), None
@@ -160,6 +155,23 @@ class LabelTextClassifier(Decider):
 
     def _has_margins(self) -> bool:
         return False
+
+
+def learn_stack(
+    model: Any,
+    data: TrainingSet,
+    encoded: TrainingSet,
+    folds: list[Split],
+    evidence: LabelEvidence | None,
+    n_jobs: int | None,
+) -> SharedStack:
+    """Fit the stack to the out-of-fold scores of `model` for `data`."""
+    _, scores = held_out_scores(model, data, folds, n_jobs)
+    check_scores(scores, "The held-out output of the base model")
+    # The scores come sorted by row, and the evidence fold by fold.
+    order = np.argsort(np.concatenate([test for _, test in folds]), kind="stable")
+    held_out = FoldScores.of(encoded, folds, evidence).take(order)
+    return SharedStack.fit(scores, held_out, score_method(model) == "decision_function")
 
 
 def _without_stack(params: dict[str, Any]) -> dict[str, Any]:
