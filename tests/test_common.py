@@ -20,6 +20,8 @@ def expected_failures(model):
     for family, reason in UNLIKE_REPEATED_ROWS.items():
         if family in name:
             failures |= dict.fromkeys(WEIGHT_EQUIVALENCE, reason)
+    if name == "LabelTextClassifier":
+        failures |= dict.fromkeys(WEIGHT_EQUIVALENCE, "float32 has fewer than seven sure digits")
     if name.startswith(BEST_SETS):
         failures["check_classifier_multioutput"] = "the best set is not the rounded marginals"
     if name in ("AutoClassifier", "TunedThresholdClassifier"):

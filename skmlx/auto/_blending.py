@@ -133,11 +133,11 @@ def mixture(
 ) -> Any:
     """Build the unfitted model that averages the candidates, with each transformer once."""
     used = [(c, weight) for c, weight in zip(candidates, weights.tolist(), strict=True) if weight]
-    trees = [(c.model, weight) for c, weight in used if c.reads_table]
+    trees = [(c.final_model(), weight) for c, weight in used if c.reads_table]
     others = [(c, weight) for c, weight in used if not c.reads_table]
     members = []
     for transformer in dict.fromkeys(candidate.transformer for candidate, _ in others):
-        group = [(c.model, weight) for c, weight in others if c.transformer is transformer]
+        group = [(c.final_model(), weight) for c, weight in others if c.transformer is transformer]
         members += _after(transformer, group, n_jobs)
     members = _after(None if table is None else table.encoder, members, n_jobs)
     return _vote(trees + members, n_jobs)

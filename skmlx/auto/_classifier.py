@@ -4,16 +4,17 @@ import warnings
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from numbers import Integral
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
 from sklearn import config_context
+from sklearn.base import BaseEstimator
 from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags
 
 from skmlx._data.constraints import Constraints, LabelRules
-from skmlx._data.features import Features, as_rows, is_sparse
+from skmlx._data.features import Features, as_rows
 from skmlx._data.labels import Labels
 from skmlx._data.training import TrainingSet
 from skmlx._estimator import (
@@ -26,7 +27,7 @@ from skmlx._runtime.progress import step
 from skmlx.auto._decisions import as_classifier, untuned_rule
 from skmlx.auto._estimate import Estimate, estimate, no_estimate
 from skmlx.auto._portfolio import EFFORTS, Portfolio, needs_tree
-from skmlx.auto._search import Search, search_folds
+from skmlx.auto._search import Search, rows_to_score, search_folds
 from skmlx.auto._structure import Structure
 from skmlx.auto._table import Table, encode_as_table, needs_table
 from skmlx.auto._text import Text
@@ -34,7 +35,7 @@ from skmlx.base import MultilabelClassifier
 from skmlx.decision import allowed_top_k
 from skmlx.metrics import Metric, parse_scoring
 from skmlx.model_selection import RelatedRows, make_folds
-from skmlx.preprocessing import ColumnRole, FeatureEncoder
+from skmlx.preprocessing import ColumnRole, FeatureEncoder, clone_sharing
 from skmlx.structure import checked_constraints, rule_table
 from skmlx.text import LabelTextClassifier, label_texts, learn_stack, with_described_labels
 
@@ -243,10 +244,8 @@ class AutoClassifier(MultilabelClassifier):
         text: Text | None,
     ) -> tuple[Any, Board, Estimate]:
         effort = EFFORTS[self.effort]
-        # On dense features every fold pays for boosted trees, and a stack has few weights to learn.
-        has_own_thresholds = metric.average in ("macro", "weighted")
-        needs_few = not is_sparse(data.X) or (text is not None and not has_own_thresholds)
-        folds = search_folds(self.cv, data, effort, seed, needs_few)
+        enough_rows = rows_to_score(data, effort, metric, text)
+        folds = search_folds(self.cv, data, effort.n_folds, enough_rows, seed)
         search = Search.run(data, table, folds, metric, effort, seed, self.n_jobs, structure, text)
         with step("Choosing the blend and the thresholds"):
             choice, result = search.best(), estimate(search, seed)
@@ -305,6 +304,9 @@ class AutoClassifier(MultilabelClassifier):
             return super()._top_k(X, k)
         with _plain_arrays():
             return FittedModel(self.best_estimator_, self.label_space_).top_k(X, k)
+
+    def __sklearn_clone__(self) -> Self:
+        return clone_sharing(self, "pretrained", BaseEstimator.__sklearn_clone__)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -11,6 +11,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
+from sklearn.base import clone
 from sklearn.feature_selection import SelectKBest
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import Binarizer
@@ -68,6 +69,12 @@ class Candidate:
     transformer: Any = None  # applied first; it knows no labels, so folds and candidates share it
     transformer_seconds: float = 0
     is_essential: bool = False  # tried whatever it costs
+    max_weights: int | None = None  # pruning costs as much as a fit, so only the last fit prunes
+
+    def final_model(self) -> Any:
+        if self.max_weights is None:
+            return self.model
+        return clone(self.model).set_params(max_weights=self.max_weights)
 
     @property
     def is_joint(self) -> bool:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from skmlx._data.constraints import Constraints
+from skmlx._data.features import is_sparse
 from skmlx._data.labels import Labels
 from skmlx._data.training import TrainingSet
 from skmlx._meta import fresh_copy
@@ -31,6 +32,7 @@ from skmlx.text import FoldScores, LabelTextClassifier, SharedStack
 
 # Every candidate keeps this many held-out scores at most.
 _MAX_HELD_OUT_CELLS = 20_000_000
+_ENOUGH_CELLS = 3_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -199,14 +201,22 @@ class Search:
         return held_out.merit(simple_rule(held_out, self.metric, self.max_labels), self.metric)
 
 
+def rows_to_score(data: TrainingSet, effort: Effort, metric: Metric, text: Text | None) -> int:
+    if not is_sparse(data.X):  # every fold pays for boosted trees
+        return effort.enough_rows // 2
+    if text is None or metric.average in ("macro", "weighted"):
+        return effort.enough_rows
+    # A shared stack and one threshold are all that there is to learn.
+    return min(effort.enough_rows // 2, max(3000, _ENOUGH_CELLS // data.labels.shape[1]))
+
+
 def search_folds(
-    cv: Any, data: TrainingSet, effort: Effort, seed: int, needs_few: bool
+    cv: Any, data: TrainingSet, n_folds: int, enough_rows: int, seed: int
 ) -> list[Split]:
     """As many of the folds as it takes to score enough rows; all, if the user chose them."""
-    folds = make_folds(effort.n_folds if cv is None else cv, data, seed)
+    folds = make_folds(n_folds if cv is None else cv, data, seed)
     most_rows = 1 + _MAX_HELD_OUT_CELLS // data.labels.shape[1]
     if cv is None:
-        enough_rows = effort.enough_rows // 2 if needs_few else effort.enough_rows
         folds = folds[: math.ceil(min(enough_rows, most_rows) / len(folds[0][1]))]
     else:
         most_rows = 1 + most_rows // len(folds)

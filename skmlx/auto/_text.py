@@ -84,11 +84,16 @@ class TextPortfolio(Portfolio):
     def _weighted_terms(self, **settings: float) -> Candidate:
         n_labels, terms = self.labels.shape[1], parts_of(self.X)[0]
         most = max(_WEIGHTS, _WEIGHTS_PER_LABEL * n_labels, terms.size // 10)
-        model = TermWeightedClassifier(max_weights=most).set_params(**settings)
+        model = TermWeightedClassifier().set_params(**settings)
         name = ", ".join(["weighted terms", *(f"{k}={v:g}" for k, v in settings.items())])
         # The squared hinge takes half the time of the log loss.
         candidate = self._plain.candidate(name, model, math.ceil(n_labels / 2))
-        return replace(candidate, size=min(candidate.size, most))
+        # A pruned weight takes twice the room of a dense one.
+        return (
+            replace(candidate, size=most, max_weights=most)
+            if candidate.size > 2 * most
+            else candidate
+        )
 
     def _label_tree(self) -> Candidate:
         model = LabelTreeClassifier(max(1, self.effort.n_trees // 75), random_state=self.seed)

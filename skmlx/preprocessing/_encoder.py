@@ -18,7 +18,7 @@ from skmlx._runtime.options import option
 from skmlx.preprocessing._amounts import to_amounts
 from skmlx.preprocessing._bags import as_bag, bag_scaling, row_totals, total_unit, with_column
 from skmlx.preprocessing._dates import ISO, Cycle, learn_cycles, to_seconds
-from skmlx.preprocessing._embedder import TextEmbedder, column_vectors, make_embedder
+from skmlx.preprocessing._embedder import TextEmbedder, clone_sharing, column_vectors, make_embedder
 from skmlx.preprocessing._frames import (
     GAP_WORDS,
     as_frame,
@@ -434,6 +434,9 @@ class FeatureEncoder(TransformerMixin, BaseEstimator):
             return blocks[0] if len(blocks) == 1 else sparse.hstack(blocks, "csr", dtype)
         blocks = [block.toarray() if sparse.issparse(block) else block for block in blocks]
         return blocks[0] if len(blocks) == 1 else np.hstack(blocks, dtype=dtype)
+
+    def __sklearn_clone__(self) -> Self:
+        return clone_sharing(self, "pretrained", BaseEstimator.__sklearn_clone__)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -1,11 +1,12 @@
 """A stack that takes the names and descriptions of labels as evidence."""
 
 from dataclasses import replace
-from typing import Any, cast
+from numbers import Real
+from typing import Any, Self, cast
 
 import numpy as np
 from sklearn import config_context
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 
@@ -17,7 +18,7 @@ from skmlx._runtime.checks import Seed, make_rng
 from skmlx.decision import Constraining, Decider, Output
 from skmlx.metrics import check_scores
 from skmlx.model_selection import RelatedRows, Split, held_out_scores, make_folds
-from skmlx.preprocessing import FeatureEncoder
+from skmlx.preprocessing import FeatureEncoder, clone_sharing
 from skmlx.text._descriptions import label_texts, with_described_labels
 from skmlx.text._evidence import LabelEvidence
 from skmlx.text._stack import FoldScores, SharedStack
@@ -132,7 +133,9 @@ class LabelTextClassifier(Decider):
             encoder = self.encoder_ = FeatureEncoder(pretrained=self.pretrained, n_jobs=self.n_jobs)
             with config_context(transform_output="default"):
                 X = encoder.fit_transform(data.X, data.labels, phrases=texts.phrases)
-            groups = RelatedRows.of(data.X, data.labels, encoder.roles_).joined_with(data.groups)
+            groups = RelatedRows.of(data.X, data.labels, encoder.roles_, None).joined_with(
+                data.groups
+            )
             data = replace(data, X=X, groups=groups)
             evidence = LabelEvidence.learn(encoder, X, texts)
         texts.check_can_be_used(evidence is not None)
@@ -152,6 +155,9 @@ class LabelTextClassifier(Decider):
 
     def _has_probabilities(self) -> bool:
         return True
+
+    def __sklearn_clone__(self) -> Self:
+        return clone_sharing(self, "pretrained", BaseEstimator.__sklearn_clone__)
 
     def _has_margins(self) -> bool:
         return False
@@ -179,7 +185,12 @@ def _without_stack(params: dict[str, Any]) -> dict[str, Any]:
 
 
 def _holds_numbers(X: Features) -> bool:
-    return is_sparse(X) or np.asarray(take_rows(X, slice(1))).dtype.kind in "biuf"
+    if is_sparse(X):
+        return True
+    first = np.asarray(take_rows(X, slice(1)))
+    if isinstance(X, np.ndarray) and X.ndim == 2:
+        return all(isinstance(cell, Real | np.bool_) for cell in first[0])
+    return first.ndim == 2 and first.dtype.kind in "biuf"
 
 
 def _reads_raw_rows(model: Any) -> bool:

@@ -119,7 +119,7 @@ class SharedStack:
         logits, is_scored = logits[cells.rows, cells.labels], is_scored[fold, cells.labels]
         log_counts = np.log1p(counts[fold, cells.labels])
         of_on = cells.is_on & is_scored
-        knots = np.quantile(logits[of_on], [0.15, 0.65]) if of_on.any() else np.array([-2.0, 0.0])
+        knots = _knots(logits[of_on], cells.weight[of_on])
         least = log_counts[cells.is_on].min() if cells.is_on.any() else 0
         log_count_range = np.array([least, max(np.log1p(counts.max()), least + 1)])
         commonness = _commonness(log_counts, log_count_range)
@@ -229,6 +229,8 @@ class _Cells:
         is_drawn = make_rng(0).random(logits.shape, np.float32) < rate
         if held_out.truth.missing is not None:
             is_usable = is_usable & ~held_out.truth.missing.toarray()
+        if held_out.weight is not None:
+            is_usable = is_usable & (held_out.weight[:, None] > 0)
         rows, labels = np.nonzero((is_kept | is_drawn) & is_usable)
         weight = np.where(is_kept[rows, labels], 1, 1 / rate)
         if held_out.weight is not None:
@@ -268,6 +270,14 @@ def _logits(scores: np.ndarray, are_margins: bool) -> np.ndarray:
 def _commonness(log_counts: np.ndarray, log_count_range: np.ndarray) -> np.ndarray:
     least, most = log_count_range
     return np.clip((log_counts - least) / (most - least), 0, 1)
+
+
+def _knots(logits: np.ndarray, weight: np.ndarray) -> np.ndarray:
+    """Given the cells that are on, a point near the lowest and one in their upper half."""
+    if not weight.any():
+        return np.array([-2.0, 0.0])
+    mean = np.average(logits, weights=weight)
+    return mean + np.sqrt(np.average((logits - mean) ** 2, weights=weight)) * np.array([-1, 0.4])
 
 
 def _spline(logits: np.ndarray, knots: np.ndarray) -> list[np.ndarray]:

@@ -20,7 +20,7 @@ def term_weights(X: Matrix, labels: Labels, row_counts: np.ndarray) -> np.ndarra
     """
     presence = _presence(X, row_counts)
     n_present = np.bincount(presence.indices, presence.data, X.shape[1])
-    gain = _largest_gains(presence, n_present, _with_absences(labels), row_counts)
+    gain = _largest_gains(presence, n_present, _with_absences(labels, row_counts), row_counts)
     return np.maximum(gain, 3) ** 0.15 * (gain / (n_present + 5) + 0.1) ** 0.3
 
 
@@ -33,8 +33,8 @@ def _presence(X: Matrix, row_counts: np.ndarray) -> sparse.csr_array:
     return sparse.csr_array((counts, cells.indices, cells.indptr), shape=X.shape)
 
 
-def _with_absences(labels: Labels) -> Labels:
-    common = np.flatnonzero(labels.prior() >= _COMMON)
+def _with_absences(labels: Labels, row_counts: np.ndarray) -> Labels:
+    common = np.flatnonzero(labels.prior(row_counts) >= _COMMON)
     if len(common) == 0:
         return labels
     theirs = labels.columns(common)
