@@ -6,9 +6,11 @@ from typing import Any
 import numpy as np
 
 from skmlx._data.training import TrainingSet
+from skmlx._estimator import FittedModel
 from skmlx._runtime.checks import Seed, check_integer, check_option
 from skmlx.ensemble._subsets import SubsetEnsemble
-from skmlx.strategies import LabelPowerset
+from skmlx.linear import LinearClassifier, linear_margins
+from skmlx.strategies import LabelPowerset, decode_margins
 
 
 class RAkEL(SubsetEnsemble):
@@ -76,6 +78,15 @@ class RAkEL(SubsetEnsemble):
 
     def _member(self, base: Any) -> Any:
         return LabelPowerset(base)
+
+    def _member_scores(self, member: FittedModel, X: Any, method: str) -> np.ndarray:
+        linear = member.model.estimator_
+        is_plain = type(linear) is LinearClassifier and not self.label_space_.is_classes
+        if not is_plain or method == "decision_function":
+            return member.scores(X, method)
+        # X is checked already, and a member's own checks take longer than a few rows do.
+        margins = linear_margins(X, linear.coef_, linear.intercept_)
+        return decode_margins(margins, member.model.label_sets_, best_only=method == "predict")
 
     def _choose_subsets(self, data: TrainingSet, rng: np.random.Generator) -> list[np.ndarray]:
         check_integer("labelset_size", self.labelset_size)

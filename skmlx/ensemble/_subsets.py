@@ -93,8 +93,11 @@ class SubsetEnsemble(MetaEstimator):
         X = check_numeric(X) if is_linear else acceptable_features(base, X)
         total = np.zeros((len(self.coverage_), count_rows(X)))
         for subset, member in zip(self.subsets_, self.members_, strict=True):
-            total[subset] += member.scores(X, method).T
+            total[subset] += self._member_scores(member, X, method).T
         return np.divide(total.T, self.coverage_, order="C")
+
+    def _member_scores(self, member: FittedModel, X: Any, method: str) -> np.ndarray:
+        return member.scores(X, method)
 
 
 def _fit_member(task: tuple[Any, np.ndarray], data: TrainingSet) -> FittedModel:

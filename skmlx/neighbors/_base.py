@@ -65,6 +65,9 @@ class NeighborClassifier(MultilabelClassifier):
         carried, usual = self._carried(X), self._baseline() > 0.5
         # Mark where the neighbours overturn a label's usual verdict, and flip those.
         carried.data = (carried.data > 0.5) != usual[carried.indices]
+        if not usual.any():
+            carried.eliminate_zeros()
+            return carried
         return carried != sparse.csr_array(usual[None])[np.zeros(X.shape[0], np.intp)]
 
     def _top_k(self, X: Matrix, k: int) -> tuple[np.ndarray, np.ndarray]:

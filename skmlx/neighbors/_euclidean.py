@@ -54,8 +54,11 @@ class EuclideanIndex:
 
     @property
     def _screen_rows(self) -> int:
-        # Fewer than 32 would leave BLAS waiting for memory; more than 256 fall out of the cache.
-        return int(np.clip(2**23 // self.X.shape[0], 32, 256))
+        # Fewer than 32 would leave BLAS waiting for memory; more than 256 fall out of the cache,
+        # unless the stored rows are so few that a batch would not be worth a thread.
+        n_rows = self.X.shape[0]
+        most = max(256, min(2**19 // n_rows, 2**20 // self.X.shape[1]))
+        return int(np.clip(2**23 // n_rows, 32, most))
 
     def nearest(self, queries: Any, k: int) -> tuple[np.ndarray, np.ndarray]:
         """Return the `k` nearest rows and their squared distances; queries are stored like `X`."""

@@ -173,7 +173,7 @@ class OutputCodeClassifier(JointModel, ColumnsWrapper):
             return self.code_.margins(log_odds)
         return self.code_.margins(log_odds, self.log_odds_per_margin_, self.constant_margin_)
 
-    def _sets(self, X: Features) -> sparse.csr_array:
+    def _sets(self, X: Features) -> np.ndarray:
         return self._set_code.best_sets(self._log_odds(X))
 
     def _set_probabilities(self, X: Features) -> tuple[sparse.csr_array, sparse.csr_array]:

@@ -6,12 +6,42 @@ import numpy as np
 from scipy import sparse
 
 from skmlx._data.labels import Labels
-from skmlx._runtime.jit import kernel
+from skmlx._runtime.jit import bare_kernel, kernel
 
 
 def marginals(proba: np.ndarray, sets: sparse.csr_array) -> np.ndarray:
     """P(label on): the total probability of the sets that hold it."""
     return np.ascontiguousarray(proba @ sets.astype(proba.dtype))
+
+
+def decode_margins(margins: np.ndarray, sets: sparse.csr_array, best_only: bool) -> np.ndarray:
+    """The `marginals` of a softmax over `sets`, or else the best set. Two sets share one margin."""
+    if margins.shape[1] == 1:
+        margins = np.hstack([np.zeros_like(margins), margins])
+    if margins.shape[1] != sets.shape[0] or sets.format != "csr":
+        raise ValueError(f"The base model scores {margins.shape[1]} of {sets.shape[0]} label sets.")
+    out = np.zeros((len(margins), sets.shape[1]))
+    _decode_margins(margins, sets.indptr, sets.indices, best_only, out)
+    return out
+
+
+@bare_kernel
+def _decode_margins(
+    margins: np.ndarray, starts: np.ndarray, labels: np.ndarray, best_only: bool, out: np.ndarray
+) -> None:
+    for row in range(len(out)):
+        best, total = 0, 0.0
+        for at in range(1, margins.shape[1]):
+            best = at if margins[row, at] > margins[row, best] else best
+        for at in range(margins.shape[1]):
+            if best_only and at != best:
+                continue
+            odds = np.exp(margins[row, at] - margins[row, best])
+            total += odds
+            for cell in range(starts[at], starts[at + 1]):
+                out[row, labels[cell]] += odds
+        for label in range(out.shape[1]):
+            out[row, label] /= total
 
 
 def label_margins(scores: np.ndarray, sets: sparse.csr_array, limit: float) -> np.ndarray:

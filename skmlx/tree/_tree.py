@@ -1,11 +1,13 @@
 """A fitted label tree, and the search through it."""
 
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from skmlx._data.features import Matrix, as_csr
+from skmlx._data.features import Matrix, as_csr, rows_of
 from skmlx._kernels.lanes import (
     WIDTH,
     absolute,
@@ -14,10 +16,16 @@ from skmlx._kernels.lanes import (
     exp,
     if_greater,
     load,
+    maximum,
+    splat,
     store,
+    total,
 )
 from skmlx._kernels.rows import Rows, gather
 from skmlx._runtime.jit import kernel
+
+# A tree whose weights fit in this many bytes as lanes keeps them so between searches.
+_MOST_SPREAD = 2**26
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +55,27 @@ class Tree:
         ):
             raise ValueError("The nodes of the label tree do not form a tree.")
 
+    @cached_property
+    def _spread(self) -> tuple[np.ndarray, np.ndarray]:
+        """The weights of each sixteen siblings as lanes, and each parent's first such block.
+
+        A large tree has no blocks.
+        """
+        n_children, n_features = np.diff(self.first_child), self.weights.shape[1]
+        first_block = np.append(0, np.cumsum(-(-n_children // WIDTH)))
+        if 4 * WIDTH * n_features * int(first_block[-1]) > _MOST_SPREAD:
+            return aligned_zeros(0, n_features, WIDTH), first_block
+        blocks = aligned_zeros(int(first_block[-1]), n_features, WIDTH)
+        below_root = self.weights[1:]
+        # Counting lanes through all blocks, each parent's children begin with its first block.
+        offsets = np.repeat(WIDTH * first_block[:-1] - self.first_child[:-1], n_children)
+        places = (1 + np.arange(len(offsets)) + offsets)[rows_of(below_root)]
+        blocks[places // WIDTH, below_root.indices, places % WIDTH] = below_root.data
+        return blocks, first_block
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_spread"}
+
     def search(self, X: Matrix, beam_width: int | None, floor: float) -> sparse.csr_array:
         """Return the probabilities of the labels that are reached, (n_rows, n_labels).
 
@@ -60,7 +89,7 @@ class Tree:
         n_rows, n_parents = X.shape[0], len(self.first_child) - 1
         row, node = np.arange(n_rows), np.zeros(n_rows, np.int64)
         proba = np.ones(n_rows, np.float32)
-        unpacked = aligned_zeros(self.weights.shape[1], WIDTH)
+        unpacked = aligned_zeros(0 if len(self._spread[0]) else self.weights.shape[1], WIDTH)
         weights = self.weights.indptr, self.weights.indices, self.weights.data
         while len(node) and node.max() < n_parents:
             first = self.first_child[node]
@@ -69,7 +98,7 @@ class Tree:
             by_node = np.argsort(node, kind="stable")
             _expand(
                 rows, row, node, proba, by_node, self.first_child, weights, self.intercepts,
-                unpacked, children,
+                *self._spread, unpacked, children,
             )  # fmt: skip
             if beam_width is None:
                 kept = np.flatnonzero(children > floor)
@@ -95,6 +124,8 @@ def _expand(
     first_child: np.ndarray,
     weights: tuple[np.ndarray, np.ndarray, np.ndarray],
     intercepts: np.ndarray,
+    spread: np.ndarray,
+    first_block: np.ndarray,
     unpacked: np.ndarray,
     children: np.ndarray,
 ) -> None:
@@ -114,7 +145,10 @@ def _expand(
             first = first_child[parent] + block * WIDTH
             n_lanes = max(0, min(WIDTH, first_child[parent + 1] - first))
             # For many rows, spread the children's weights into lanes; for few, look each up.
-            unpack = n_lanes > 0 and starts[first + n_lanes] - starts[first] < 100 * n_values
+            is_spread = n_lanes > 0 and len(spread) > 0
+            unpack = n_lanes > 0 and not is_spread
+            unpack = unpack and starts[first + n_lanes] - starts[first] < 100 * n_values
+            in_lanes = spread[first_block[parent] + block] if is_spread else unpacked
             for lane in range(n_lanes if unpack else 0):
                 for at in range(starts[first + lane], starts[first + lane + 1]):
                     unpacked[features[at], lane] = values[at]
@@ -122,8 +156,8 @@ def _expand(
                 margins[lane] = intercepts[first + lane] if lane < n_lanes else 0
             intercept = load(margins, 0)
             for pair in pairs:
-                if unpack:
-                    margin = intercept + gather(rows, row[pair], unpacked)
+                if is_spread or unpack:
+                    margin = intercept + gather(rows, row[pair], in_lanes)
                 else:
                     for lane in range(n_lanes):
                         own = slice(starts[first + lane], starts[first + lane + 1])
@@ -141,7 +175,7 @@ def _expand(
 def _look_up(rows: Rows, row: int, features: np.ndarray, values: np.ndarray) -> float:
     """A row times sparse weights, by bisecting their sorted `features`."""
     span = slice(rows.starts[row], rows.starts[row + 1])
-    columns, x, total = rows.columns[span], rows.values[span], 0.0
+    columns, x, product = rows.columns[span], rows.values[span], 0.0
     for at in range(len(x) if len(features) else 0):
         low, size = 0, len(features)
         while size > 1:
@@ -149,17 +183,26 @@ def _look_up(rows: Rows, row: int, features: np.ndarray, values: np.ndarray) -> 
             low += half * (features[low + half] <= columns[at])  # a branch would be mispredicted
             size -= half
         if features[low] == columns[at]:
-            total += x[at] * values[low]
-    return total
+            product += x[at] * values[low]
+    return product
 
 
 @kernel
 def _keep_best(proba: np.ndarray, starts: np.ndarray, kept: np.ndarray, best: np.ndarray) -> None:
     """Write the positions of the highest of each row's run of `proba` into `kept`."""
-    last = len(best) - 1
+    last, tops = len(best) - 1, np.empty(WIDTH, np.float32)
     for row in range(len(kept)):
-        best[:] = -1
-        for block in range(starts[row] // WIDTH, starts[row + 1] // WIDTH):
+        blocks = range(starts[row] // WIDTH, starts[row + 1] // WIDTH)
+        # If enough lanes have a value above some floor, nothing at or below it is wanted.
+        highest, floor = splat(-1), np.float32(-1)
+        for block in blocks:
+            highest = maximum(highest, load(proba, block))
+        store(tops, 0, highest)
+        for top in tops:
+            is_floor = total(if_greater(highest, top, 1, 0)) > last
+            floor = max(floor, top) if is_floor else floor
+        best[:] = floor
+        for block in blocks:
             if not any_greater(load(proba, block), best[last]):
                 continue
             for at in range(block * WIDTH, (block + 1) * WIDTH):

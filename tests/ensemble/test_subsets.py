@@ -16,7 +16,7 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 
-from skmlx import ClassifierChain, LabelPartitionClassifier, LabelPowerset, RAkEL
+from skmlx import ClassifierChain, LabelPartitionClassifier, LabelPowerset, LinearClassifier, RAkEL
 from skmlx.datasets import make_multilabel
 
 X, Y = make_multilabel(150, 8, 7, random_state=0)
@@ -74,6 +74,14 @@ def test_the_default_members_are_softmax_regressions(form):
     base = LogisticRegression(C=0.5, tol=1e-8, max_iter=1000)
     expected = mean_by_hand(base, model.subsets_, "predict_proba")
     assert_allclose(model.predict_proba(form(X)), expected, atol=5e-3)
+
+
+@pytest.mark.parametrize("size", [1, 3])
+@pytest.mark.parametrize("loss", ["log", "squared_hinge"])
+def test_disjoint_linear_members_predict_their_likeliest_sets(loss, size):
+    base = LinearClassifier(loss, C=1, tol=1e-8)
+    model = RAkEL(base, labelset_size=size, overlap=False, random_state=0).fit(X, Y)
+    assert_array_equal(model.predict(X), mean_by_hand(base, model.subsets_, "predict"))
 
 
 def test_members_without_probabilities_vote():

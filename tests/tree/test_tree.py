@@ -24,13 +24,25 @@ def path_products(tree, X):
 
 
 @pytest.mark.parametrize(("n_estimators", "n_children"), [(1, 2), (1, 20), (3, 5)])
-def test_searches_agree_with_the_products_along_all_paths(n_estimators, n_children):
+@pytest.mark.parametrize("is_large", [False, True])
+def test_searches_agree_with_the_products_along_all_paths(
+    n_estimators, n_children, is_large, monkeypatch
+):
+    if is_large:
+        monkeypatch.setattr("skmlx.tree._tree._MOST_SPREAD", 0)
     model = LabelTreeClassifier(n_estimators, n_children=n_children, beam_width=70, random_state=0)
     expected = np.mean([path_products(tree, X) for tree in model.fit(X, Y).trees_], axis=0)
     assert_allclose(model.predict_proba(X), expected, atol=1e-5)
     assert_allclose(model.predict_proba(X[:1]), expected[:1], atol=1e-5)
     assert_allclose(model.predict_top_k(X, 4)[1], -np.sort(-expected)[:, :4], atol=1e-5)
     assert np.mean(model.predict(X) != (expected > 0.5)) < 1e-4
+
+
+@pytest.mark.parametrize("k", [1, 5, 15, 16, 17])
+def test_the_beam_holds_the_best_labels_of_a_flat_tree(k):
+    model = LabelTreeClassifier(beam_width=1).fit(X, Y[:, np.arange(70) // 2])  # with ties
+    expected = -np.sort(-model.predict_proba(X))[:, :k]
+    assert_allclose(model.predict_top_k(X, k)[1], expected, atol=1e-6)
 
 
 def test_a_tree_of_one_level_is_logistic_regression():
