@@ -27,7 +27,7 @@ from skmlx._meta import (
 from skmlx._runtime.checks import Seed, make_rng
 from skmlx.decision._rules import HeldOut, Output, Rule
 from skmlx.metrics import Metric, check_scores, known_labels, parse_scoring
-from skmlx.model_selection import held_out_scores, make_folds
+from skmlx.model_selection import Split, held_out_scores, make_folds
 from skmlx.strategies import as_multilabel
 
 
@@ -179,7 +179,7 @@ class HeldOutDecider(Decider):
                 )
             self.fitted_ = FittedModel.fit(base, data)
         else:
-            folds = make_folds(self.cv, data, rng)
+            folds = self._folds(data, rng)
             data = share_for(base, data)
             # With the same derived parameters, the folds score on the final model's scale.
             prepare_for(base, data)
@@ -188,6 +188,9 @@ class HeldOutDecider(Decider):
         check_scores(scores, "The held-out output of the base model")
         weight = None if data.weight is None else data.weight[rows]
         return self._held_out(scores, data.labels[rows], weight)
+
+    def _folds(self, data: TrainingSet, rng: np.random.Generator) -> list[Split]:
+        return make_folds(self.cv, data, rng)
 
     def _constant_labels(self, data: TrainingSet) -> tuple[np.ndarray, np.ndarray]:
         """Mark the labels that the base model never saw on, and those it never saw off."""

@@ -35,8 +35,8 @@ class PrecisionEvidence:
         and the starts share the risk. Infinity means that no threshold will do.
         """
         curve = self.curve
-        hits, predicted = curve.hits * self.worth, curve.predicted * self.worth
-        p_values = betainc(hits, np.maximum(predicted - hits, 0) + 1, min_precision)
+        p_values = self.p_values(curve.hits, curve.predicted, min_precision)
+        predicted = np.maximum.accumulate(curve.predicted) * self.worth
         n_passed = 0
         for size, level in _starts(curve.n_true * self.worth, min_precision, 1 - self.confidence):
             start = int(predicted.searchsorted(max(size, fewest_predicted * self.worth)))
@@ -46,6 +46,12 @@ class PrecisionEvidence:
         if n_passed == 0:
             return np.inf
         return float(between(curve.score[n_passed - 1], curve.below[n_passed - 1]))
+
+    def p_values(self, hits: np.ndarray, predicted: np.ndarray, min_precision: float) -> np.ndarray:
+        """The chance of so many hits or more, were the precision only `min_precision`."""
+        misses = np.maximum(predicted - hits, 0)
+        chance = betainc(hits * self.worth, misses * self.worth + 1, min_precision)
+        return np.where(hits > 0, chance, 1.0)
 
     def shortfall(self, min_precision: float) -> Shortfall:
         """What can be said in place of a `min_precision` that no threshold proves."""
@@ -57,7 +63,7 @@ class PrecisionEvidence:
             grown = replace(self, worth=self.worth * growth)
             return grown.threshold(min_precision, _FEWEST_HITS / self.worth) < np.inf
 
-        levels = np.arange(int(100 * min_precision), 0, -1) / 100
+        levels = np.arange(np.ceil(100 * min_precision - 1e-9) - 1, 0, -1) / 100
         provable = np.append(levels, 0)[bisect_left(levels, True, key=is_proved)]
         growth = np.append(_GROWTHS, np.inf)[bisect_left(_GROWTHS, True, key=is_enough)]
         return Shortfall(float(provable), float(growth))

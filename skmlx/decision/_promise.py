@@ -1,5 +1,6 @@
 """What the wrappers that make a promise about new rows have in common."""
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -85,7 +86,7 @@ class PromisingDecider(HeldOutDecider):
         # A row is one piece of evidence, however often it was copied or tested.
         groups = fold_groups(data)
         groups = rows if groups is None else groups[rows]
-        return HeldOut(scores, data.labels[rows], weight, self._base_gives_margins(), groups), sets
+        return replace(self._held_out(scores, data.labels[rows], weight), groups=groups), sets
 
     def _base_sets(self, X: Features) -> sparse.csr_array:
         return sparse.vstack(list(self._batches(X, self.fitted_.sets)), format="csr")
@@ -96,7 +97,7 @@ def rows_needed(n_rows: int, growth: Any) -> Any:
     needed = n_rows * np.asarray(growth, np.float64)
     with np.errstate(invalid="ignore"):
         unit = 10 ** np.maximum(np.floor(np.log10(needed)) - 1, 0)
-        return np.where(np.isfinite(needed), np.ceil(needed / unit) * unit, np.inf)
+        return np.where(np.isfinite(needed), np.ceil(needed / unit - 1e-6) * unit, np.inf)
 
 
 def what_would_do(provable: float, n_needed: float) -> str:

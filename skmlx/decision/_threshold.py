@@ -1,8 +1,10 @@
 """Classifiers that cut a model's scores at given or tuned thresholds."""
 
+import math
 import warnings
 from collections.abc import Mapping
 from dataclasses import replace
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -13,12 +15,15 @@ from skmlx._estimator import FittedModel
 from skmlx._runtime.checks import Seed, check_integer, check_option, check_real
 from skmlx._runtime.display import listed
 from skmlx.decision._base import Decider, set_metric
-from skmlx.decision._evidence import precision_evidence
 from skmlx.decision._promise import PromisingDecider, rows_needed, what_would_do
-from skmlx.decision._recall import true_cells
+from skmlx.decision._proof import Prover
 from skmlx.decision._rules import HeldOut, neutral_threshold
 from skmlx.decision._sets import Thresholds
-from skmlx.decision._tuning import STRATEGIES, tune_thresholds, with_limits
+from skmlx.decision._tuning import STRATEGIES, tune_thresholds
+from skmlx.model_selection import Split
+
+# More held-out rows than these, in all and for each label, no longer improve a threshold.
+_ENOUGH_ROWS, _ENOUGH_TRUE_ROWS = 100_000, 1000
 
 
 class _Thresholded(Decider):
@@ -137,7 +142,8 @@ class TunedThresholdClassifier(_Thresholded, PromisingDecider):
     scoring : str, default="f1_micro"
         Any set metric of `skmlx.metrics.get_scorer_names`.
     cv : int, splitter or list of (train, test), default=3
-        An integer means shuffled, stratified folds.
+        An integer means shuffled, stratified folds. Tuning stops after those that hold 100,000
+        rows and 1,000 true rows of every label.
     strategy : {"auto", "global", "per_label", "cardinality"}, default="auto"
         One threshold, one per label, or the one that predicts as many labels per row as are
         true. "auto" is "per_label", but "global" with `min_labels`, `max_labels`,
@@ -281,32 +287,36 @@ class TunedThresholdClassifier(_Thresholded, PromisingDecider):
         return "precision", self.min_precision
 
     def _keep_promise(self, held_out: HeldOut, n_rows: int, never_on: np.ndarray) -> None:
-        """Set the thresholds; one that cannot be proved takes the value that breaks no promise."""
         (name, level), per_label = self._promise(), self.strategy == "per_label"
-        evidence: list[Any]
+        prover = Prover(held_out, per_label, *self._limits())
         if name == "precision":
-            evidence, safe = precision_evidence(held_out, self.confidence, per_label), np.inf
+            self.thresholds_, failed = prover.precision(level, self.confidence)
         else:
-            limited = replace(held_out, scores=with_limits(held_out.scores, *self._limits()))
-            evidence, safe = list(true_cells(limited, per_label)), -np.inf
-        found = [each.threshold(level) for each in evidence]
-        self.thresholds_ = np.broadcast_to(found, len(never_on)).copy()
-        is_unreachable = self.thresholds_ == safe
-        if name == "recall":
-            is_unreachable &= ~never_on
-        if not is_unreachable.any():
+            self.thresholds_, failed = prover.recall(level)
+            failed = {at: shortfall for at, shortfall in failed.items() if not never_on[at]}
+        if not failed:
             return
-        failed = np.flatnonzero(is_unreachable) if per_label else [0]
-        provable, growth = zip(*(evidence[at].shortfall(level) for at in failed), strict=True)
-        self.unreachable_labels_ = self.label_names_[-len(never_on) :][is_unreachable]
+        self.unreachable_labels_ = self.label_names_[-len(never_on) :][list(failed)]
+        self.provable_, growth = np.array(list(failed.values())).T.copy()
+        self.rows_needed_ = rows_needed(n_rows, growth)
         names = self.unreachable_labels_.tolist()
-        self.provable_ = np.broadcast_to(provable, len(names)).copy()
-        self.rows_needed_ = np.broadcast_to(rows_needed(n_rows, growth), len(names)).copy()
+        fate = "will not be predicted" if name == "precision" else "will always be predicted"
+        if held_out.constraints is not None or self.max_labels is not None:
+            fate += ", as far as rules and limits allow"
         subject = f"For {names[0]!r}: " if per_label else ""
         warnings.warn(
-            f"{len(names)} label(s) cannot be shown to reach a {name} of {level}, and will "
-            f"{'not' if name == 'precision' else 'always'} be predicted: {listed(names, 5)}. "
-            f"{subject}{what_would_do(self.provable_[0], self.rows_needed_[0])} See "
-            "unreachable_labels_, provable_ and rows_needed_.",
+            f"{len(names)} label(s) cannot be shown to reach a {name} of {level}, and {fate}: "
+            f"{listed(names, 5)}. {subject}{what_would_do(self.provable_[0], self.rows_needed_[0])}"
+            " See unreachable_labels_, provable_ and rows_needed_.",
             stacklevel=5,
         )
+
+    def _folds(self, data: TrainingSet, rng: np.random.Generator) -> list[Split]:
+        """Of very many rows, only as many folds as it takes to place every label's threshold."""
+        folds = super()._folds(data, rng)
+        if not isinstance(self.cv, Integral) or len(data) <= _ENOUGH_ROWS:
+            return folds
+        counts = np.concatenate(data.labels.counts())
+        rarest = counts[counts > 0].min(initial=len(data))
+        share = max(_ENOUGH_ROWS / len(data), _ENOUGH_TRUE_ROWS / rarest)
+        return folds[: math.ceil(share * len(folds))]

@@ -4,8 +4,10 @@ from skmlx.plot._comparison import critical_difference, label_f1, quality_agains
 from skmlx.plot._diagnosis import calibration, confusion, precision_recall, threshold
 from skmlx.plot._history import training_history
 from skmlx.plot._labels import cooccurrence, label_frequencies
+from skmlx.plot._selection import accuracy_coverage
 
 __all__ = [
+    "accuracy_coverage",
     "calibration",
     "confusion",
     "cooccurrence",

@@ -15,6 +15,9 @@ class _EchoProbabilities(_Echo):
     def predict_proba(self, X):
         return np.asarray(X)
 
+    def predict(self, X):
+        return np.asarray(X) > 0.5
+
 
 class _EchoMargins(_Echo):
     def decision_function(self, X):

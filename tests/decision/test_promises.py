@@ -1,0 +1,281 @@
+"""A promised recall and a promised accuracy, and all promises under rules among the labels."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from numpy.testing import assert_array_equal
+from pytest import approx
+from scipy.special import expit
+from scipy.stats import binomtest
+from sklearn.frozen import FrozenEstimator
+from sklearn.metrics import precision_score, recall_score
+from sklearn.svm import SVC
+
+from skmlx import (
+    ConstrainedClassifier,
+    LabelPowerset,
+    LinearClassifier,
+    SelectiveClassifier,
+    TunedThresholdClassifier,
+)
+from skmlx.datasets import make_multilabel
+from skmlx.decision import _threshold
+from tests.decision.models import echo
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*cannot be shown")
+
+
+def draw(seed, n_rows, n_labels=3, sharpness=3.0):
+    """Probabilities, and labels that follow them."""
+    rng = np.random.default_rng(seed)
+    proba = expit(sharpness * rng.normal(size=(n_rows, n_labels)) - 1)
+    return proba, (rng.random(proba.shape) < proba).astype(int)
+
+
+def row_recall(Y, sets):
+    tagged = Y.any(axis=1)
+    return np.mean((Y * sets)[tagged].sum(axis=1) / Y[tagged].sum(axis=1))
+
+
+def screening(level, **options):
+    return TunedThresholdClassifier(echo(), min_recall=level, **options)
+
+
+@settings(max_examples=25, deadline=None, derandomize=True)
+@given(st.integers(0, 10**6), st.sampled_from([0.5, 0.8, 0.9]), st.sampled_from([None, 2]))
+def test_the_recall_threshold_is_the_highest_that_the_papers_bound_allows(seed, level, most):
+    proba, Y = draw(seed, 40)
+    proba, n = proba.round(2) + np.arange(3) / 1000, Y.any(axis=1).sum()
+    in_reach = proba >= np.sort(proba)[:, [-(most or 3)]]
+    nested = ((proba >= cut) & in_reach for cut in np.unique(proba)[::-1])
+    bounded = (s for s in nested if (n * (1 - row_recall(Y, s)) + 1) / (n + 1) <= 1 - level + 1e-12)
+    # No two rows are equal, so each is a group of its own.
+    model = screening(level, max_labels=most).fit(proba, Y)
+    assert_array_equal(model.predict(proba), next(bounded, in_reach))
+
+
+@pytest.mark.parametrize("strategy", ["global", "per_label"])
+def test_the_expected_recall_is_the_promised_one(strategy):
+    proba, Y = draw(1000, 20_000)
+    model, recalls = screening(0.8, strategy=strategy), []
+    for seed in range(150):
+        sets = proba > model.fit(*draw(seed, 60)).thresholds_
+        by_label = (sets * Y).sum(axis=0) / Y.sum(axis=0)
+        recalls.append(row_recall(Y, sets) if strategy == "global" else by_label)
+    assert np.mean(recalls, axis=0) == approx(0.82, abs=0.03)
+    assert np.mean(recalls) >= 0.8
+
+
+@pytest.mark.parametrize("repeated", ["copies", "groups", "weights"])
+def test_repeated_rows_add_no_evidence(repeated):
+    proba, Y = draw(0, 400)
+    rows = np.arange(400).repeat(5)
+    jitter = 1e-12 * np.random.default_rng(0).random((2000, 1))
+    arguments = {
+        "copies": (proba[rows], Y[rows]),
+        "groups": (proba[rows] + jitter, Y[rows], None, rows),
+        "weights": (proba, Y, np.full(400, 5)),
+    }[repeated]
+    expected = screening(0.9).fit(proba, Y).thresholds_
+    assert screening(0.9).fit(*arguments).thresholds_ == approx(expected)
+    selective = SelectiveClassifier(echo(), 0.7)
+    once = selective.fit(proba, Y).coverage_
+    assert once > 0
+    assert selective.fit(*arguments).coverage_ == approx(once)
+
+
+def test_the_recall_is_weighted_and_leaves_out_unannotated_cells():
+    proba, Y = draw(0, 4000)
+    weight = 1 + 4 * (proba.max(axis=1) < 0.7)
+    known = np.where(np.random.default_rng(0).random(Y.shape) < 0.3, np.nan, Y)
+    sets, Y = screening(0.9).fit(proba, known, weight).predict(proba), np.nan_to_num(known)
+    tagged = Y.any(axis=1)
+    found = recall_score(Y[tagged], sets[tagged], average="samples", sample_weight=weight[tagged])
+    assert 0.9 < found < 0.902
+
+
+def test_one_large_group_does_not_forbid_a_promise():
+    proba, Y = draw(0, 2000)
+    model = screening(0.9).fit(proba, Y, groups=np.arange(2000).clip(300))
+    assert row_recall(Y, model.predict(proba)) == approx(0.92, abs=0.01)
+
+
+def test_a_label_with_too_few_rows_for_its_recall_is_always_predicted():
+    proba, Y = draw(0, 200, 2)
+    Y[:, 1] = np.arange(200) < 4
+    model = screening(0.9, strategy="per_label")
+    with pytest.warns(UserWarning, match=r"always be predicted: 'rare'.*0\.8 at most.* 450 rows"):
+        model.fit(proba, pd.DataFrame(Y, columns=["common", "rare"]))
+    assert model.predict(proba).all(axis=0).tolist() == [False, True]
+    # Four true rows prove 4 / 5, and 0.9 takes nine.
+    assert (model.provable_.tolist(), model.rows_needed_.tolist()) == ([0.8], [450])
+
+
+@pytest.mark.parametrize("name", ["precision", "accuracy"])
+def test_what_is_said_to_be_provable_is_and_the_rows_said_to_be_needed_suffice(name):
+    def fit(level, n_rows):
+        proba, Y = np.linspace(0.6, 0.99, n_rows)[:, None], (np.arange(n_rows) % 20 != 5)[:, None]
+        if name == "accuracy":
+            return SelectiveClassifier(echo(), level).fit(proba, Y)
+        return TunedThresholdClassifier(echo(), min_precision=level).fit(proba, Y)
+
+    def is_proved(level, n_rows):
+        return not np.isfinite(fit(level, n_rows).provable_).any()
+
+    model = fit(0.9, 24)
+    provable, needed = np.max(model.provable_), np.max(model.rows_needed_)
+    assert is_proved(provable, 24)
+    assert not is_proved(provable + 0.01, 24)
+    assert 24 < needed < 400
+    assert is_proved(0.9, 500)
+
+
+def test_noise_gives_no_hope_of_more_rows():
+    proba, Y = draw(0, 300, sharpness=0.1)
+    with pytest.warns(UserWarning, match="no row will be confident.* no sign"):
+        model = SelectiveClassifier(echo(), 0.95).fit(proba, Y)
+    assert not model.is_confident(proba).any()
+
+
+def test_the_confident_rows_pass_a_binomial_test():
+    proba, Y = draw(0, 600)
+    model = SelectiveClassifier(echo(), 0.7).fit(proba, Y)
+    is_right = ((proba > 0.5) == Y).all(axis=1)
+    assert model.confidence_score(proba) == approx(np.maximum(proba, 1 - proba).prod(axis=1))
+    sure = model.is_confident(proba)
+    assert binomtest(is_right[sure].sum(), sure.sum(), 0.7, "greater").pvalue <= 0.05
+    assert (model.coverage_, model.accuracy_) == approx((sure.mean(), is_right[sure].mean()))
+    assert 0.2 < sure.mean() < 0.9
+
+
+def test_the_accuracy_is_missed_no_more_often_than_its_confidence_says():
+    proba, _ = draw(1000, 20_000)
+    chance = np.maximum(proba, 1 - proba).prod(axis=1)  # that the set is right
+    model = SelectiveClassifier(echo(), 0.7, confidence=0.9)
+    cuts = [model.fit(*draw(seed, 300)).threshold_ for seed in range(200)]
+    reached = [chance[chance > cut].mean() for cut in cuts if cut < np.inf]
+    assert len(reached) > 150
+    assert np.sum(np.less(reached, 0.7)) <= 20
+
+
+def test_a_partly_annotated_row_is_no_evidence_of_a_right_set():
+    proba, Y = draw(0, 1200)
+    known = Y.astype(float)
+    known[600:, 1:] = np.nan
+    model = SelectiveClassifier(echo(), 0.7)
+    assert model.fit(proba, known).accuracy_ == approx(model.fit(proba[:600], Y[:600]).accuracy_)
+
+
+def test_the_sets_are_the_base_models_own_from_the_rows_that_were_tested():
+    X, Y = make_multilabel(400, n_labels=4, random_state=0)
+    train, test = np.arange(250), np.arange(250, 400)
+    model = SelectiveClassifier(LabelPowerset(), 0.5, cv=[(train, test)]).fit(X, Y)
+    base = LabelPowerset().fit(X[train], Y[train])
+    assert_array_equal(model.predict(X), base.predict(X))
+    sure = test[model.is_confident(X[test])]
+    assert model.accuracy_ == approx(base.score(X[sure], Y[sure]))
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+@pytest.mark.parametrize("loss", ["log", "squared_hinge"])
+def test_classes_are_selected_too(n_classes, loss):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(4000, n_classes))
+    y = np.array(list("abc"))[(2 * X + rng.gumbel(size=X.shape)).argmax(axis=1)]
+    model = SelectiveClassifier(LinearClassifier(loss), 0.9).fit(X[:1500], y[:1500])
+    is_right, sure = model.predict(X[1500:]) == y[1500:], model.is_confident(X[1500:])
+    assert is_right[sure].mean() > 0.89 > is_right.mean()
+    assert sure.mean() > 0.25
+
+
+@pytest.mark.parametrize(
+    ("model", "message"),
+    [
+        (screening(0.9, min_precision=0.9), "one threshold keeps one promise"),
+        (screening(1), "min_recall"),
+        (SelectiveClassifier(min_accuracy=90), "min_accuracy"),
+        (SelectiveClassifier(SVC(kernel="precomputed")), "FrozenEstimator"),
+    ],
+)
+def test_impossible_requests_are_refused(model, message):
+    with pytest.raises(ValueError, match=message):
+        model.fit(*draw(0, 3))
+
+
+def test_many_rows_are_tuned_on_fewer_folds_unless_a_label_is_rare(monkeypatch):
+    monkeypatch.setattr(_threshold, "_ENOUGH_ROWS", 50)
+    monkeypatch.setattr(_threshold, "_ENOUGH_TRUE_ROWS", 10)
+    fits, fit = [], LinearClassifier._fit
+    monkeypatch.setattr(LinearClassifier, "_fit", lambda *given: fits.append(fit(*given)))
+    X, Y = draw(0, 300)
+    TunedThresholdClassifier().fit(X, Y)
+    assert len(fits) == 1 + 1
+    Y[12:, 0] = 0
+    TunedThresholdClassifier().fit(X, Y)
+    assert len(fits) == 2 + 1 + 3
+
+
+def findings(seed, n_rows):
+    """The third label means none, and the fourth is a child of the first."""
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(n_rows, 3))
+    a, b, child = (3 * X + rng.logistic(size=X.shape) > 1).T
+    return X, np.column_stack([a, b, ~(a | b), a & child]).astype(int)
+
+
+@pytest.fixture(scope="module")
+def ruled():
+    model = ConstrainedClassifier(parents={3: 0}, none_label=2)
+    return FrozenEstimator(model.fit(*findings(0, 500)))
+
+
+def breaks_a_rule(sets):
+    return (sets[:, 3] > sets[:, 0]).any() or (sets[:, 2] == sets[:, :2].any(axis=1)).any()
+
+
+def test_the_recall_is_proved_on_the_sets_that_keep_the_rules(ruled):
+    X, Y = findings(1, 3000)
+    sets = TunedThresholdClassifier(ruled, min_recall=0.8).fit(X, Y).predict(X)
+    assert not breaks_a_rule(sets)
+    assert row_recall(Y, sets) == approx(0.801, abs=0.001)
+
+
+def test_a_recall_that_the_rules_forbid_is_reported(ruled):
+    X, Y = findings(1, 3000)
+    with pytest.warns(UserWarning, match="as far as rules and limits allow"):
+        model = TunedThresholdClassifier(ruled, min_recall=0.99).fit(X, Y)
+    assert not breaks_a_rule(model.predict(X))
+    assert row_recall(Y, model.predict(X)) == approx(model.provable_[0], abs=0.011)
+
+
+def test_the_precision_is_proved_on_the_sets_that_keep_the_rules(ruled):
+    X, Y = findings(1, 3000)
+    model = TunedThresholdClassifier(ruled, min_precision=0.7).fit(X, Y)
+    assert not breaks_a_rule(model.predict(X))
+    assert 0.7 < precision_score(Y, model.predict(X), average="micro") < 0.74
+    # Every row must get a label, so the doubtful ones hold the precision down.
+    assert model.set_params(min_precision=0.95).fit(X, Y).provable_[0] < 0.9
+    assert not breaks_a_rule(model.predict(X))
+
+
+@pytest.mark.parametrize(
+    ("name", "score"), [("precision", precision_score), ("recall", recall_score)]
+)
+def test_each_label_keeps_its_promise_in_a_hierarchy(name, score):
+    base = FrozenEstimator(ConstrainedClassifier(parents={3: 0}).fit(*findings(0, 500)))
+    X, Y = findings(1, 3000)
+    model = TunedThresholdClassifier(base, strategy="per_label", **{f"min_{name}": 0.85})
+    sets = model.fit(X, Y).predict(X)
+    assert (sets[:, 3] <= sets[:, 0]).all()
+    assert sets[:, :3].any(axis=0).all()
+    assert score(Y, sets, average=None, zero_division=1).min() >= 0.85
+
+
+def test_selection_keeps_the_rules(ruled):
+    X, Y = findings(1, 3000)
+    model = SelectiveClassifier(ruled, 0.8).fit(X, Y)
+    sure = model.is_confident(X)
+    assert not breaks_a_rule(model.predict(X))
+    assert (model.predict(X) == Y).all(axis=1)[sure].mean() == approx(model.accuracy_)
