@@ -29,7 +29,7 @@ def bare_kernel(function: Callable[..., Any]) -> Callable[..., Any]:
 
     The counts are atomic: threads that hand the same arrays to small routines wait on each other.
     """
-    return _compiled(function, _nrt=False, no_cfunc_wrapper=True)
+    return _compiled(function, _nrt=False)
 
 
 def routine(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -61,6 +61,7 @@ def _compiled(function: Callable[..., Any], **options: Any) -> Callable[..., Any
     # numba watches only a kernel's own file, but it names the cached code after the kernel.
     function.__qualname__ += "_" + _digest(Path(function.__code__.co_filename).parent)
     options |= {"nogil": True, "fastmath": _FAST_MATH, "error_model": "numpy"}
+    options["no_cfunc_wrapper"] = True  # no kernel is called through a pointer
     try:
         return numba.njit(cache=True, **options)(function)
     except RuntimeError:

@@ -11,8 +11,9 @@ from typing import TypeVar
 
 Item = TypeVar("Item")
 
-# In seconds: how often the steps are looked at, and how often a running one is repeated.
-_TICK, _REPEAT = 0.25, 10.0
+# In seconds: how often the steps are looked at, and the least time between two lines of a step
+# if it has begun a new inner step, or if it has not.
+_TICK, _INNER, _REPEAT = 0.25, 2.0, 10.0
 
 
 @dataclass(eq=False)
@@ -89,8 +90,10 @@ def _watch(running: list[Step], finished: threading.Event, delay: float) -> None
     finished.wait(delay)
     while not finished.wait(_TICK):
         steps, now = running.copy(), time.monotonic()
-        is_new = any(each not in shown for each in steps)
-        if steps and (is_new or now - shown_at >= _REPEAT):
+        if not steps:
+            continue
+        pause = _REPEAT if steps[-1] in shown else _INNER
+        if steps[0] not in shown or now - shown_at >= pause:
             minutes, seconds = divmod(int(now - start), 60)
             line = f"[{minutes}:{seconds:02}] {': '.join(map(str, steps))}"
             print(line, file=sys.stderr, flush=True)

@@ -11,6 +11,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 
 from skmlx._runtime.display import printable
 from skmlx._runtime.parallel import run_tasks
+from skmlx._runtime.progress import step
 from skmlx.benchmark._cell import Job
 from skmlx.benchmark._data import Fold, Problem
 from skmlx.benchmark._fingerprint import fingerprint
@@ -54,7 +55,12 @@ class Run:
 
     def finish(self, n_jobs: int | None, verbose: bool) -> None:
         """Run what is left. An entrant that fails is spared the later folds of that data set."""
-        with closing(Scheduler(n_jobs)) as scheduler, _progress(verbose) as progress:
+        with (
+            closing(Scheduler(n_jobs)) as scheduler,
+            _progress(verbose) as progress,
+            step("Comparing", len(self._jobs)) as cells,
+        ):
+            cells.advance(self.n_reused)
             bar = progress.add_task("", total=len(self._jobs), completed=self.n_reused)
             while folds := self._next_folds(scheduler.n_workers):
                 first = folds[0][0].cell
@@ -67,6 +73,7 @@ class Run:
                 for cell in scheduler.run(tasks):
                     self._keep(cell)
                     progress.advance(bar)
+                    cells.advance()
                 del tasks  # before the next folds are prepared
 
     def cells(self) -> list[Cell]:

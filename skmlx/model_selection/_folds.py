@@ -40,7 +40,7 @@ def make_folds(
             if len(data) == 1:
                 return [(np.arange(1), np.arange(1))]
             groups = splittable(groups)
-            n_folds = min(n_folds, len(data) if groups is None else len(np.unique(groups)))
+            n_folds = min(n_folds, len(data) if groups is None else len(pd.unique(groups)))
         kind = MultilabelStratifiedKFold if groups is None else MultilabelStratifiedGroupKFold
         cv = kind(n_folds, shuffle=True, random_state=0 if random_state is None else random_state)
     if isinstance(cv, str) or not (hasattr(cv, "split") or np.iterable(cv)):
