@@ -1,5 +1,6 @@
 """Turn an entrant into the estimator that is fitted, in a comparison or after it."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -8,13 +9,14 @@ from sklearn.pipeline import make_pipeline
 from skmlx._data.training import TrainingSet
 from skmlx._estimator import final_estimator
 from skmlx._meta import fresh_copy
+from skmlx._runtime.options import option
 from skmlx.benchmark._columns import table_roles
 from skmlx.benchmark._data import read_pair
 from skmlx.benchmark._rule import Trial, better_threshold, with_threshold
 from skmlx.benchmark._splitting import grouped_rows
 from skmlx.benchmark._strategies import Strategy, strategies
 from skmlx.metrics import parse_scoring
-from skmlx.preprocessing import FeatureEncoder
+from skmlx.preprocessing import FeatureEncoder, make_embedder
 
 
 def build_strategy(
@@ -27,6 +29,8 @@ def build_strategy(
     groups: Any = None,
     keep: Any = None,
     day_first: bool | None = None,
+    pretrained: Any = None,
+    descriptions: Any = None,
     n_jobs: int | None = None,
     random_state: int = 0,
 ) -> Any:
@@ -43,13 +47,13 @@ def build_strategy(
         The training rows, in any form that `compare` takes.
     base, n_jobs
         As in `strategies`.
-    scoring, groups, keep, day_first, random_state
+    scoring, groups, keep, day_first, pretrained, descriptions, random_state
         As in `compare`.
 
     Returns
     -------
     estimator
-        A pipeline of a ``FeatureEncoder`` and the strategy; for "auto", an ``AutoClassifier``.
+        A pipeline of a ``FeatureEncoder`` and the strategy; "auto" and "label-text" need none.
 
     Examples
     --------
@@ -62,22 +66,40 @@ def build_strategy(
     if remedy := strategy.missing_extra():
         raise ImportError(f"The strategy {name!r} cannot run: {remedy}")
     metric, columns = parse_scoring(scoring), {"keep": keep, "day_first": day_first}
+    columns |= text_options([strategy], pretrained, descriptions)
     X, labels = read_pair((X, Y), "The data")
     rows, _ = grouped_rows(X, labels, groups, table_roles(X, labels, keep), keep)
-    if strategy.takes_raw_features and not strategy.reads_table:
-        return seeded_model(strategy, rows, metric.name, columns, random_state)
-    encoder = strategy.table_encoder(columns) if strategy.reads_table else shared_encoder(columns)
-    encoded = fresh_copy(encoder).fit_transform(rows.X, labels)
-    rows = TrainingSet(encoded, labels.model_columns(), groups=rows.groups)
+    encoder = None
+    if strategy.reads_table or not strategy.takes_raw_features:
+        encoder = (
+            strategy.table_encoder(columns) if strategy.reads_table else shared_encoder(columns)
+        )
+        encoded = fresh_copy(encoder).fit_transform(rows.X, labels)
+        rows = TrainingSet(encoded, labels.model_columns(), groups=rows.groups)
     model = final_estimator(seeded_model(strategy, rows, metric.name, columns, random_state))
-    if metric.needs == "sets":
+    if metric.needs == "sets" and name != "auto":
         model = with_threshold(model, better_threshold(model, Trial.of(rows, random_state), metric))
-    return make_pipeline(encoder, model)
+    return model if encoder is None else make_pipeline(encoder, model)
+
+
+def text_options(entrants: Iterable[Any], pretrained: Any, descriptions: Any) -> dict[str, Any]:
+    """Those of the two that are given. A model that cannot be had is refused before any work."""
+    readers = [each for each in entrants if isinstance(each, Strategy) and each.reads_descriptions]
+    if descriptions is not None and not readers:
+        raise ValueError(
+            f"Only the strategies label-text and auto read {option('descriptions')}. Name one of "
+            "them, or leave it out."
+        )
+    if (embedder := make_embedder(pretrained)) is not None:
+        embedder.fit()
+    given = {"pretrained": pretrained, "descriptions": descriptions}
+    return {name: value for name, value in given.items() if value is not None}
 
 
 def shared_encoder(columns: dict[str, Any]) -> FeatureEncoder:
+    options = {name: value for name, value in columns.items() if name != "descriptions"}
     # Text becomes a sparse matrix, which scikit-learn's transform_output="pandas" refuses.
-    return FeatureEncoder(**columns, densify=True).set_output(transform="default")
+    return FeatureEncoder(**options, densify=True).set_output(transform="default")
 
 
 def seeded_model(

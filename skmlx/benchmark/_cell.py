@@ -41,7 +41,7 @@ class Job:
     entrant: Any
     view: View
     preprocessor: Any
-    # The options `keep` and `day_first`, for a named strategy that reads raw features.
+    # Options such as `keep` and `pretrained`, for a named strategy that reads raw features.
     columns: dict[str, Any]
     settings: Settings
     # Worker processes would not know scikit-learn's configuration.

@@ -13,7 +13,7 @@ from typing import Any, Literal
 import skmlx
 from skmlx._runtime.checks import check_integer, check_option, check_real
 from skmlx.benchmark._baseline import BaselineClassifier
-from skmlx.benchmark._building import shared_encoder
+from skmlx.benchmark._building import shared_encoder, text_options
 from skmlx.benchmark._cell import Job, takes_raw_features
 from skmlx.benchmark._data import View, make_problems
 from skmlx.benchmark._partial import Interrupted, comparable_part
@@ -39,6 +39,8 @@ def compare(
     time: Any = None,
     keep: Any = None,
     day_first: bool | None = None,
+    pretrained: Any = None,
+    descriptions: Any = None,
     scoring: str = "f1_micro",
     metrics: Iterable[str] = METRICS,
     preprocessor: Any = "auto",
@@ -79,6 +81,10 @@ def compare(
         which are otherwise hidden from every entrant. With several data sets, a dict by name.
     day_first : bool, default=None
         Whether a date such as 03/04/2024 begins with the day, where its column does not show it.
+    pretrained : bool, str, path or object, default=None
+        As in ``FeatureEncoder``, for the shared encoder and the strategies "label-text" and "auto".
+    descriptions : dict, default=None
+        What labels mean, for the strategies "label-text" and "auto".
     scoring : str, default="f1_micro"
         The metric that decides the verdict; see `skmlx.metrics.get_scorer_names`.
     metrics : list of str
@@ -169,6 +175,7 @@ def compare(
         random_state=int(random_state),
         notes=[f"{name} prepares its own features, which its times include." for name in own],
     )
+    text = text_options(entrants.values(), pretrained, descriptions)
     problems = make_problems(X, Y, cv, random_state, test=test, groups=groups, time=time, keep=keep)
 
     def view(name: str) -> View:
@@ -178,7 +185,7 @@ def compare(
 
     jobs = []
     for dataset, problem in problems.items():
-        columns = {"keep": problem.keep, "day_first": day_first}
+        columns = {"keep": problem.keep, "day_first": day_first, **text}
         shared = shared_encoder(columns) if automatic else preprocessor
         for fold, name in product(range(len(problem.splits)), entrants):
             cell = Cell(dataset, name, fold)

@@ -39,6 +39,8 @@ _OURS: dict[str, Any] = _ON_A_BASE | {
     "brknn": skmlx.BRkNN,
     "label-tree": skmlx.LabelTreeClassifier,
     "boosted-trees": skmlx.BoostedTreesClassifier,
+    "term-weighted": skmlx.TermWeightedClassifier,
+    "label-text": skmlx.LabelTextClassifier,
     "auto": skmlx.AutoClassifier,
 }
 _PEERS = (
@@ -79,6 +81,10 @@ class Strategy:
         """Whether it brings a `TableEncoder`, to keep the gaps and categories of its features."""
         return self.name == "boosted-trees"
 
+    @property
+    def reads_descriptions(self) -> bool:
+        return self.name in _OURS and "descriptions" in self._ours().get_params(deep=False)
+
     def missing_extra(self) -> str | None:
         """Say how to install what the strategy needs, if that is not installed."""
         if self.name == "neural" and not (find_spec("tensorflow") and find_spec("keras")):
@@ -99,7 +105,9 @@ class Strategy:
         return make_pipeline(self.table_encoder(columns), model) if self.reads_table else model
 
     def table_encoder(self, columns: dict[str, Any]) -> TableEncoder:
-        return TableEncoder(**columns).set_output(transform="default")
+        return TableEncoder(
+            keep=columns.get("keep"), day_first=columns.get("day_first")
+        ).set_output(transform="default")
 
     def _ours(self) -> Any:
         return _OURS[self.name](self._base()) if self.name in _ON_A_BASE else _OURS[self.name]()
@@ -152,8 +160,8 @@ def strategies(
     names : list of str, str or None, default=None
         A list, names joined by commas, or "all". None means "relevance", "chain", "powerset",
         "output-code" and "neural". The others are "chain-ensemble", "rakel", "partition",
-        "stacking", "voting", "embedding", "mlknn", "brknn", "label-tree", "boosted-trees"
-        and "auto".
+        "stacking", "voting", "embedding", "mlknn", "brknn", "label-tree", "boosted-trees",
+        "term-weighted", "label-text" and "auto".
     base : {"logistic", "svm", "tree", "forest", "extra-trees", "boosting"}, default="logistic"
         The base model of the strategies that take one.
     peers : bool, default=False

@@ -12,6 +12,7 @@ from skmlx._runtime.display import shown
 from skmlx.benchmark import OUTPUTS, Interrupted, compare, strategies
 from skmlx.cli._output import check_output, console, say
 from skmlx.cli._reading import ignored_column, kept_columns, read_data, read_with_split_columns
+from skmlx.cli._text import text_options
 from skmlx.cli._times import times_of
 from skmlx.datasets import Dataset, make_multilabel
 
@@ -19,15 +20,17 @@ from skmlx.datasets import Dataset, make_multilabel
 def run(args: Namespace) -> int:
     _check(args)
     spread = args.jobs is not None or args.scheduler
-    entrants = strategies(
-        args.strategies, base=args.base, peers=args.peers, n_jobs=None if spread else -1
-    )
+    names = args.strategies
+    if names is None and (args.pretrained or args.descriptions):
+        names = [*strategies(), "label-text"]
+    entrants = strategies(names, base=args.base, peers=args.peers, n_jobs=None if spread else -1)
     paths = dict(zip(_names(args.files), args.files, strict=True))
     data = {name: read_with_split_columns(path, args) for name, path in paths.items()}
     tests = zip(data, args.test, strict=False)
     test = {name: read_data(path, args, like=data[name], ignore=None) for name, path in tests}
     groups = {name: ignored_column(data[name], args.groups) for name in data if args.groups}
     time = {name: times_of(data[name], args.time, args) for name in data if args.time}
+    text = text_options(data.values(), args)
     with _cluster(args.scheduler), _showing_part():
         results = compare(
             entrants,
@@ -46,6 +49,7 @@ def run(args: Namespace) -> int:
             overwrite=args.overwrite,
             random_state=args.seed,
             verbose=True,
+            **text,
         )
     console().print(results)
     if results.n_reused:
@@ -64,7 +68,9 @@ def _check(args: Namespace) -> None:
         raise ValueError("--cv, --groups and --time shape folds, and with --test there are none.")
     if not args.files and (args.labels or args.groups or args.time or args.keep):
         raise ValueError("--labels, --groups, --time and --keep need a FILE, but none is given.")
-    inputs = [*args.files, *args.test, *filter(None, [args.labels_file])]
+    if not args.files and (args.pretrained or args.descriptions):
+        raise ValueError("--pretrained and --descriptions need a FILE of text, but none is given.")
+    inputs = [*args.files, *args.test, *filter(None, [args.descriptions, args.labels_file])]
     for name in OUTPUTS if args.out else ():
         if (args.out / name).is_file():
             check_output(args.out / name, True, *inputs)

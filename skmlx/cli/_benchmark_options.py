@@ -1,6 +1,6 @@
 """The options of skmlx benchmark. This file imports nothing heavy."""
 
-from argparse import BooleanOptionalAction
+from argparse import ArgumentTypeError, BooleanOptionalAction
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +9,7 @@ from skmlx.cli._file_options import positive
 _STRATEGIES = (
     "names joined by commas, or 'all'. Default: relevance, chain, powerset, output-code, neural. "
     "Also: chain-ensemble, rakel, partition, stacking, voting, embedding, mlknn, brknn, "
-    "label-tree, boosted-trees, auto"
+    "label-tree, boosted-trees, term-weighted, label-text, auto"
 )
 _BASES = (
     "base model, where one is taken: logistic (default), svm, tree, forest, extra-trees, boosting"
@@ -27,6 +27,7 @@ def benchmark_options(add: Any) -> None:
     )
     add("--cv", type=positive, metavar="K", help="number of folds or periods (default: 5)")
     column_options(add)
+    pretrained_options(add)
     add("--metric", default="f1_micro", metavar="M", help="decides the verdict (default: f1_micro)")
     tune = (
         "tune every strategy's thresholds for M by inner folds, or none "
@@ -41,6 +42,22 @@ def benchmark_options(add: Any) -> None:
     out = "write report.html and results.csv, .tex and .json; the same command then resumes"
     add("--out", type=Path, metavar="DIR", help=out)
     add("--overwrite", action="store_true", help="replace another run's results in DIR")
+
+
+def pretrained_options(add: Any) -> None:
+    model = (
+        "also read text with a pretrained encoder: a name on the Hugging Face Hub or a folder "
+        "(default: Xenova/all-MiniLM-L6-v2, a download of 23 MB)"
+    )
+    add("--pretrained", nargs="?", const=True, type=_model, metavar="MODEL", help=model)
+    meanings = "a table of label and description; a described label needs no rows"
+    add("--descriptions", type=Path, metavar="FILE", help=meanings)
+
+
+def _model(text: str) -> str:
+    if Path(text).is_file():
+        raise ArgumentTypeError(f"{text} is a file, not a model. Put data files before this option")
+    return text
 
 
 def column_options(add: Any) -> None:

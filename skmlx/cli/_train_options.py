@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from skmlx.cli._benchmark_options import column_options
+from skmlx.cli._benchmark_options import column_options, pretrained_options
 from skmlx.cli._file_options import positive
 
 
@@ -24,6 +24,7 @@ def train_options(add: Any) -> None:
     ]:
         add(f"--min-{name}", type=_share, metavar="P", help=f"promise that {promise}")
     column_options(add)
+    pretrained_options(add)
     add("--jobs", type=int, default=-1, metavar="N", help="cores to use (default: all)")
     add("--seed", type=int, default=0, metavar="N", help="seed of folds and models (default: 0)")
     add("--top", type=positive, default=15, metavar="N", help="labels to report on (15)")

@@ -142,7 +142,7 @@ def load_file(
     """
     paths = [path] if isinstance(path, str | PathLike) else list(path)
     like = _layout(like)
-    sources = [_source(each, encoding, like) for each in paths]
+    sources = [open_source(each, encoding, like) for each in paths]
     if not sources or len({source.path.resolve() for source in sources}) < len(sources):
         raise ValueError(
             f"Name at least one file, and each only once, not {list(map(str, paths))}."
@@ -221,7 +221,7 @@ def iter_file(
     if options.get("labels_file") is not None:
         raise ValueError("Labels from a second file cannot be read in pieces. Use load_file.")
     layout = _layout(like)
-    source = _source(path, encoding, layout)
+    source = open_source(path, encoding, layout)
     request = _request(source, labels, ignore, layout, chunk_rows=chunk_rows, **options)
     format = find_format(source, format, request)
     if format in _LINE_READERS:
@@ -233,7 +233,7 @@ def _layout(like: Dataset | Layout | None) -> Layout | None:
     return (like.layout or layout_of(like)) if isinstance(like, Dataset) else like
 
 
-def _source(path: str | PathLike, encoding: str | None, like: Layout | None) -> Source:
+def open_source(path: str | PathLike, encoding: str | None, like: Layout | None) -> Source:
     source = Source(Path(path).expanduser())
     if encoding is None and like and like.encoding and source.may_be_in(like.encoding):
         encoding = like.encoding
@@ -253,7 +253,7 @@ def _request(
     if isinstance(options.get("positive"), str):
         options["positive"] = options["positive"].split(",")
     if isinstance(parents := options.get("parents"), str | PathLike):
-        options["parents"] = read_parents_file(_source(parents, None, None), _rows)
+        options["parents"] = read_parents_file(open_source(parents, None, None), small_table)
     elif parents is not None:
         options["parents"] = from_edges(read_parents(parents).items())
     if options.get("path_sep") == "":
@@ -261,7 +261,7 @@ def _request(
     return Request(source, as_columns(labels), as_columns(ignore), like, **options)
 
 
-def _rows(source: Source) -> list[list[str]]:
+def small_table(source: Source) -> list[list[str]]:
     """The cells of a small table, with its header."""
     request = Request(source, [], header=False)
     usual = {".xlsx": "xlsx", ".tsv": "tsv"}.get(source.inner.suffix.lower(), "csv")

@@ -9,6 +9,7 @@ from sklearn import config_context
 from sklearn.base import BaseEstimator, clone
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
+from sklearn.utils import Tags
 
 from skmlx._data.features import Features, Matrix, is_sparse, take_rows
 from skmlx._data.labels import Labels
@@ -46,6 +47,8 @@ class LabelTextClassifier(Decider):
         What labels mean, by name, or for every label in order.
     cv : int, splitter or list of (train, test), default=5
         An integer means shuffled, stratified folds.
+    keep, day_first : default=None
+        As in `FeatureEncoder`.
     n_jobs : int, default=None
         Number of folds fitted at once; also lent to the encoder and to a skmlx base model.
     random_state : int, Generator or RandomState, default=None
@@ -85,6 +88,8 @@ class LabelTextClassifier(Decider):
         pretrained: Any = None,
         descriptions: Any = None,
         cv: Any = 5,
+        keep: list[str] | None = None,
+        day_first: bool | None = None,
         n_jobs: int | None = None,
         random_state: Seed = None,
         sparse_output: bool = False,
@@ -93,6 +98,8 @@ class LabelTextClassifier(Decider):
         self.pretrained = pretrained
         self.descriptions = descriptions
         self.cv = cv
+        self.keep = keep
+        self.day_first = day_first
         self.n_jobs = n_jobs
         self.random_state = random_state
         self.sparse_output = sparse_output
@@ -130,10 +137,15 @@ class LabelTextClassifier(Decider):
     def _encode(self, data: TrainingSet) -> tuple[TrainingSet, LabelEvidence | None]:
         texts, evidence = label_texts(data.labels.space, self.descriptions), None
         if not _holds_numbers(data.X):
-            encoder = self.encoder_ = FeatureEncoder(pretrained=self.pretrained, n_jobs=self.n_jobs)
+            encoder = self.encoder_ = FeatureEncoder(
+                keep=self.keep,
+                day_first=self.day_first,
+                pretrained=self.pretrained,
+                n_jobs=self.n_jobs,
+            )
             with config_context(transform_output="default"):
                 X = encoder.fit_transform(data.X, data.labels, phrases=texts.phrases)
-            groups = RelatedRows.of(data.X, data.labels, encoder.roles_, None).joined_with(
+            groups = RelatedRows.of(data.X, data.labels, encoder.roles_, self.keep).joined_with(
                 data.groups
             )
             data = replace(data, X=X, groups=groups)
@@ -155,6 +167,11 @@ class LabelTextClassifier(Decider):
 
     def _has_probabilities(self) -> bool:
         return True
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.string = True
+        return tags
 
     def __sklearn_clone__(self) -> Self:
         return clone_sharing(self, "pretrained", BaseEstimator.__sklearn_clone__)
