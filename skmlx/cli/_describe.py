@@ -29,7 +29,7 @@ def run(args: Namespace) -> None:
     for path in args.files:
         data = read_with_split_columns(path, args)
         say(path, "bold")
-        related = show_overview(data, args)
+        _, related = show_overview(data, args)
         found = describe(data, n_pairs=args.top)
         show_figures({_WORDS.get(name, name): value for name, value in found.summary().items()})
         counts = found.label_counts.head(args.top).rename_axis("label").reset_index()

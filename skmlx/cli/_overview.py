@@ -20,8 +20,8 @@ from skmlx.preprocessing import ColumnRole, column_roles
 _MOST_COLUMNS = 30
 
 
-def show_overview(data: Dataset, args: Namespace) -> RelatedRows:
-    """Print the rows, labels and columns, and return the rows that belong together."""
+def show_overview(data: Dataset, args: Namespace) -> tuple[list[ColumnRole], RelatedRows]:
+    """Print the rows, labels and columns, and return the roles and the related rows."""
     labels, keep = data.labels, kept_columns(data, args.keep)
     with step("Looking at the columns"):
         roles = column_roles(data.X, labels, keep=keep, day_first=args.day_first)
@@ -33,7 +33,7 @@ def show_overview(data: Dataset, args: Namespace) -> RelatedRows:
     for note in data.notes:
         say(in_shell_words(note, vars(args)))
     _show_columns(data, roles, args)
-    return related
+    return roles, related
 
 
 def _rows_without_labels(labels: Labels) -> str:

@@ -25,7 +25,7 @@ def rule_parameters(data: Dataset, args: Namespace) -> dict[str, Any]:
 def with_rules(model: Any, data: Dataset, args: Namespace) -> Any:
     """Hold an unfitted model to the given rules, if there are any."""
     rules = rule_parameters(data, args)
-    return ConstrainedClassifier(model, **rules) if rules else model
+    return ConstrainedClassifier(model, **rules, conditional=False) if rules else model
 
 
 def show_rules(rules: pd.DataFrame, top: int, title: str = "Rules that predictions keep") -> None:

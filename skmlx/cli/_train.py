@@ -3,6 +3,7 @@
 import math
 from argparse import Namespace
 from dataclasses import asdict
+from pathlib import Path
 from typing import Any
 
 from rich.filesize import decimal
@@ -19,66 +20,86 @@ from skmlx.cli._output import check_output, say, show_frame, show_label_report
 from skmlx.cli._overview import show_overview
 from skmlx.cli._promises import interval_text
 from skmlx.cli._reading import ignored_column, kept_columns, read_with_split_columns
+from skmlx.cli._rules import rule_parameters, show_rules, with_rules
+from skmlx.cli._text import suggest_pretrained, text_options
 from skmlx.cli._times import times_of
 from skmlx.cli._train_promises import asked_for, hold_back, show_promises, with_promises
 from skmlx.datasets import Dataset
 from skmlx.metrics import parse_scoring
 from skmlx.model_selection import time_ordered_folds
 
+Options = dict[str, Any]
+
 
 def run(args: Namespace) -> None:
-    check_output(args.out, args.overwrite, *args.files, *filter(None, [args.labels_file]))
+    others = [args.labels_file, args.descriptions, args.parents]
+    check_output(args.out, args.overwrite, *args.files, *map(Path, filter(None, others)))
     parse_scoring(args.metric)
     if args.min_precision and args.min_recall:
         raise ValueError("give --min-precision or --min-recall: one threshold keeps one promise.")
     data = read_with_split_columns(args.files, args)
-    related = show_overview(data, args)
+    roles, related = show_overview(data, args)
+    options = {
+        "scoring": args.metric,
+        "keep": kept_columns(data, args.keep),
+        "day_first": args.day_first,
+        "random_state": args.seed,
+        **text_options([data], args),
+    }
     groups = (
         number_groups(ignored_column(data, args.groups), len(data.labels)) if args.groups else None
     )
     times = times_of(data, args.time, args) if args.time else None
     rows = TrainingSet(data.X, data.labels, groups=related.joined_with(groups))
     if asked_for(args):
-        model = _train_with_promises(data, rows, times, args)
+        model = _train_with_promises(data, rows, times, options, args)
     elif args.strategy == "auto":
-        model = _fit_auto(data, rows, times, args)
+        model = _fit_auto(data, rows, times, options, args)
         _show_auto(model, args)
     else:
-        model = _fit_strategy(data, rows, args)
+        model = _fit_strategy(data, rows, options, args)
         if len(rows) - related.n_copies >= FEWEST_ROWS:
-            _score_strategy(data, groups, times, args)
+            _score_strategy(data, groups, times, options, args)
         else:
             _show_score(args, math.nan, (math.nan, math.nan))
     metadata = {"layout": data.layout and asdict(data.layout)}
     with step("Saving the model"):
         skmlx.save(model, args.out, metadata=metadata, overwrite=args.overwrite)
     say(f"Saved {args.out} ({decimal(args.out.stat().st_size)})")
+    suggest_pretrained(roles, len(rows), args)
 
 
-def _train_with_promises(data: Dataset, rows: TrainingSet, times: Any, args: Namespace) -> Any:
+def _train_with_promises(
+    data: Dataset, rows: TrainingSet, times: Any, options: Options, args: Namespace
+) -> Any:
     train, held_back = hold_back(rows, times, args)
     if args.strategy == "auto":
-        plain = _fit_auto(data, rows.take(train), None if times is None else times[train], args)
+        plain = _fit_auto(
+            data, rows.take(train), None if times is None else times[train], options, args
+        )
     else:
-        plain = _fit_strategy(data, rows.take(train), args)
+        plain = _fit_strategy(data, rows.take(train), options, args)
     with step("Proving the promise"):
         proof = rows.take(held_back)
         model = with_promises(plain, proof, len(rows), args)
     show_promises(model, plain, proof, args)
+    if args.strategy == "auto":
+        show_rules(plain.rules_, args.top)
     return model
 
 
-def _fit_auto(data: Dataset, rows: TrainingSet, times: Any, args: Namespace) -> Any:
+def _fit_auto(
+    data: Dataset, rows: TrainingSet, times: Any, options: Options, args: Namespace
+) -> Any:
     if args.base != "logistic":
         raise ValueError("--base chooses the base model of a --strategy, but none is named.")
     model = skmlx.AutoClassifier(
-        args.metric,
         effort=args.effort,
         cv=None if times is None else time_ordered_folds(times, groups=rows.groups),
-        keep=kept_columns(data, args.keep),
-        day_first=args.day_first,
+        find_rules=args.find_rules,
         n_jobs=args.jobs,
-        random_state=args.seed,
+        **rule_parameters(data, args),
+        **options,
     )
     with step("Training"):
         return fit_model(model, rows)
@@ -89,35 +110,32 @@ def _show_auto(model: Any, args: Namespace) -> None:
     if not math.isnan(model.best_score_):
         show_frame("What was tried", model.leaderboard_.assign(score=lambda t: t["score"].abs()))
         show_label_report(model.label_report_, args.top)
+    show_rules(model.rules_, args.top)
 
 
-def _strategy_options(data: Dataset, args: Namespace) -> dict[str, Any]:
-    return {
-        "scoring": args.metric,
-        "keep": kept_columns(data, args.keep),
-        "day_first": args.day_first,
-        "random_state": args.seed,
-    }
-
-
-def _fit_strategy(data: Dataset, rows: TrainingSet, args: Namespace) -> Pipeline:
+def _fit_strategy(data: Dataset, rows: TrainingSet, options: Options, args: Namespace) -> Any:
     from skmlx.benchmark import build_strategy, strategies  # slow to import
 
     check_option("--strategy", args.strategy, list(strategies("all")))
-    options = _strategy_options(data, args) | {"base": args.base, "n_jobs": args.jobs}
+    options = options | {"base": args.base, "n_jobs": args.jobs, "groups": rows.groups}
     with step(f"Training {args.strategy}"):
-        pipeline = build_strategy(args.strategy, rows.X, rows.labels, groups=rows.groups, **options)
+        model = build_strategy(args.strategy, rows.X, rows.labels, **options)
+        if not isinstance(model, Pipeline):
+            return fit_model(with_rules(model, data, args), rows)
+        encoder, (name, last) = model[0], model.steps[-1]
         # Step by step, since a pipeline would hand on the labels without their names.
-        fit_model(pipeline[-1], rows.with_features(pipeline[0].fit_transform(rows.X, rows.labels)))
-    return pipeline
+        encoded = rows.with_features(encoder.fit_transform(rows.X, rows.labels))
+        return model.set_params(**{name: fit_model(with_rules(last, data, args), encoded)})
 
 
-def _score_strategy(data: Dataset, groups: Any, times: Any, args: Namespace) -> None:
+def _score_strategy(
+    data: Dataset, groups: Any, times: Any, options: Options, args: Namespace
+) -> None:
     from skmlx.benchmark import compare, strategies
 
     entrant = strategies([args.strategy], base=args.base, n_jobs=args.jobs)
     with step(f"Scoring {args.strategy}"):
-        results = compare(entrant, data, time=times, groups=groups, **_strategy_options(data, args))
+        results = compare(entrant, data, time=times, groups=groups, **options)
     folds = results.to_frame(per_fold=True)
     scores = folds.loc[folds["strategy"] == args.strategy, args.metric]
     mean = scores.mean(skipna=False)

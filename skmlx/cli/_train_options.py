@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from skmlx.cli._benchmark_options import column_options, pretrained_options
-from skmlx.cli._file_options import positive
+from skmlx.cli._file_options import positive, rule_options
 
 
 def train_options(add: Any) -> None:
@@ -25,6 +25,7 @@ def train_options(add: Any) -> None:
         add(f"--min-{name}", type=_share, metavar="P", help=f"promise that {promise}")
     column_options(add)
     pretrained_options(add)
+    rule_options(add)
     add("--jobs", type=int, default=-1, metavar="N", help="cores to use (default: all)")
     add("--seed", type=int, default=0, metavar="N", help="seed of folds and models (default: 0)")
     add("--top", type=positive, default=15, metavar="N", help="labels to report on (15)")

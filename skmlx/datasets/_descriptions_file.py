@@ -47,9 +47,7 @@ def load_descriptions(path: str | PathLike[str], labels: Sequence[Any]) -> dict[
     described: dict[Any, str] = {}
     for written, text in pairs:
         if not written:
-            raise source.error(
-                f"the description {shown(text)} has no label. Name it, or delete it."
-            )
+            raise source.error(f"the description {shown(text)} has no label. Give it one.")
         name = exact.get(written, known.get(key(written), written))
         if text and described.setdefault(name, text) != text:
             raise source.error(f"it describes {shown(written)} twice. Keep one description.")
@@ -80,7 +78,7 @@ def _line_pairs(source: Source, known: dict[str, Any]) -> list[Row]:
     if not is_numbered or not all(lines):
         odd = next((line for line in lines if line and not _LINE.fullmatch(line)), "")
         raise source.error(f"the line {shown(odd)} names no label. Write label: description.")
-    if len(lines) - 1 > max(map(int, known)) and "0" not in known:
+    if "0" not in known:
         raise source.error("its lines may count from 0 or from 1. Write label: description.")
     return [[str(number), line] for number, line in enumerate(lines)]
 

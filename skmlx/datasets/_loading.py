@@ -179,7 +179,7 @@ def load_file(
         return parts[0] if len(parts) == 1 else stack(parts, request)
     if labels_file is None:
         return read_table(_whole_table(files), request)
-    label_source = _source(labels_file, encoding, like)
+    label_source = open_source(labels_file, encoding, like)
     of_labels = replace(request, source=label_source, ignore=None, sheet=None)
     label_table = _whole_table([(of_labels, find_format(label_source, None, of_labels))])
     return read_table(_whole_table(files), request, label_table)
