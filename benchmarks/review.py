@@ -70,15 +70,10 @@ def errors(name):
 
 
 def learning_curve(data, seed, is_active, sizes=SIZES):
-    """Micro-F1 at each size, under two thresholds that are set without test rows.
-
-    The first predicts for pool rows as many labels as the first, random rows have on average.
-    The second is tuned on inner folds of the labelled rows.
-    """
+    """Test micro-F1 at each size. The threshold is tuned on inner folds of the labelled rows."""
     X, Y, X_test, Y_test = data
     shuffled = np.random.default_rng(seed).permutation(len(Y))
-    labelled, sample = shuffled[: sizes[0]], take_rows(X, shuffled[-2000:])
-    cardinality, curve = Y[labelled].sum(axis=1).mean(), []
+    labelled, curve = shuffled[: sizes[0]], []
     model = make_pipeline(FeatureEncoder(), TunedThresholdClassifier(LinearClassifier(tol=0.01)))
     for size in sizes:
         if size > len(labelled):
@@ -86,10 +81,7 @@ def learning_curve(data, seed, is_active, sizes=SIZES):
             chosen = next_to_label(model, take_rows(X, pool), n) if is_active else np.arange(n)
             labelled = np.append(labelled, pool[chosen])
         model.fit(take_rows(X, labelled), Y[labelled])
-        matched = np.quantile(model.predict_proba(sample), 1 - cardinality / Y.shape[1])
-        proba = model.predict_proba(X_test)
-        thresholds = matched, model[-1].thresholds_
-        curve.append([f1_score(Y_test, proba > each, average="micro") for each in thresholds])
+        curve.append(f1_score(Y_test, model.predict(X_test), average="micro"))
     return curve
 
 
@@ -105,22 +97,20 @@ def active(name):
     data = prepared(name, raw=True)
     chosen = np.mean([learning_curve(data, seed, True) for seed in SEEDS], axis=0)
     random = np.mean([learning_curve(data, seed, False, SIZES[[0, -1]]) for seed in SEEDS], axis=0)
-    for at, threshold in enumerate(["matched", "tuned"]):
-        yield {
-            "set": name,
-            "threshold": threshold,
-            "random, 1000 rows": random[-1, at],
-            "chosen, 700 rows": chosen[SIZES == 700, at].item(),
-            "chosen, 1000 rows": chosen[-1, at],
-            "rows to equal random": rows_to_reach(chosen[:, at], random[-1, at]),
-        }
+    return {
+        "set": name,
+        "random, 1000 rows": random[-1],
+        "chosen, 700 rows": chosen[SIZES == 700].item(),
+        "chosen, 1000 rows": chosen[-1],
+        "rows to equal random": rows_to_reach(chosen, random[-1]),
+    }
 
 
 def main(part=None, *names):
     if part in (None, "errors"):
         print_table(errors(name) for name in names or ERROR_SETS)
     if part in (None, "active"):
-        print_table(row for name in names or ACTIVE_SETS for row in active(name))
+        print_table(active(name) for name in names or ACTIVE_SETS)
 
 
 if __name__ == "__main__":

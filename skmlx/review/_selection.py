@@ -28,11 +28,11 @@ from skmlx.review._terms import terms_of
 # Of a larger pool, a sample of this many rows, or of this many for each row wanted, is weighed.
 _CANDIDATES, _CANDIDATES_PER_ROW = 30_000, 5
 # These were chosen on validation splits of the training rows of nine public sets.
-_VALUE_LEFT = 0.3
-_DOUBT_POWER = 0.75
+_VALUE_LEFT = 0.12
+_DOUBT_POWER = 1.2
 _DOUBT_FLOOR = 0.02
-_DEMAND_POWER = 1.5
-_LEAST_COHERENCE = 0.02
+_DEMAND_POWER = 1.2
+_LEAST_COHERENCE = 0.05
 # Scores of more labels are projected onto this many random directions.
 _DIRECTIONS = 128
 # An SVM's margin of 1 stands for a probability of about 0.9.
