@@ -1,4 +1,4 @@
-"""The features behind the predictions of a linear model or of boosted trees."""
+"""The words, columns or features behind a prediction."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
@@ -6,23 +6,23 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 from scipy import sparse
+from scipy.special import logit
+from sklearn import config_context
 from sklearn.dummy import DummyClassifier
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.multioutput import MultiOutputClassifier
+from sklearn.pipeline import make_pipeline
 
 from skmlx._data.features import Features, as_rows, count_rows
-from skmlx._estimator import (
-    AdditiveModel,
-    FittedModel,
-    transformers,
-    unwrap,
-)
-from skmlx._meta import (
-    ConstantClassifier,
-)
+from skmlx._estimator import AdditiveModel, FittedModel, final_estimator, score_method, transformers
+from skmlx._meta import ConstantClassifier
 from skmlx._runtime.checks import check_integer
+from skmlx.auto import AutoClassifier
 from skmlx.decision import Decider
 from skmlx.inspection._names import predict_labels
+from skmlx.inspection._shapley import shapley_values
+from skmlx.inspection._sources import Sources, find_sources, flat
+from skmlx.preprocessing import FeatureEncoder
 from skmlx.strategies import BinaryRelevance
 
 
@@ -42,20 +42,32 @@ class _Terms(NamedTuple):
         )
 
 
-def explain(model: Any, row: Any, *, labels: Any = None, n_features: int | None = 10) -> Any:
-    """List the named features that pushed a linear model or boosted trees to each label.
+_CONSTANT = _Terms(None, np.zeros(0), np.zeros(0), np.zeros(0))
+# Keeps the log odds of a sure model finite.
+_SUREST = 1e-9
 
-    In a linear model a feature's contribution is its value times its weight. All of them, with
-    the intercept, add up to the label's margin. In trees it is the change that the splits on the
-    feature make in the expected margin, and there is no weight. With ``n_features=None`` a last
-    row, "(baseline)", then holds the mean margin, so that the contributions add up to the row's.
+
+def explain(model: Any, row: Any, *, labels: Any = None, n_features: int | None = 10) -> Any:
+    """List the words, columns or features that pushed a model to each label.
+
+    For `AutoClassifier`, and any pipeline that begins with `FeatureEncoder`, they are whole words
+    as they are written and original columns. Their contributions are Shapley values of the log
+    odds, against a row without words whose cells are average. They cover all members of a blend,
+    and are exact for a linear model and otherwise estimated from random orders.
+
+    Other models are explained by their own features. In a linear model a feature's contribution
+    is its value times its weight. In boosted trees it is the change that the splits on the feature
+    make in the expected margin.
+
+    All contributions, with a linear model's intercept, add up to the label's margin. For other
+    models and `AutoClassifier`, ``n_features=None`` adds a last row, "(baseline)", in its place.
 
     Parameters
     ----------
     model : fitted estimator
-        A linear model or `BoostedTreesClassifier`, or one of those per label. It may be inside
-        pipelines, searches, frozen estimators and the threshold, calibration and set-decoding
-        wrappers.
+        `AutoClassifier`; any model after a `FeatureEncoder`; or a linear model or
+        `BoostedTreesClassifier`, or one of those per label. It may be inside pipelines, searches,
+        frozen estimators and the decision wrappers.
     row : str, vector, Series, dict, or matrix or frame of one row
         One row, as `model` takes it.
     labels : name or list of names, default=None
@@ -67,7 +79,9 @@ def explain(model: Any, row: Any, *, labels: Any = None, n_features: int | None 
     -------
     DataFrame
         Columns ``label``, ``feature``, ``value``, ``weight`` and ``contribution``; for each
-        label, the strongest push towards it comes first.
+        label, the strongest push towards it comes first. A word's value is its count. A column's
+        is its cell, and like a feature of trees it has no weight. ``attrs["coverage"]`` gives, for
+        each label, the share of all absolute contributions that is listed.
 
     Examples
     --------
@@ -88,12 +102,12 @@ def explain(model: Any, row: Any, *, labels: Any = None, n_features: int | None 
     elif isinstance(labels, str) or not isinstance(labels, Iterable):
         labels = [labels]
     names = FittedModel.probed(model, X).space.names.tolist()
-    records = []
-    for label in labels:
-        if label not in names:
-            raise ValueError(f"The model has no label {label!r}; its labels begin {names[:5]}.")
-        terms = _terms(model, X, None, names.index(label), len(names))
-        features, values, weights, push, baseline = terms
+    labels = list(labels)
+    if unknown := [label for label in labels if label not in names]:
+        raise ValueError(f"The model has no label {unknown[0]!r}; its labels begin {names[:5]}.")
+    found = _terms(model, X, None, [names.index(label) for label in labels], len(names))
+    records, coverage = [], {}
+    for label, (features, values, weights, push, baseline) in zip(labels, found, strict=True):
         used = np.flatnonzero(push)
         used = used[np.argsort(-np.abs(push[used]), kind="stable")[:n_features]]
         for at in used[np.argsort(-push[used], kind="stable")]:
@@ -101,7 +115,10 @@ def explain(model: Any, row: Any, *, labels: Any = None, n_features: int | None 
             records.append((label, feature, values[at], weights[at], push[at]))
         if baseline is not None and n_features is None:
             records.append((label, "(baseline)", np.nan, np.nan, baseline))
-    return pd.DataFrame(records, columns=["label", "feature", "value", "weight", "contribution"])
+        coverage[label] = float(abs(push[used]).sum() / abs(push).sum()) if len(used) else 1.0
+    table = pd.DataFrame(records, columns=["label", "feature", "value", "weight", "contribution"])
+    table.attrs["coverage"] = coverage
+    return table
 
 
 def _one_row(row: Any) -> Features:
@@ -116,42 +133,99 @@ def _one_row(row: Any) -> Features:
     return row
 
 
-def _terms(model: Any, X: Features, features: Any, column: int, width: int) -> _Terms:
-    """Return the terms of one of a model's `width` columns."""
-    for step in transformers(model):
-        features = _names_after(step, features)
-    model, X = unwrap(model, X)
+def _terms(model: Any, X: Features, features: Any, columns: list[int], width: int) -> list[_Terms]:
+    """Return the terms of some of a model's `width` columns."""
+    steps, model = transformers(model), final_estimator(model)
+    for at, step in enumerate(steps):
+        if isinstance(step, FeatureEncoder):
+            rest = make_pipeline(*steps[at + 1 :], model) if steps[at + 1 :] else model
+            return _terms_of_sources(step, rest, X, columns, width)
+        features, X = _names_after(step, features), step.transform(X)
+    if isinstance(model, AutoClassifier):
+        with config_context(transform_output="default"):
+            encoder, rest = model.best_estimator_[0], model.best_estimator_[1:]
+            return _shapley_terms(find_sources(encoder, X), rest, "predict_proba", columns)
     if features is None:
         features = getattr(model, "feature_names_in_", None)
-    constant = _Terms(None, np.zeros(0), np.zeros(0), np.zeros(0))
     if isinstance(model, Decider):
         fitted = model.fitted_
-        if fitted.learnt is not None:
-            if column not in fitted.learnt:
-                return constant
-            column, width = fitted.learnt.tolist().index(column), len(fitted.learnt)
-        return _terms(fitted.model, X, features, column, width)
+        learnt = list(range(width)) if fitted.learnt is None else fitted.learnt.tolist()
+        varied = [column for column in columns if column in learnt]
+        inner = [learnt.index(column) for column in varied]
+        found = _terms(fitted.model, X, features, inner, len(learnt)) if varied else []
+        by_column = dict(zip(varied, found, strict=True))
+        return [by_column.get(column, _CONSTANT) for column in columns]
+    return [_own_terms(model, X, features, column, width) for column in columns]
+
+
+def _own_terms(model: Any, X: Features, features: Any, column: int, width: int) -> _Terms:
     if isinstance(model, AdditiveModel):
         at, sign = _place(column, width, model.label_space_.n_columns)
         parts, baseline = model.contributions(X, at)
-        values = np.asarray(X, dtype=object)[0] if hasattr(X, "columns") else _flat(X)
+        values = np.asarray(X, dtype=object)[0] if hasattr(X, "columns") else flat(X)
         return _Terms(features, values, np.full(len(parts), np.nan), parts, baseline).times(sign)
     if hasattr(model, "coef_"):
         coef = model.coef_ if model.coef_.ndim == 2 else model.coef_[None]
         at, sign = _place(column, width, coef.shape[0])
-        values, weights = _flat(X), sign * _flat(coef[[at]])
+        values, weights = flat(X), sign * flat(coef[[at]])
         if len(values) == len(weights) and coef.shape[0] in (1, width):
             return _Terms(features, values, weights, values * weights)
     elif isinstance(model, BinaryRelevance | OneVsRestClassifier | MultiOutputClassifier):
         at, sign = _place(column, width, len(model.estimators_))
         if _is_constant(model.estimators_[at]):
-            return constant
-        return _terms(model.estimators_[at], X, features, 1, 2).times(sign)
+            return _CONSTANT
+        return _terms(model.estimators_[at], X, features, [1], 2)[0].times(sign)
     raise TypeError(
         f"explain needs boosted trees or one linear model per label, which {type(model).__name__} "
-        "does not have. Use BoostedTreesClassifier, LinearClassifier, "
-        "or BinaryRelevance over a linear model."
+        "does not have. Use BoostedTreesClassifier, LinearClassifier or BinaryRelevance over a "
+        "linear model, or put skmlx.preprocessing.FeatureEncoder() before the model in a pipeline."
     )
+
+
+def _terms_of_sources(
+    encoder: FeatureEncoder, model: Any, X: Features, columns: list[int], width: int
+) -> list[_Terms]:
+    """Sum a linear model's terms by source, and ask any other model for its scores."""
+    sources, encoded = find_sources(encoder, X), encoder.transform(X)
+    try:
+        own = _terms(model, encoded, None, columns, width)
+    except TypeError:
+        own = []
+    if own and all(_weighs(terms, encoded) for terms in own):
+        return [
+            terms if terms is _CONSTANT else _named(sources, sources.parts @ terms.weights)
+            for terms in own
+        ]
+    method = "decision_function" if hasattr(model, "decision_function") else score_method(model)
+    return _shapley_terms(sources, model, method, columns)
+
+
+def _weighs(terms: _Terms, encoded: Any) -> bool:
+    """Whether `terms` are weights of the encoded row itself, with no further step between."""
+    if terms is _CONSTANT:
+        return True
+    return terms.baseline is None and np.array_equal(terms.values, flat(encoded))
+
+
+def _shapley_terms(sources: Sources, model: Any, method: str, columns: list[int]) -> list[_Terms]:
+    n_sources = len(sources.names)
+    fitted = FittedModel.probed(model, sources.rows(np.ones((1, n_sources), bool)))
+
+    def log_odds(is_kept: np.ndarray) -> np.ndarray:
+        scores = fitted.named_scores(sources.rows(is_kept), method)[:, columns].astype(np.float64)
+        return logit(scores.clip(_SUREST, 1 - _SUREST)) if method == "predict_proba" else scores
+
+    sizes = abs(sources.parts).sum(axis=1) + 1e-12
+    row_cells = max(sources.parts.nnz, len(fitted.space.names))
+    values, baselines = shapley_values(log_odds, sizes, row_cells)
+    return [_named(sources, *each) for each in zip(values.T, baselines.tolist(), strict=True)]
+
+
+def _named(sources: Sources, contributions: np.ndarray, baseline: float | None = None) -> _Terms:
+    values = np.fromiter(sources.values, object, len(contributions))
+    weights = np.full(len(values), np.nan)
+    weights[sources.is_word] = contributions[sources.is_word] / values[sources.is_word]
+    return _Terms(sources.names, values, weights, contributions, baseline)
 
 
 def _is_constant(model: Any) -> bool:
@@ -169,7 +243,3 @@ def _names_after(step: Any, features: Any) -> Any:
         return step.get_feature_names_out(features)
     except AttributeError:  # a step, such as HashingVectorizer, does not name its output
         return None
-
-
-def _flat(row: Any) -> np.ndarray:
-    return np.asarray(row.toarray() if sparse.issparse(row) else row, dtype=np.float64).ravel()
