@@ -3,14 +3,17 @@
 import tempfile
 from pathlib import Path
 
+import pandas as pd
+
 import skmlx
 from benchmarks._measure import best_time
 
 _SINGLE_ROWS = 50
 
 
-def tagger(texts, Y, test_texts, effort="normal"):
+def tagger(texts, Y, names, test_texts, effort="normal"):
     """Fit and predict on two threads. A small fit goes first, to load or compile the kernels."""
+    Y = pd.DataFrame(Y, columns=names)
     model = skmlx.AutoClassifier(effort=effort, n_jobs=2, random_state=0)
     model.fit(texts[:1000], Y[:1000]).predict(test_texts[:1])
     fit, _ = best_time(lambda: model.fit(texts, Y), seconds=10, repeats=2)

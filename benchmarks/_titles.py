@@ -4,7 +4,7 @@ import csv
 
 import numpy as np
 
-from benchmarks._data import prepared
+from benchmarks._data import label_names, prepared
 
 _SWAPPED, _COINED = 0.2, 0.06
 
@@ -16,7 +16,8 @@ def write_titles(path, n_rows):
     and some get an ending from a Zipf distribution, as new names, versions and typing errors do.
     """
     titles, Y, _, _ = prepared("stackoverflow", raw=True)
-    tags = [",".join(f"tag{at}" for at in np.flatnonzero(row)) for row in Y]
+    names = np.array(label_names("stackoverflow"))
+    tags = [",".join(names[np.flatnonzero(row)]) for row in Y]
     split = [title.split() for title in titles]
     words = np.array([word for title in split for word in title], dtype=object)
     sizes = np.array(list(map(len, split)))

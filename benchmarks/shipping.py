@@ -17,7 +17,7 @@ import numpy as np
 from sklearn.metrics import f1_score, precision_recall_curve
 
 from benchmarks._auto_timing import tagger
-from benchmarks._data import prepared
+from benchmarks._data import label_names, prepared
 from benchmarks._measure import print_table, run_peer
 from benchmarks._titles import write_titles
 
@@ -31,11 +31,12 @@ MEMORY_CAP = 8 * 10**9
 def measure_models(name):
     texts, Y, test_texts, Y_test = prepared(name, raw=True)
     data = {"texts": texts, "Y": Y, "test_texts": test_texts}
+    named = data | {"names": label_names(name)}
     results = {
         "fastText": run_peer("fasttext", "tagger", **data),
-        "0.1.0": run_peer("released", "tagger", **data),
-        "normal": tagger(**data),
-        "fast": tagger(**data, effort="fast"),
+        "0.1.0": run_peer("released", "tagger", **named),
+        "normal": tagger(**named),
+        "fast": tagger(**named, effort="fast"),
     }
     for result in results.values():
         if "sets" in result:

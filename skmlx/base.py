@@ -132,6 +132,19 @@ class MultilabelClassifier(NativeModel, ClassifierMixin, BaseEstimator):
         """Return the share of rows whose annotated labels are all predicted right."""
         return get_scorer("subset_accuracy")(self, X, y, sample_weight=sample_weight)
 
+    def sets_and_scores(self, X: Features) -> tuple[np.ndarray, np.ndarray]:
+        """Return the predicted labels as a boolean matrix, and their scores, in one pass over `X`.
+
+        The scores are probabilities if the model has them, and margins otherwise.
+        """
+        X, space = self._check_prediction_data(X), self.label_space_
+        if space.is_classes:
+            return self.predict(X)[:, None] == space.names, self._stack(X, self._named_scores)
+        self._check_result_fits(X)
+        sets, scores = zip(*self._batches(X, self._sets_and_scores), strict=True)
+        dense = [part.toarray() if sparse.issparse(part) else part for part in sets]
+        return np.concatenate(dense).astype(bool, copy=False), self._widened(np.concatenate(scores))
+
     # Hooks
 
     def _fit(self, data: TrainingSet) -> None:
@@ -162,6 +175,10 @@ class MultilabelClassifier(NativeModel, ClassifierMixin, BaseEstimator):
         """The best label sets, as a dense or sparse boolean matrix; not asked of many classes."""
         return self._scores(X) > (0.5 if self._has_probabilities() else 0)
 
+    def _sets_and_scores(self, X: Any) -> tuple[Any, np.ndarray]:
+        """Both at once, for a model in which they share their work."""
+        return self._sets(X), self._scores(X)
+
     def _top_k(self, X: Any, k: int) -> tuple[np.ndarray, np.ndarray]:
         return top_k(self._named_scores(X), k)
 
@@ -175,9 +192,11 @@ class MultilabelClassifier(NativeModel, ClassifierMixin, BaseEstimator):
         return self._probabilities(X) if self._has_probabilities() else self._margins(X)
 
     def _named_scores(self, X: Any) -> np.ndarray:
+        return self._widened(self._scores(X))
+
+    def _widened(self, scores: np.ndarray) -> np.ndarray:
         space = self.label_space_
-        widen = space.probabilities if self._has_probabilities() else space.margins
-        return widen(self._scores(X))
+        return space.probabilities(scores) if self._has_probabilities() else space.margins(scores)
 
     @contextmanager
     def _all_or_nothing(self) -> Iterator[None]:

@@ -11,7 +11,7 @@ from benchmarks._measure import HERE
 COMMIT = "eda6582"
 
 
-def tagger(texts, Y, test_texts):
+def tagger(texts, Y, names, test_texts):
     source = Path(sys.prefix, COMMIT)
     if not source.exists():
         command = ["git", "archive", "--format=zip", COMMIT, "skmlx"]
@@ -23,4 +23,4 @@ def tagger(texts, Y, test_texts):
     from benchmarks import _auto_timing
 
     assert Path(_auto_timing.skmlx.__file__).is_relative_to(source)
-    return _auto_timing.tagger(texts, Y, test_texts)
+    return _auto_timing.tagger(texts, Y, names, test_texts)

@@ -147,6 +147,12 @@ class FittedModel:
         own = Labels(self._own_space, marks(self._own_sets(X)))
         return replace(own, space=self.space) if self._has_our_columns else own.align(self.space)[0]
 
+    def sets_and_scores(self, X: Features) -> tuple[Any, np.ndarray]:
+        """The boolean matrix of `predicted`, dense or sparse, and the `named_scores`."""
+        if isinstance(self.model, NativeModel) and self._has_our_columns:
+            return self.model.sets_and_scores(X)
+        return self.predicted(X).on, self.named_scores(X)
+
     def classes(self, X: Features) -> np.ndarray:
         """The predictions of a model of classes, which some libraries give as a column."""
         predicted = np.ravel(call(self.model, "predict", X))

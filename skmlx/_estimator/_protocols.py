@@ -26,6 +26,7 @@ class NativeModel:
     label_space_: LabelSpace
     fit: Callable[..., Any]
     get_params: Callable[..., dict[str, Any]]
+    sets_and_scores: Callable[..., Any]
 
     def warm_up(self) -> None:
         """Pay the costs that only the first fit in a process has, so that a fit can be timed."""

@@ -4,7 +4,7 @@ import threading
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import cache, partial
 from multiprocessing.pool import ThreadPool
 from typing import Any, Literal, TypeVar
@@ -78,9 +78,14 @@ def _itself(value: Any) -> Any:
     return value
 
 
+def one_blas_thread() -> AbstractContextManager[None]:
+    """Keep BLAS to one thread. On small matrices, more only wait for each other."""
+    return _BLAS.single_threaded()
+
+
 def _run(task: Callable[..., Result], *arguments: Any) -> Result:
     # Also in a serial run: BLAS rounds differently on more threads, and n_jobs must not matter.
-    with _BLAS.single_threaded():
+    with one_blas_thread():
         return task(*arguments)
 
 

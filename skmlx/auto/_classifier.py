@@ -41,6 +41,7 @@ from skmlx.text import LabelTextClassifier, label_texts, learn_stack, with_descr
 
 # Fewer distinct rows can neither choose between models nor score one.
 FEWEST_ROWS = 30
+_TEXT_BATCH_ROWS = 1024
 
 Board = list[tuple[str, float, float]]
 
@@ -296,6 +297,16 @@ class AutoClassifier(MultilabelClassifier):
         with _plain_arrays():
             model, X = unwrap(self.best_estimator_, X)
             return model._sets(X)
+
+    def _sets_and_scores(self, X: Features) -> tuple[Any, np.ndarray]:
+        with _plain_arrays():
+            model, X = unwrap(self.best_estimator_, X)
+            return model._sets_and_scores(X)
+
+    def _batch_rows(self) -> int:
+        # A model of text takes a batch on one thread, so a few thousand rows must make several.
+        has_text = getattr(self.best_estimator_.steps[0][1], "text_encoders_", None)
+        return min(super()._batch_rows(), _TEXT_BATCH_ROWS) if has_text else super()._batch_rows()
 
     def _top_k(self, X: Features, k: int) -> tuple[np.ndarray, np.ndarray]:
         if self.ranking_constraints_ is not None:

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from skmlx._data.features import Features
 from skmlx._data.training import TrainingSet
 from skmlx._estimator import FittedModel
 from skmlx._runtime.checks import Seed, check_integer, check_option, check_real
@@ -44,6 +45,11 @@ class _Thresholded(Decider):
 
     def _rule(self) -> Thresholds:
         return Thresholds(self.thresholds_, *self._limits())
+
+    def _sets_and_scores(self, X: Features) -> tuple[Any, np.ndarray]:
+        output = self._output(X)
+        scores = output.scores()
+        return self._rule().apply(replace(output, scores=lambda: scores)).sets(), scores
 
 
 class ThresholdClassifier(_Thresholded):

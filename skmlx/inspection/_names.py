@@ -77,10 +77,10 @@ def _chosen_cells(
         is_chosen[:, 1:] &= np.diff(columns) != 0  # a row that its rules cut short repeats a label
         rows, places = np.nonzero(is_chosen)
         return rows, columns[rows, places], scores[rows, places]
-    scores = fitted.named_scores(X)
     if threshold is None:
-        chosen = fitted.predicted(X).on
+        chosen, scores = fitted.sets_and_scores(X)
     else:
+        scores = fitted.named_scores(X)
         output = replace(Output.of(scores), constraints=constraints)
         chosen = Thresholds(np.full(scores.shape[1], threshold), 0, k).apply(output).sets()
     rows, columns = chosen.nonzero()

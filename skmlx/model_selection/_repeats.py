@@ -162,12 +162,16 @@ def _comparable_cells(column: pd.Series) -> np.ndarray | pd.Series:
     if column.dtype.kind in "biufmM":
         return column.to_numpy()
 
+    cells = column.to_numpy(object)
+    if set(map(type, cells)) == {str}:
+        return pd.Series(cells, dtype=object)
+
     def comparable(cell: object) -> str:
         if isinstance(cell, np.ndarray):  # whose text leaves the middle out
             return f"{cell.dtype} {cell.shape} {hash(cell.tobytes())}"
         return str(cell)
 
-    return pd.Series(list(map(comparable, column.to_numpy(object))), dtype=object)
+    return pd.Series(list(map(comparable, cells)), dtype=object)
 
 
 def _with_folded_text(table: Table) -> Table:

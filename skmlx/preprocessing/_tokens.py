@@ -45,6 +45,8 @@ class Tokenizer:
     html_hint: str = "<"
 
     def normalise(self, text: str) -> str:
+        if text.isascii() and "<" not in text and "&" not in text:
+            return text.lower()
         if self.markup:
             if "<" in text and re.search(self.html_hint, text) and re.search(self.html_sign, text):
                 text = re.sub(self.markup, " ", text)

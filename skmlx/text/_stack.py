@@ -16,6 +16,7 @@ from skmlx._data.labels import Labels
 from skmlx._data.training import TrainingSet, as_row_counts
 from skmlx._kernels.product import sigmoid
 from skmlx._runtime.checks import make_rng
+from skmlx._runtime.parallel import one_blas_thread
 from skmlx.model_selection import Split
 from skmlx.text._evidence import LabelEvidence
 from skmlx.text._logistic import fit_logistic
@@ -251,7 +252,8 @@ class _Cells:
             share = commonness[used].astype(np.float32)
             design = np.vstack([design * (1 - share), design * share])
             prior, least = np.tile(prior, 2), np.tile(least, 2)
-        weights = fit_logistic(design, self.is_on[used], self.weight[used], prior, least)
+        with one_blas_thread():
+            weights = fit_logistic(design, self.is_on[used], self.weight[used], prior, least)
         return weights.reshape(-1, len(features))
 
 
