@@ -107,7 +107,7 @@ def real(n_runs):
     """Each run trains on a quarter of the groups, and is tested on the others."""
     for name, (load, levels) in REAL_SETS.items():
         X, Y, groups, is_told = load()
-        splits = GroupShuffleSplit(n_runs // 5, train_size=0.25, random_state=0).split(X, Y, groups)
+        splits = GroupShuffleSplit(n_runs // 2, train_size=0.25, random_state=0).split(X, Y, groups)
         runs = [
             outcomes((X[a], Y[a], None, groups[a] if is_told else None), (X[b], Y[b], None), levels)
             for a, b in splits
@@ -174,7 +174,7 @@ def split_for_mapie(name, seed):
 
 REAL_SETS = {
     "Reuters, in runs": (reuters_in_runs, Levels(0.9, 0.9, 0.9)),
-    "flights, by day": (flights_by_day, Levels(0.5, 0.9, 0.2)),
+    "flights, by day": (flights_by_day, Levels(0.35, 0.9, 0.35)),
     "scene, repeated": (scene_repeated, USUAL),
 }
 PARTS = {"simulation": simulation, "real": real, "mapie": mapie}
