@@ -24,6 +24,7 @@ from skmlx.cli._rules import rule_parameters, show_rules, with_rules
 from skmlx.cli._text import suggest_pretrained, text_options
 from skmlx.cli._times import times_of
 from skmlx.cli._train_promises import asked_for, hold_back, show_promises, with_promises
+from skmlx.cli._trained_rows import fingerprint
 from skmlx.datasets import Dataset
 from skmlx.metrics import parse_scoring
 from skmlx.model_selection import time_ordered_folds
@@ -62,7 +63,7 @@ def run(args: Namespace) -> None:
             _score_strategy(data, groups, times, options, args)
         else:
             _show_score(args, math.nan, (math.nan, math.nan))
-    metadata = {"layout": data.layout and asdict(data.layout)}
+    metadata = {"layout": data.layout and asdict(data.layout), "training_rows": fingerprint(data)}
     with step("Saving the model"):
         skmlx.save(model, args.out, metadata=metadata, overwrite=args.overwrite)
     say(f"Saved {args.out} ({decimal(args.out.stat().st_size)})")

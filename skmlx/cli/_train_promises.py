@@ -13,7 +13,13 @@ from skmlx._data.training import TrainingSet
 from skmlx._estimator import FittedModel, fit_model
 from skmlx.cli._output import say, show_frame, show_label_report
 from skmlx.cli._promises import interval_text, needs_review, promises_of, with_interval
-from skmlx.decision import SelectiveClassifier, TunedThresholdClassifier, rows_needed, what_would_do
+from skmlx.decision import (
+    SelectiveClassifier,
+    TunedThresholdClassifier,
+    constraints_of,
+    rows_needed,
+    what_would_do,
+)
 from skmlx.metrics import label_report, parse_scoring
 from skmlx.model_selection import make_folds
 
@@ -62,6 +68,8 @@ def with_promises(model: Any, proof: TrainingSet, n_rows: int, args: Namespace) 
         if np.isfinite(model.provable_).any():
             growth = np.max(model.rows_needed_) / len(part)
             remedy = what_would_do(np.min(model.provable_), rows_needed(n_rows, growth))
+            if name != "accuracy" and constraints_of(model) is not None:
+                remedy += " Rules among the labels may be in the way: see --no-find-rules."
             raise ValueError(
                 f"--min-{name} {level} cannot be proved on the {len(part):,} rows that were held "
                 f"back for it, so nothing was saved. {remedy}"
@@ -80,7 +88,7 @@ def show_promises(model: Any, plain: Any, proof: TrainingSet, args: Namespace) -
     say(f"\n{args.metric} on {rows}: {score:.3f}{interval_text(low, high)}", "bold")
     for promise in promises_of(model):
         say(f"Promised, for new rows like them: {promise}.", "bold")
-    say("The model has not learnt from those rows: trained again, it would have proved nothing.")
+    say("The model has not learnt from those rows, as the proof would not hold for a new model.")
     say(f"Rows marked for review: {needs_review(model, proof.X).mean():.1%}.")
     if asked_for(args).keys() != {"accuracy"}:
         before = _figures(truth, FittedModel(plain, space).sets(proof.X))

@@ -14,8 +14,8 @@ from skmlx.decision._sweep import best_cells
 from skmlx.metrics import Curve, label_curves, pooled_curve
 
 _MOST_STARTS = 6
-# Fewer right predictions than this say nothing about what more rows would show.
-_FEWEST_HITS = 5
+# The best few predictions may be right by luck, and say nothing about what more rows would show.
+_FEWEST_PREDICTIONS = 5
 _GROWTHS = 1.1 ** np.arange(1, 74)  # up to a thousand times the rows
 
 
@@ -61,7 +61,8 @@ class PrecisionEvidence:
 
         def is_enough(growth: float) -> bool:
             grown = replace(self, worth=self.worth * growth)
-            return grown.threshold(min_precision, _FEWEST_HITS / self.worth) < np.inf
+            fewest = min(_FEWEST_PREDICTIONS / self.worth, self.curve.n_true)
+            return grown.threshold(min_precision, fewest) < np.inf
 
         levels = np.arange(np.ceil(100 * min_precision - 1e-9) - 1, 0, -1) / 100
         provable = np.append(levels, 0)[bisect_left(levels, True, key=is_proved)]

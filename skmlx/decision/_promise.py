@@ -104,5 +104,5 @@ def what_would_do(provable: float, n_needed: float) -> str:
     """Say what could be promised in place of a level that was not proved, and what it takes."""
     instead = f"These rows prove {provable:g} at most" if provable else "These rows prove no level"
     if np.isinf(n_needed):
-        return f"{instead}, and give no sign that more rows would reach the one asked for."
+        return f"{instead}, and give no sign of how many rows, if any, would do."
     return f"{instead}; the one asked for would take about {n_needed:,.0f} rows like them."

@@ -19,6 +19,7 @@ from sklearn.neighbors import KNeighborsClassifier
 import skmlx
 from skmlx._data.labels import read_labels
 from skmlx._data.resampled import row_groups_of
+from skmlx.boosting import _training
 from skmlx.metrics import roc_auc_score
 from skmlx.model_selection import _folds, cross_val_predict
 from skmlx.sampling import MLSMOTE, RandomOverSampler
@@ -242,6 +243,29 @@ def test_no_inner_fold_parts_an_added_row_from_its_sources(sampler, model, routi
     for train, test in whole:
         assert not set(groups[train]) & set(groups[test])
         assert not set(patients[sources[train]]) & set(patients[sources[test]])
+
+
+@each_sampler
+def test_early_stopping_keeps_added_rows_with_their_sources(sampler, monkeypatch):
+    parts, split = [], _training.train_test_split
+
+    def record(*arrays, groups, **options):
+        parts.extend(found := split(*arrays, groups=groups, **options))
+        return found
+
+    monkeypatch.setattr(_training, "train_test_split", record)
+    pipeline = make_pipeline(sampler(random_state=0), skmlx.BoostedTreesClassifier(early_stopping=True))
+    pipeline.fit(*draw(n_rows=600))
+    learnt, watched = (set(pipeline[0].groups_[rows]) for rows in parts)
+    assert watched
+    assert not learnt & watched
+
+
+@each_sampler
+def test_a_sampler_can_be_saved(sampler, tmp_path):
+    model = sampler(random_state=0).fit(*draw())
+    skmlx.save(model, tmp_path / "sampler")
+    assert_array_equal(skmlx.load(tmp_path / "sampler").groups_, model.groups_)
 
 
 @each_sampler
