@@ -254,7 +254,8 @@ def test_early_stopping_keeps_added_rows_with_their_sources(sampler, monkeypatch
         return found
 
     monkeypatch.setattr(_training, "train_test_split", record)
-    pipeline = make_pipeline(sampler(random_state=0), skmlx.BoostedTreesClassifier(early_stopping=True))
+    trees = skmlx.BoostedTreesClassifier(early_stopping=True)
+    pipeline = make_pipeline(sampler(random_state=0), trees)
     pipeline.fit(*draw(n_rows=600))
     learnt, watched = (set(pipeline[0].groups_[rows]) for rows in parts)
     assert watched
