@@ -17,6 +17,7 @@ from skmlx import (
     BinaryRelevance,
     BoostedTreesClassifier,
     LabelPowerset,
+    LabelTextClassifier,
     LinearClassifier,
     ThresholdClassifier,
     explain,
@@ -69,10 +70,11 @@ def strongest(table):
         AutoClassifier(random_state=0, n_jobs=1),
         encoded(LinearClassifier()),
         encoded(LabelPowerset()),
+        LabelTextClassifier(),
         encoded(ThresholdClassifier(ExtraTreesClassifier(30, random_state=0))),
         BinaryRelevance(encoded(LinearClassifier())),
     ],
-    ids=["auto", "linear", "powerset", "forest", "one each"],
+    ids=["auto", "linear", "powerset", "names", "forest", "one each"],
 )
 def test_text_is_explained_by_whole_words_as_they_are_written(model):
     model.fit(*posts())
@@ -133,6 +135,25 @@ def test_autos_contributions_add_up_to_the_log_odds_of_the_whole_blend(kind):
     table = explain(model, X[3:4], labels=model.label_names_, n_features=None)
     sums = table.groupby("label", sort=False)["contribution"].sum()
     assert sums.tolist() == approx(logit(model.predict_proba(X[3:4])[0]), abs=0.01)
+
+
+class LetterCounts:
+    """A stand-in for a pretrained model."""
+
+    def encode(self, texts):
+        return np.array([[0.01 + text.lower().count(c) for c in "dhyc+nj.sew"] for text in texts])
+
+
+@pytest.mark.parametrize("kind", [AutoClassifier, LabelTextClassifier])
+def test_pretrained_vectors_are_credited_to_words(kind):
+    texts, tags = posts(120)
+    frame = pd.DataFrame({"title": texts, "body": texts[::-1]})
+    model = kind(pretrained=LetterCounts(), random_state=0, n_jobs=1).fit(frame, tags)
+    row = pd.DataFrame({"title": ["why does my dehydrator work"], "body": [None]})
+    table = explain(model, row, labels="food", n_features=None)
+    assert table["feature"][0] == "title: dehydrator"
+    assert not table["feature"].str.contains("vector").any()
+    assert table["contribution"].sum() == approx(logit(model.predict_proba(row)[0, 1]), abs=0.01)
 
 
 def test_a_frozen_auto_names_the_column_of_each_word_and_the_share_that_is_listed():

@@ -1,6 +1,7 @@
 """The words, columns or features behind a prediction."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ from sklearn import config_context
 from sklearn.dummy import DummyClassifier
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.multioutput import MultiOutputClassifier
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import Pipeline, make_pipeline
 
 from skmlx._data.features import Features, as_rows, count_rows
 from skmlx._estimator import AdditiveModel, FittedModel, final_estimator, score_method, transformers
@@ -24,6 +25,9 @@ from skmlx.inspection._shapley import shapley_values
 from skmlx.inspection._sources import Sources, find_sources, flat
 from skmlx.preprocessing import FeatureEncoder
 from skmlx.strategies import BinaryRelevance
+from skmlx.text import LabelTextClassifier
+
+Scores = Callable[[Any], np.ndarray]
 
 
 class _Terms(NamedTuple):
@@ -50,10 +54,10 @@ _SUREST = 1e-9
 def explain(model: Any, row: Any, *, labels: Any = None, n_features: int | None = 10) -> Any:
     """List the words, columns or features that pushed a model to each label.
 
-    For `AutoClassifier`, and any pipeline that begins with `FeatureEncoder`, they are whole words
-    as they are written and original columns. Their contributions are Shapley values of the log
-    odds, against a row without words whose cells are average. They cover all members of a blend,
-    and are exact for a linear model and otherwise estimated from random orders.
+    For `AutoClassifier`, `LabelTextClassifier` and any pipeline that begins with `FeatureEncoder`,
+    they are whole words as they are written and original columns. Their contributions are Shapley
+    values of the log odds, against a row without words whose cells are average. They cover all
+    members of a blend, and are exact for a linear model and otherwise estimated from random orders.
 
     Other models are explained by their own features. In a linear model a feature's contribution
     is its value times its weight. In boosted trees it is the change that the splits on the feature
@@ -142,9 +146,9 @@ def _terms(model: Any, X: Features, features: Any, columns: list[int], width: in
             return _terms_of_sources(step, rest, X, columns, width)
         features, X = _names_after(step, features), step.transform(X)
     if isinstance(model, AutoClassifier):
-        with config_context(transform_output="default"):
-            encoder, rest = model.best_estimator_[0], model.best_estimator_[1:]
-            return _shapley_terms(find_sources(encoder, X), rest, "predict_proba", columns)
+        return _terms_of_auto(model, X, columns)
+    if isinstance(model, LabelTextClassifier):
+        return _terms_of_stack(model, X, columns)
     if features is None:
         features = getattr(model, "feature_names_in_", None)
     if isinstance(model, Decider):
@@ -197,7 +201,10 @@ def _terms_of_sources(
             for terms in own
         ]
     method = "decision_function" if hasattr(model, "decision_function") else score_method(model)
-    return _shapley_terms(sources, model, method, columns)
+    score: Scores = partial(FittedModel.probed(model, encoded).named_scores, method=method)
+    if method == "predict_proba":
+        score = _log_odds_of(score)
+    return _shapley_terms(sources, score, columns, width)
 
 
 def _weighs(terms: _Terms, encoded: Any) -> bool:
@@ -207,17 +214,42 @@ def _weighs(terms: _Terms, encoded: Any) -> bool:
     return terms.baseline is None and np.array_equal(terms.values, flat(encoded))
 
 
-def _shapley_terms(sources: Sources, model: Any, method: str, columns: list[int]) -> list[_Terms]:
-    n_sources = len(sources.names)
-    fitted = FittedModel.probed(model, sources.rows(np.ones((1, n_sources), bool)))
+def _terms_of_auto(model: AutoClassifier, X: Features, columns: list[int]) -> list[_Terms]:
+    pipeline = model.best_estimator_
+    proba = FittedModel(pipeline[1:], model.label_space_).named_scores
+    with config_context(transform_output="default"):
+        sources = find_sources(pipeline[0], X)
+        return _shapley_terms(sources, _log_odds_of(proba), columns, model.n_labels_)
 
-    def log_odds(is_kept: np.ndarray) -> np.ndarray:
-        scores = fitted.named_scores(sources.rows(is_kept), method)[:, columns].astype(np.float64)
-        return logit(scores.clip(_SUREST, 1 - _SUREST)) if method == "predict_proba" else scores
 
-    sizes = abs(sources.parts).sum(axis=1) + 1e-12
-    row_cells = max(sources.parts.nnz, len(fitted.space.names))
-    values, baselines = shapley_values(log_odds, sizes, row_cells)
+def _terms_of_stack(model: LabelTextClassifier, X: Features, columns: list[int]) -> list[_Terms]:
+    """Unlike the other wrappers, this one adds evidence from the words to its model's scores."""
+    base = model.estimator_
+    reads_raw_rows = isinstance(base, Pipeline) or getattr(base, "takes_raw_features", False)
+    if model.encoder_ is None or reads_raw_rows:
+        raise TypeError(
+            "explain needs a LabelTextClassifier that encodes raw rows for its estimator. Fit it "
+            "on the texts, with an estimator that takes numbers."
+        )
+
+    def proba(rows: Any) -> np.ndarray:
+        return model.label_space_.probabilities(model.stack_(model.fitted_.scores(rows), rows))
+
+    with config_context(transform_output="default"):
+        sources = find_sources(model.encoder_, X)
+        return _shapley_terms(sources, _log_odds_of(proba), columns, model.n_labels_)
+
+
+def _log_odds_of(proba: Scores) -> Scores:
+    return lambda rows: logit(proba(rows).astype(np.float64).clip(_SUREST, 1 - _SUREST))
+
+
+def _shapley_terms(sources: Sources, score: Scores, columns: list[int], width: int) -> list[_Terms]:
+    values, baselines = shapley_values(
+        lambda is_kept: score(sources.rows(is_kept))[:, columns].astype(np.float64),
+        sizes=abs(sources.parts).sum(axis=1) + 1e-12,
+        row_cells=max(sources.parts.nnz, width),
+    )
     return [_named(sources, *each) for each in zip(values.T, baselines.tolist(), strict=True)]
 
 
