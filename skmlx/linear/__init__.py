@@ -1,11 +1,9 @@
 """The joint linear solver and its estimators."""
 
 from skmlx.linear._classifier import LinearClassifier
-from skmlx.linear._derived import merge_linear, prune_linear, with_weights
 from skmlx.linear._design import Design
 from skmlx.linear._margins import linear_margins
 from skmlx.linear._path import LinearClassifierCV
-from skmlx.linear._pruning import LOG_ODDS_PER_MARGIN
 from skmlx.linear._strength import automatic_C, clip_wild_cells
 
 __all__ = ["LinearClassifier", "LinearClassifierCV"]

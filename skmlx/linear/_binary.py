@@ -15,6 +15,7 @@ from skmlx._kernels.rows import Rows
 from skmlx._runtime.parallel import run_tasks
 from skmlx.linear._newton import Newton, log_loss, squared_hinge_loss
 from skmlx.linear._problem import Problem, Solution
+from skmlx.linear._pruning import Pruner, Rated
 from skmlx.linear._schedule import Schedule
 from skmlx.linear._sweep import INTERCEPT, STEP, Block, ascend
 
@@ -40,6 +41,14 @@ def solve_binary(problem: Problem, C: float, n_jobs: int | None) -> Solution:
     for start in range(0, len(weights), step):
         weights[start : start + step] = weights[start : start + step].take(place, axis=1)
     return Solution(weights, intercept, n_iter, converged)
+
+
+def solve_pruned(problem: Problem, C: float, pruner: Pruner, n_jobs: int | None) -> Solution:
+    """Prune each block as soon as it is solved, so that no matrix of all weights is formed."""
+    parts = _Blocks.of(problem).run(_rate_block, C, pruner, n_jobs=n_jobs)
+    solution = pruner.keep_best((rated for _, rated in parts), _constant_margins(problem))
+    problem.warn_unless(solution.converged)
+    return solution
 
 
 def binary_path(problem: Problem, Cs: Sequence[float], X: Matrix, n_jobs: int | None) -> np.ndarray:
@@ -115,6 +124,10 @@ def _rows_of(cells: sparse.csc_array, column: int) -> np.ndarray:
 
 def _solve_block(start: int, blocks: _Blocks, C: float) -> Solution:
     return next(_block_path(start, blocks, [C]))
+
+
+def _rate_block(start: int, blocks: _Blocks, C: float, pruner: Pruner) -> Rated:
+    return pruner.rate(blocks.varied[start : start + WIDTH], _solve_block(start, blocks, C))
 
 
 def _block_margins(

@@ -2,23 +2,23 @@
 
 from copy import copy
 from dataclasses import replace
-from typing import Any, Literal, Self, cast
+from typing import Any, Literal, Self
 
 import numpy as np
 from scipy import sparse
 
-from skmlx._data.features import Matrix, append_columns, check_numeric
+from skmlx._data.features import Matrix, check_numeric
 from skmlx._data.labels import LabelSpace, class_weights
 from skmlx._data.training import TrainingSet
 from skmlx._estimator import JointLearner, Links
 from skmlx._runtime.checks import Seed, check_integer, check_option, check_real, make_rng
 from skmlx._runtime.memory import check_memory
 from skmlx.base import MultilabelClassifier
-from skmlx.linear._binary import solve_binary
+from skmlx.linear._binary import solve_binary, solve_pruned
 from skmlx.linear._design import Design
 from skmlx.linear._margins import linear_margins
-from skmlx.linear._problem import Problem
-from skmlx.linear._pruning import Pruning
+from skmlx.linear._problem import Problem, Solution
+from skmlx.linear._pruning import Pruner
 from skmlx.linear._softmax import softmax_path
 from skmlx.linear._strength import automatic_C
 
@@ -83,38 +83,27 @@ class LinearModel(MultilabelClassifier, JointLearner):
     def _learn(self, data: TrainingSet[Matrix], links: Links | None) -> None:
         """The weights of `links` follow those of `X` in ``coef_``."""
         self._remember_labels(data.labels.space)
-        self.n_features_in_, n_labels = data.X.shape[1], data.labels.shape[1]
+        self.n_features_in_ = data.X.shape[1]
         problem = self._problem(data, links)
         self.C_ = self._choose_C(problem, data)
+        solution = self._solve(problem)
+        self.coef_, self.intercept_ = solution.weights.T, solution.intercept
+        self.n_iter_ = solution.n_iter
+
+    def _solve(self, problem: Problem) -> Solution:
+        pruner = None if self.max_weights is None else Pruner(problem, self.max_weights)
+        if pruner is not None and not problem.softmax:
+            return solve_pruned(problem, self.C_, pruner, self.n_jobs)
+        n_labels = problem.labels.shape[1]
         check_memory(
             problem.n_weights * n_labels * problem.dtype(self.C_).itemsize,
             f"A weight for each of {problem.n_weights:,} features and {n_labels:,} labels",
             "Use LabelTreeClassifier, which keeps few weights per label, or fewer features.",
         )
-        if problem.softmax:
-            solution = next(softmax_path(problem, [self.C_]))
-        else:
-            solution = solve_binary(problem, self.C_, self.n_jobs)
-        self.coef_, self.intercept_ = solution.weights.T, solution.intercept
-        self.n_iter_ = solution.n_iter
-        if self.max_weights is not None:
-            X = data.X if links is None else cast(Matrix, append_columns(data.X, links.values))
-            pruning = self.pruning(X, data.row_weight)
-            [(self.coef_, self.intercept_)] = pruning.run([self.max_weights], self.n_jobs)
-
-    def pruning(self, X: Matrix, row_weight: np.ndarray | None) -> Pruning:
-        """The means to prune this fitted model, given the rows that it was trained on.
-
-        :meta private:
-        """
-        if X.shape[1] != self.coef_.shape[1]:
-            raise ValueError(
-                f"X has {X.shape[1]} features, but the model has {self.coef_.shape[1]}."
-            )
-        coef = self.coef_ if isinstance(self.coef_, np.ndarray) else self.coef_.toarray()
-        hinge = self.loss == "squared_hinge"
-        softmax = self.label_space_.exclusive and not hinge
-        return Pruning(coef.T, self.intercept_, X, row_weight, hinge, softmax, self.fit_intercept)
+        if not problem.softmax:
+            return solve_binary(problem, self.C_, self.n_jobs)
+        solution = next(softmax_path(problem, [self.C_]))
+        return solution if pruner is None else pruner.prune_softmax(solution)
 
     def column_model(self, column: int, visible: np.ndarray) -> Self:
         single = copy(self)

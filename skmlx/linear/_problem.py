@@ -3,7 +3,7 @@
 import warnings
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
@@ -70,7 +70,7 @@ class Problem:
 
 
 class Solution(NamedTuple):
-    weights: np.ndarray  # (n_features + n_links, n_columns)
+    weights: Any  # (n_features + n_links, n_columns): an array, or once pruned a CSR matrix
     intercept: np.ndarray
     n_iter: int
     converged: bool

@@ -5,32 +5,42 @@ Dropping the weight w of a feature x, and adding ``w * mean_h(x)`` to the interc
 raises the loss by about ``w^2 * sum(h * (x - mean_h(x))^2) / 2``. That is the weight's saliency.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections.abc import Iterable
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from scipy import sparse
 from scipy.special import logsumexp
 
-from skmlx._data.features import Matrix, stored_values, take_rows
-from skmlx._kernels.lanes import WIDTH, absolute, aligned_zeros, exp, load, maximum, minimum, store
+from skmlx._data.features import Matrix, append_columns, stored_values, take_rows
+from skmlx._kernels.lanes import (
+    WIDTH,
+    absolute,
+    aligned_zeros,
+    exp,
+    load,
+    maximum,
+    minimum,
+    splat,
+    store,
+)
 from skmlx._kernels.product import affine
-from skmlx._kernels.rows import Rows, gather, scatter
+from skmlx._kernels.rows import Rows, gather
 from skmlx._runtime.checks import make_rng
-from skmlx._runtime.jit import bare_kernel
+from skmlx._runtime.jit import bare_kernel, routine
 from skmlx._runtime.memory import BATCH_CELLS
-from skmlx._runtime.parallel import run_tasks
 from skmlx.linear._design import Design
+from skmlx.linear._problem import Problem, Solution
 
-# Saliencies are measured on a sample of this many rows at most.
-_MOST_ROWS = 250_000
+# Sums over more rows than this lose digits in float32, so a sample stands in for them.
+_MOST_ROWS = 500_000
 # A margin of 1 from a hinge loss is about as sure as log-odds of 3.
 LOG_ODDS_PER_MARGIN = 3.0
 # Weights are rounded to this many significant bits, which halves them in a compressed file.
 _BITS = 8
 # Within this range of features, sums of their squares fit float32.
 _SMALLEST, _LARGEST = 1e-12, 1e15
+_NO_SOFTMAX = np.zeros(0)
 
 
 class _Weights(NamedTuple):
@@ -42,134 +52,166 @@ class _Weights(NamedTuple):
     values: np.ndarray
     means: np.ndarray
 
-    def take(self, at: np.ndarray) -> "_Weights":
-        return _Weights._make(each[at] for each in self)
 
-    def best(self, size: int) -> "_Weights":
-        """The `size` most salient, in their present order. Of equals, the earlier stay."""
-        if len(self.saliency) <= size:
-            return self
-        least = np.partition(self.saliency, -size)[-size]
-        is_kept = self.saliency > least
-        is_kept[np.flatnonzero(self.saliency == least)[: size - is_kept.sum()]] = True
-        return self.take(np.flatnonzero(is_kept))
+class Rated(NamedTuple):
+    """The weights of some columns that may be kept, and the intercepts if none were."""
+
+    candidates: _Weights
+    columns: np.ndarray
+    bare: Solution  # without weights
 
 
-class _Sample(NamedTuple):
-    design: Design
-    squared_rows: Rows
-    shares: np.ndarray  # the rows' weights
-    log_sums: np.ndarray  # of each row's denominator in a softmax; else empty
+class Pruner:
+    """Rates the weights of sixteen columns at a time, and keeps the `size` best of all."""
 
-
-@dataclass(frozen=True, eq=False)
-class Pruning:
-    """A linear model with `weights` of shape (n_features, n_columns), and its training rows."""
-
-    weights: np.ndarray
-    intercept: np.ndarray
-    X: Matrix
-    row_weight: np.ndarray | None
-    hinge: bool
-    softmax: bool
-    fit_intercept: bool
-
-    def run(
-        self, sizes: Sequence[int], n_jobs: int | None
-    ) -> list[tuple[sparse.csc_array, np.ndarray]]:
-        """For each number of weights, return ``coef_`` and ``intercept_``."""
-        most, starts = max(sizes), range(0, len(self.intercept), WIDTH)
-        # Tasks may read a floor that is out of date, which only makes them return more.
-        floor, found, shifts = np.zeros(1), [], []
-        tasks = run_tasks(self._rate, starts, self._sample(), floor, n_jobs=n_jobs, on="threads")
-        for part, shift in tasks:
-            shifts.append(shift)
-            found.append(part)
-            if sum(len(each.values) for each in found) > 2 * most:
-                found = [_joined(found).best(most)]
-                floor[0] = found[0].saliency.min()
-        candidates, without_any = _joined(found), self.intercept + np.concatenate(shifts)
-        return [self._model(candidates.best(size), without_any) for size in sizes]
-
-    def _sample(self) -> _Sample:
-        X, weight = self.X, self.row_weight
-        if X.shape[0] > _MOST_ROWS:
-            counted = np.arange(X.shape[0]) if weight is None else np.flatnonzero(weight)
-            rows = np.sort(make_rng(0).permutation(counted)[:_MOST_ROWS])
-            X, weight = take_rows(X, rows), None if weight is None else weight[rows]
-        largest = max(float(np.abs(values).max(initial=0)) for values in stored_values(X))
+    def __init__(self, problem: Problem, size: int) -> None:
+        design = problem.design
+        largest = max(np.abs(values).max(initial=0) for values in stored_values(design.X))
         if largest and not _SMALLEST <= largest <= _LARGEST:
             raise ValueError(
                 f"max_weights needs the largest value of X to lie between {_SMALLEST:g} and "
                 f"{_LARGEST:g}, but it is {largest:g}. Scale the features."
             )
-        design = Design(X, self.fit_intercept, weight)
-        squares = design.rows._replace(values=design.rows.values**2, tail=design.rows.tail**2)
-        shares = design.row_weight / design.row_weight.mean()
-        return _Sample(design, squares, shares, self._log_sums(X) if self.softmax else np.zeros(0))
+        if problem.links is not None:
+            linked = cast(Matrix, append_columns(design.X, problem.links.values))
+            design = Design(linked, problem.fit_intercept, design.row_weight)
+        self._problem, self._design, self._size = problem, design, size
+        self._shares = design.row_weight / design.row_weight.mean()
+        self._rows = np.flatnonzero(self._shares)
+        if len(self._rows) > _MOST_ROWS:
+            self._rows = np.sort(make_rng(0).choice(self._rows, _MOST_ROWS, replace=False))
+        # No weight below this can be among the best. A task that reads an old value returns more.
+        self._floor = 1e-30
 
-    def _log_sums(self, X: Matrix) -> np.ndarray:
-        step = 1 + BATCH_CELLS // len(self.intercept)
-        batches = (take_rows(X, slice(at, at + step)) for at in range(0, X.shape[0], step))
-        margins = (affine(rows, self.weights, self.intercept) for rows in batches)
-        return np.concatenate([logsumexp(each, axis=1) for each in margins])
-
-    def _rate(self, start: int, sample: _Sample, floor: np.ndarray) -> tuple[_Weights, np.ndarray]:
-        """Of sixteen columns, the weights above `floor`, and what all would add to intercepts."""
-        design, columns = sample.design, slice(start, start + WIDTH)
-        used = slice(len(self.intercept[columns]))
-        weights, sums, squares = aligned_zeros(3, design.n_features, WIDTH)
-        intercept, mass = aligned_zeros(2, WIDTH)
-        weights[:, used] = self.weights[:, columns]
+    def rate(self, columns: np.ndarray, part: Solution, log_sums: Any = _NO_SOFTMAX) -> Rated:
+        """Rate the solution of at most sixteen `columns`; a softmax adds its log denominators."""
+        design, used = self._design, slice(len(columns))
+        weights, intercept = aligned_zeros(design.n_features, WIDTH), aligned_zeros(WIDTH)
+        weights[:, used] = part.weights
         shifted = slice(design.n_features - len(design.shift), None)
-        intercept[used] = self.intercept[columns] + design.shift @ weights[shifted, used]
-        slope = LOG_ODDS_PER_MARGIN if self.hinge else 1.0
-        _add_moments(design.rows, *sample[1:], weights, intercept, slope, mass, sums, squares)
-        means = sums / mass if self.fit_intercept else np.zeros_like(sums)
-        saliency = (squares - means * sums) * weights * weights
-        means[shifted] += design.shift[:, None]
-        cells = np.flatnonzero(saliency >= max(float(floor[0]), 1e-30))
-        features, lanes = np.divmod(cells, WIDTH)
-        kept = _Weights(
-            saliency.take(cells), features, start + lanes, weights.take(cells), means.take(cells)
+        intercept[used] = part.intercept + design.shift @ weights[shifted, used]
+        slope = LOG_ODDS_PER_MARGIN if self._problem.hinge else 1.0
+        curvature = aligned_zeros(len(self._rows), WIDTH)
+        _curvature(
+            design.rows, self._rows, self._shares, weights, intercept, slope, log_sums, curvature
         )
-        return kept, np.einsum("jk,jk->k", weights, means, dtype=np.float64)[used]
+        means, saliency = moments = aligned_zeros(2, design.n_features, WIDTH)
+        centre = self._problem.fit_intercept
+        _saliency(design.rows, self._rows, curvature, weights, centre, *moments, intercept)
+        means[shifted] += design.shift[:, None]
 
-    def _model(self, kept: _Weights, intercept: np.ndarray) -> tuple[sparse.csc_array, np.ndarray]:
-        fraction, exponent = np.frexp(kept.values)
+        cells = np.flatnonzero(saliency >= self._floor)
+        cells = cells[_highest(saliency.take(cells), self._size)]
+        features, lanes = np.divmod(cells.astype(np.uint32), WIDTH)
+        found = _Weights(
+            saliency.take(cells), features, columns[lanes], weights.take(cells), means.take(cells)
+        )
+        return Rated(found, columns, part._replace(weights=None, intercept=intercept[used]))
+
+    def keep_best(self, parts: Iterable[Rated], intercept: np.ndarray) -> Solution:
+        """Make one solution, with CSR weights. Columns that are not rated keep `intercept`."""
+        found, n_iter, converged = [_Weights._make(np.zeros((5, 0), np.uint8))], 1, True
+        for candidates, columns, bare in parts:
+            intercept[columns] = bare.intercept
+            n_iter, converged = max(n_iter, bare.n_iter), converged and bare.converged
+            found.append(candidates)
+            if sum(len(each.values) for each in found) > 1.5 * self._size:
+                found = [self._best(found)]
+                self._floor = float(found[0].saliency.min())
+        kept = self._best(found)
+        fraction, exponent = np.frexp(kept.values.astype(np.float32))
         values = np.ldexp(np.round(fraction * 2**_BITS), exponent - _BITS)
-        cells = kept.columns.astype(np.int32), kept.features.astype(np.int32)
-        coef = sparse.csc_array((values, cells), shape=self.weights.shape[::-1])
-        moved = np.bincount(kept.columns, values.astype(np.float64) * kept.means, len(intercept))
-        return coef, intercept - moved
+        cells = kept.features.astype(np.int32), kept.columns.astype(np.int32)
+        weights = sparse.csr_array((values, cells), (self._design.n_features, len(intercept)))
+        intercept -= np.bincount(kept.columns, values * kept.means, len(intercept))
+        return Solution(weights, intercept, n_iter, converged)
+
+    def prune_softmax(self, whole: Solution) -> Solution:
+        X, n_classes = self._design.X, len(whole.intercept)
+        step = 1 + BATCH_CELLS // n_classes
+        batches = (take_rows(X, slice(at, at + step)) for at in range(0, X.shape[0], step))
+        margins = (affine(rows, whole.weights, whole.intercept) for rows in batches)
+        log_sums = np.concatenate([logsumexp(each, axis=1) for each in margins])
+
+        def rate(columns: np.ndarray) -> Rated:
+            weights, intercept = whole.weights[:, columns], whole.intercept[columns]
+            return self.rate(
+                columns, whole._replace(weights=weights, intercept=intercept), log_sums
+            )
+
+        blocks = np.split(np.arange(n_classes), range(WIDTH, n_classes, WIDTH))
+        return self.keep_best(map(rate, blocks), np.zeros(n_classes))
+
+    def _best(self, parts: list[_Weights]) -> _Weights:
+        joined = _Weights._make(map(np.concatenate, zip(*parts, strict=True)))
+        kept = _highest(joined.saliency, self._size)
+        return _Weights._make(each[kept] for each in joined)
 
 
-def _joined(parts: list[_Weights]) -> _Weights:
-    return _Weights._make(map(np.concatenate, zip(*parts, strict=True)))
+def _highest(values: np.ndarray, size: int) -> np.ndarray | slice:
+    """Index the `size` highest values, in their present order. Of equals, the earlier are taken."""
+    if len(values) <= size:
+        return slice(None)
+    least = np.partition(values, -size)[-size]
+    is_kept = values > least
+    is_kept[np.flatnonzero(values == least)[: size - np.count_nonzero(is_kept)]] = True
+    return np.flatnonzero(is_kept)
 
 
 @bare_kernel
-def _add_moments(
+def _curvature(
     rows: Rows,
-    squared_rows: Rows,
+    sample: np.ndarray,
     shares: np.ndarray,
-    log_sums: np.ndarray,
     weights: np.ndarray,
     intercept: np.ndarray,
     slope: float,
-    mass: np.ndarray,
-    sums: np.ndarray,
-    squares: np.ndarray,
+    log_sums: np.ndarray,
+    out: np.ndarray,
 ) -> None:
-    """For sixteen lanes, add up h in `mass`, ``h * x`` in `sums` and ``h * x^2`` in `squares`."""
-    for row in range(len(shares)):
+    """Write ``p * (1 - p)`` times the row's share for each row of the `sample`."""
+    for at in range(len(sample)):
+        row = sample[at]
         margin = gather(rows, row, weights) + load(intercept, 0)
         if len(log_sums):
             proba = exp(minimum(margin - log_sums[row], 0))
         else:
             odds = exp(0 - absolute(slope * margin))
             proba = odds / (1 + odds)
-        curvature = shares[row] * maximum(proba * (1 - proba), 1e-15)
-        store(mass, 0, load(mass, 0) + curvature)
-        scatter(rows, row, sums, curvature)
-        scatter(squared_rows, row, squares, curvature)
+        store(out, at, shares[row] * maximum(proba * (1 - proba), 1e-15))
+
+
+@bare_kernel
+def _saliency(
+    rows: Rows,
+    sample: np.ndarray,
+    curvature: np.ndarray,
+    weights: np.ndarray,
+    centre: bool,
+    means: np.ndarray,
+    saliency: np.ndarray,
+    intercept: np.ndarray,
+) -> None:
+    """Fill `means` and `saliency`, and add to `intercept` what all the weights would."""
+    # The two outputs first hold the sums of h * x, and of h * x^2.
+    mass, moved = splat(0), splat(0)
+    for at in range(len(sample)):
+        row, h = sample[at], load(curvature, at)
+        mass += h
+        for cell in range(rows.starts[row], rows.starts[row + 1]):
+            _add_moments(rows.columns[cell], rows.values[cell], h, means, saliency)
+        for place in range(len(rows.tail_columns)):
+            _add_moments(rows.tail_columns[place], rows.tail[row, place], h, means, saliency)
+    for feature in range(len(weights)):
+        weight, summed = load(weights, feature), load(means, feature)
+        mean = summed / mass if centre else splat(0)
+        store(saliency, feature, (load(saliency, feature) - mean * summed) * weight * weight)
+        store(means, feature, mean)
+        moved += weight * mean
+    store(intercept, 0, load(intercept, 0) + moved)
+
+
+@routine
+def _add_moments(feature: int, value: float, h: Any, sums: np.ndarray, squares: np.ndarray) -> None:
+    store(sums, feature, load(sums, feature) + value * h)
+    store(squares, feature, load(squares, feature) + value * value * h)

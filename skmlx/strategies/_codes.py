@@ -22,7 +22,6 @@ from skmlx._meta import (
 )
 from skmlx._runtime.checks import Seed, check_option, check_real, make_rng
 from skmlx._runtime.memory import check_memory
-from skmlx.linear import LOG_ODDS_PER_MARGIN
 from skmlx.strategies._code_books import class_code, or_groups, usual_length
 from skmlx.strategies._code_decoding import ClassCode, SetCode
 from skmlx.strategies._joint import JointModel
@@ -30,6 +29,8 @@ from skmlx.strategies._label_sets import merge_sets
 
 # A tree's "0" and "1" must not overrule all other bits.
 _SUREST = 1e-3
+# A margin of 1 from a hinge loss is about as sure as log-odds of 3.
+_LOG_ODDS_PER_MARGIN = 3.0
 
 
 class OutputCodeClassifier(JointModel, ColumnsWrapper):
@@ -117,7 +118,7 @@ class OutputCodeClassifier(JointModel, ColumnsWrapper):
         rng = make_rng(self.random_state)
         make_code = self._code_of_classes if data.labels.space.exclusive else self._code_of_sets
         self.code_ = make_code(data, self._n_bits(data.labels.shape[1]), rng)
-        self.surest_, self.log_odds_per_margin_ = _SUREST, LOG_ODDS_PER_MARGIN
+        self.surest_, self.log_odds_per_margin_ = _SUREST, _LOG_ODDS_PER_MARGIN
         base = self._new_base(rng)
         bits = Labels.unnamed(self.code_.encode(data.labels.on))
         self.columns_ = fit_columns(

@@ -1,4 +1,4 @@
-"""Pruned and merged linear models, against the formulas in NumPy."""
+"""Pruned linear models, against the formulas in NumPy."""
 
 import numpy as np
 import pytest
@@ -11,7 +11,7 @@ import skmlx
 from skmlx import LinearClassifier
 from skmlx._data.features import SparseDense
 from skmlx.datasets import make_multilabel
-from skmlx.linear import linear_margins, merge_linear, prune_linear, with_weights
+from skmlx.linear import linear_margins
 
 X, Y = make_multilabel(300, 120, 20, sparse=True, random_state=0)
 Y = Y.toarray() if sparse.issparse(Y) else Y
@@ -59,13 +59,28 @@ def test_margins_of_sparse_weights_are_the_matrix_product(form, n_rows, density,
     np.testing.assert_allclose(linear_margins(rows, coef, np.arange(40.0)), expected, 1e-6, 1e-6)
 
 
-@pytest.mark.parametrize("n_jobs", [1, 2])
-def test_pruning_a_fitted_model_equals_fitting_with_max_weights(n_jobs):
-    sizes = [1, 50, 700, 10**6]
-    pruned = prune_linear(LinearClassifier(n_jobs=n_jobs).fit(X, Y), X, sizes)
-    for size, model in zip(sizes, pruned, strict=True):
-        expected = LinearClassifier(max_weights=size).fit(X, Y).decision_function(X)
-        np.testing.assert_allclose(model.decision_function(X), expected, atol=1e-9)
+@pytest.mark.parametrize("size", [1, 50, 700])
+def test_threads_and_equal_saliencies_do_not_change_what_is_kept(size, monkeypatch):
+    monkeypatch.setattr("skmlx.linear._binary._WORTH_THREADS", 0)
+    twice, labels = sparse.hstack([X, X], format="csr"), np.tile(Y, 4)
+    one, two = (LinearClassifier(max_weights=size, n_jobs=n).fit(twice, labels) for n in (1, 2))
+    assert one.coef_.nnz == size
+    np.testing.assert_array_equal(one.coef_.toarray(), two.coef_.toarray())
+
+
+def test_a_sample_of_the_rows_keeps_much_the_same_weights(monkeypatch):
+    kept = LinearClassifier(max_weights=200).fit(X, Y).coef_.toarray() != 0
+    monkeypatch.setattr("skmlx.linear._pruning._MOST_ROWS", 270)
+    assert (
+        0.8
+        < LinearClassifier(max_weights=200).fit(X, Y).coef_.toarray()[kept].astype(bool).mean()
+        < 1
+    )
+
+
+def test_labels_that_never_vary_keep_their_constant_margins():
+    model = LinearClassifier(max_weights=5).fit(X, np.tile([0, 1], (300, 1)))
+    assert model.decision_function(X[:1]).tolist() == [[-20, 20]]
 
 
 def test_a_model_without_intercepts_gets_none():
@@ -116,21 +131,9 @@ def test_contributions_of_a_pruned_model_add_up_to_its_margin(wrap):
     assert parts.sum() + model.intercept_[label] == pytest.approx(margin)
 
 
-def test_a_merged_model_has_the_weighted_mean_of_the_margins():
-    models = [LinearClassifier(C=C).fit(X, Y) for C in (1, 10, 100)]
-    merged = merge_linear(models, [1, 2, 5])
-    expected = np.average([m.decision_function(X) for m in models], axis=0, weights=[1, 2, 5])
-    np.testing.assert_allclose(merged.decision_function(X), expected, atol=1e-4)
-
-
 def test_features_beyond_float32_are_refused():
     with pytest.raises(ValueError, match="Scale the features"):
         LinearClassifier(max_weights=9).fit(DENSE * 1e20, Y)
-
-
-def test_weights_of_the_wrong_shape_are_refused():
-    with pytest.raises(ValueError, match="do not fit its 20 labels"):
-        with_weights(LinearClassifier().fit(X, Y), np.ones((3, 120)), np.ones(3))
 
 
 @pytest.mark.parametrize("limit", [0, -1, 0.03])
