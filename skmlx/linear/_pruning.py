@@ -21,6 +21,7 @@ from skmlx._kernels.lanes import (
     load,
     maximum,
     minimum,
+    prefetch,
     splat,
     store,
 )
@@ -34,12 +35,14 @@ from skmlx.linear._problem import Problem, Solution
 
 # Sums over more rows than this lose digits in float32, so a sample stands in for them.
 _MOST_ROWS = 500_000
-# A margin of 1 from a hinge loss is about as sure as log-odds of 3.
-LOG_ODDS_PER_MARGIN = 3.0
+# The squared hinge gets the log loss's curvature at this multiple of its margins. On held-out
+# rows of text, that changed predictions less than its own curvature did.
+_HINGE_SLOPE = 5.0
 # Weights are rounded to this many significant bits, which halves them in a compressed file.
 _BITS = 8
 # Within this range of features, sums of their squares fit float32.
 _SMALLEST, _LARGEST = 1e-12, 1e15
+_CELLS_AHEAD = np.uint64(24)
 _NO_SOFTMAX = np.zeros(0)
 
 
@@ -90,14 +93,15 @@ class Pruner:
         weights[:, used] = part.weights
         shifted = slice(design.n_features - len(design.shift), None)
         intercept[used] = part.intercept + design.shift @ weights[shifted, used]
-        slope = LOG_ODDS_PER_MARGIN if self._problem.hinge else 1.0
+        slope = _HINGE_SLOPE if self._problem.hinge else 1.0
         curvature = aligned_zeros(len(self._rows), WIDTH)
         _curvature(
             design.rows, self._rows, self._shares, weights, intercept, slope, log_sums, curvature
         )
-        means, saliency = moments = aligned_zeros(2, design.n_features, WIDTH)
+        moments = aligned_zeros(design.n_features, 2, WIDTH)
         centre = self._problem.fit_intercept
-        _saliency(design.rows, self._rows, curvature, weights, centre, *moments, intercept)
+        _saliency(design.rows, self._rows, curvature, weights, centre, moments, intercept)
+        means, saliency = moments.swapaxes(0, 1).copy()
         means[shifted] += design.shift[:, None]
 
         cells = np.flatnonzero(saliency >= self._floor)
@@ -135,9 +139,8 @@ class Pruner:
 
         def rate(columns: np.ndarray) -> Rated:
             weights, intercept = whole.weights[:, columns], whole.intercept[columns]
-            return self.rate(
-                columns, whole._replace(weights=weights, intercept=intercept), log_sums
-            )
+            part = whole._replace(weights=weights, intercept=intercept)
+            return self.rate(columns, part, log_sums)
 
         blocks = np.split(np.arange(n_classes), range(WIDTH, n_classes, WIDTH))
         return self.keep_best(map(rate, blocks), np.zeros(n_classes))
@@ -188,30 +191,35 @@ def _saliency(
     curvature: np.ndarray,
     weights: np.ndarray,
     centre: bool,
-    means: np.ndarray,
-    saliency: np.ndarray,
+    moments: np.ndarray,
     intercept: np.ndarray,
 ) -> None:
-    """Fill `means` and `saliency`, and add to `intercept` what all the weights would."""
-    # The two outputs first hold the sums of h * x, and of h * x^2.
+    """Give each feature its mean and saliency, and add to `intercept` what all weights would."""
+    # The two lines of a feature's `moments` first hold the sums of h * x, and of h * x^2.
     mass, moved = splat(0), splat(0)
     for at in range(len(sample)):
         row, h = sample[at], load(curvature, at)
         mass += h
         for cell in range(rows.starts[row], rows.starts[row + 1]):
-            _add_moments(rows.columns[cell], rows.values[cell], h, means, saliency)
+            if cell + _CELLS_AHEAD < len(rows.columns):
+                line = 2 * np.int64(rows.columns[cell + _CELLS_AHEAD])
+                prefetch(moments, line)
+                prefetch(moments, line + 1)
+            _add_moments(rows.columns[cell], rows.values[cell], h, moments)
         for place in range(len(rows.tail_columns)):
-            _add_moments(rows.tail_columns[place], rows.tail[row, place], h, means, saliency)
+            _add_moments(rows.tail_columns[place], rows.tail[row, place], h, moments)
     for feature in range(len(weights)):
-        weight, summed = load(weights, feature), load(means, feature)
+        weight, summed = load(weights, feature), load(moments, 2 * feature)
         mean = summed / mass if centre else splat(0)
-        store(saliency, feature, (load(saliency, feature) - mean * summed) * weight * weight)
-        store(means, feature, mean)
+        spread = load(moments, 2 * feature + 1) - mean * summed
+        store(moments, 2 * feature, mean)
+        store(moments, 2 * feature + 1, spread * weight * weight)
         moved += weight * mean
     store(intercept, 0, load(intercept, 0) + moved)
 
 
 @routine
-def _add_moments(feature: int, value: float, h: Any, sums: np.ndarray, squares: np.ndarray) -> None:
-    store(sums, feature, load(sums, feature) + value * h)
-    store(squares, feature, load(squares, feature) + value * value * h)
+def _add_moments(feature: int, value: float, h: Any, moments: np.ndarray) -> None:
+    line = 2 * np.int64(feature)
+    store(moments, line, load(moments, line) + value * h)
+    store(moments, line + 1, load(moments, line + 1) + value * value * h)

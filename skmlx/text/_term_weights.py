@@ -2,7 +2,6 @@
 
 import numpy as np
 from scipy import sparse
-from scipy.special import xlogy
 
 from skmlx._data.features import Matrix, is_sparse, rows_of
 from skmlx._data.labels import Labels, marks
@@ -60,15 +59,19 @@ def _largest_gains(
         unknown = rows_with_both(labels.missing)
         unknown.sort_indices()
         present = present - unknown[label, feature]
-    both, on, total = together.data.astype(np.float64), on[label], (on + off)[label]
-    enriched = np.flatnonzero(both * total > present * on)
-    both, on, total, present = (each[enriched] for each in (both, on, total, present))
-
-    def entropy(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
-        part, rest = np.maximum(part, 0), np.maximum(whole - part, 0)
-        return xlogy(part + rest, part + rest) - xlogy(part, part) - xlogy(rest, rest)
-
-    gains = entropy(on, total) - entropy(both, present) - entropy(on - both, total - present)
+    total = on + off
+    enriched = np.flatnonzero(together.data * total[label] > present * on[label])
+    both, present, label = together.data[enriched], present[enriched], label[enriched]
+    gains = _entropy(on, total)[label] - _entropy(both, present)
+    gains -= _entropy(on[label] - both, total[label] - present)
     largest = np.zeros(presence.shape[1])
     np.maximum.at(largest, feature[enriched], gains)
     return largest
+
+
+def _entropy(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
+    """The entropy of a split of `whole` rows, summed over them."""
+    # NumPy's logarithm is several times faster than SciPy's xlogy, but must not see 0.
+    rest, part = np.maximum(whole - part, 1e-100), np.maximum(part, 1e-100, dtype=np.float64)
+    whole = part + rest
+    return part * np.log(whole / part) + rest * np.log(whole / rest)

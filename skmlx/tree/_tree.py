@@ -22,7 +22,7 @@ from skmlx._kernels.lanes import (
     total,
 )
 from skmlx._kernels.rows import Rows, gather
-from skmlx._runtime.jit import kernel
+from skmlx._runtime.jit import bare_kernel, routine
 
 # A tree whose weights fit in this many bytes as lanes keeps them so between searches.
 _MOST_SPREAD = 2**26
@@ -90,6 +90,7 @@ class Tree:
         row, node = np.arange(n_rows), np.zeros(n_rows, np.int64)
         proba = np.ones(n_rows, np.float32)
         unpacked = aligned_zeros(0 if len(self._spread[0]) else self.weights.shape[1], WIDTH)
+        scratch = np.empty(WIDTH, np.float32)
         weights = self.weights.indptr, self.weights.indices, self.weights.data
         while len(node) and node.max() < n_parents:
             first = self.first_child[node]
@@ -98,14 +99,15 @@ class Tree:
             by_node = np.argsort(node, kind="stable")
             _expand(
                 rows, row, node, proba, by_node, self.first_child, weights, self.intercepts,
-                *self._spread, unpacked, children,
+                *self._spread, unpacked, scratch, children,
             )  # fmt: skip
             if beam_width is None:
                 kept = np.flatnonzero(children > floor)
             else:
                 starts = np.searchsorted(row, np.arange(n_rows + 1)) * children.shape[1]
                 kept = np.full((n_rows, beam_width), -1)
-                _keep_best(children.ravel(), starts, kept, np.empty(beam_width, np.float32))
+                best = np.empty(beam_width, np.float32)
+                _keep_best(children.ravel(), starts, kept, best, scratch)
                 kept = kept[kept >= 0]
             parent, child = np.divmod(kept, children.shape[1])
             row, node, proba = row[parent], first[parent] + child, children.take(kept)
@@ -114,7 +116,7 @@ class Tree:
         return sparse.csr_array(reached, shape=(n_rows, len(self.leaves)))
 
 
-@kernel
+@bare_kernel
 def _expand(
     rows: Rows,
     row: np.ndarray,
@@ -127,12 +129,14 @@ def _expand(
     spread: np.ndarray,
     first_block: np.ndarray,
     unpacked: np.ndarray,
+    margins: np.ndarray,
     children: np.ndarray,
 ) -> None:
     """For each pair of a row and a node, write the children's probabilities, padded with -1."""
     starts, features, values = weights
     n_blocks = children.shape[1] // WIDTH
-    margins = np.arange(WIDTH).astype(np.float32)
+    for lane in range(WIDTH):
+        margins[lane] = lane
     lanes, done = load(margins, 0), 0
     while done < len(by_node):
         parent, stop, n_values = node[by_node[done]], done, 0
@@ -171,7 +175,7 @@ def _expand(
                     unpacked[features[at], lane] = 0
 
 
-@kernel
+@routine
 def _look_up(rows: Rows, row: int, features: np.ndarray, values: np.ndarray) -> float:
     """A row times sparse weights, by bisecting their sorted `features`."""
     span = slice(rows.starts[row], rows.starts[row + 1])
@@ -187,10 +191,12 @@ def _look_up(rows: Rows, row: int, features: np.ndarray, values: np.ndarray) -> 
     return product
 
 
-@kernel
-def _keep_best(proba: np.ndarray, starts: np.ndarray, kept: np.ndarray, best: np.ndarray) -> None:
+@bare_kernel
+def _keep_best(
+    proba: np.ndarray, starts: np.ndarray, kept: np.ndarray, best: np.ndarray, tops: np.ndarray
+) -> None:
     """Write the positions of the highest of each row's run of `proba` into `kept`."""
-    last, tops = len(best) - 1, np.empty(WIDTH, np.float32)
+    last = len(best) - 1
     for row in range(len(kept)):
         blocks = range(starts[row] // WIDTH, starts[row + 1] // WIDTH)
         # If enough lanes have a value above some floor, nothing at or below it is wanted.
@@ -201,7 +207,8 @@ def _keep_best(proba: np.ndarray, starts: np.ndarray, kept: np.ndarray, best: np
         for top in tops:
             is_floor = total(if_greater(highest, top, 1, 0)) > last
             floor = max(floor, top) if is_floor else floor
-        best[:] = floor
+        for place in range(len(best)):
+            best[place] = floor
         for block in blocks:
             if not any_greater(load(proba, block), best[last]):
                 continue

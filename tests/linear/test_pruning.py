@@ -71,11 +71,8 @@ def test_threads_and_equal_saliencies_do_not_change_what_is_kept(size, monkeypat
 def test_a_sample_of_the_rows_keeps_much_the_same_weights(monkeypatch):
     kept = LinearClassifier(max_weights=200).fit(X, Y).coef_.toarray() != 0
     monkeypatch.setattr("skmlx.linear._pruning._MOST_ROWS", 270)
-    assert (
-        0.8
-        < LinearClassifier(max_weights=200).fit(X, Y).coef_.toarray()[kept].astype(bool).mean()
-        < 1
-    )
+    kept_from_sample = LinearClassifier(max_weights=200).fit(X, Y).coef_.toarray() != 0
+    assert 0.8 < kept_from_sample[kept].mean() < 1
 
 
 def test_labels_that_never_vary_keep_their_constant_margins():
