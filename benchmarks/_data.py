@@ -92,19 +92,24 @@ def _flights():
     return X[:100_000], Y[:100_000], X[-20_000:], Y[-20_000:]
 
 
-def _hierarchy(train_parts, test_part):
-    folder = DATA / "hierarchies"
-    train = load_file([folder / f"{part}.arff.gz" for part in train_parts])
-    return (*train, *load_file(folder / f"{test_part}.arff.gz", like=train))
+def hierarchy(name):
+    """Return the training and the test `Dataset`; a validation part joins the training rows."""
+    paths = sorted((DATA / "hierarchies").glob(f"{name}[._]*"))
+    [test] = [path for path in paths if "test" in path.name.lower()]
+    train = load_file([path for path in paths if path != test])
+    return train, load_file(test, like=train)
+
+
+def _hierarchy(name):
+    train, test = hierarchy(name)
+    return (*train, *test)
 
 
 _TABLES = {
     "rules": _rules,
     "flights": _flights,
-    "ImCLEF07A": partial(_hierarchy, ["ImCLEF07A_Train"], "ImCLEF07A_Test"),
-    "cellcycle_FUN": partial(
-        _hierarchy, ["cellcycle_FUN.train", "cellcycle_FUN.valid"], "cellcycle_FUN.test"
-    ),
+    "ImCLEF07A": partial(_hierarchy, "ImCLEF07A"),
+    "cellcycle_FUN": partial(_hierarchy, "cellcycle_FUN"),
 }
 
 

@@ -14,6 +14,7 @@ from skmlx._meta import fresh_copy
 from skmlx._runtime.checks import make_rng
 from skmlx.auto._blending import Trial, blend, blend_weights, mixture, paying_weights, run_trials
 from skmlx.auto._decisions import Decision, as_classifier, best_rule, simple_rule
+from skmlx.auto._hierarchical import HierarchyPortfolio
 from skmlx.auto._portfolio import Candidate, Effort, Portfolio, needs_tree
 from skmlx.auto._structure import Structure
 from skmlx.auto._table import Table
@@ -93,6 +94,8 @@ class Search:
         if text is not None:
             portfolio = TextPortfolio(*shape, text.is_alone, is_subset_accuracy)
         candidates = portfolio.choose(len(folds) + 1)
+        if text is None:
+            candidates += HierarchyPortfolio(*shape, structure.given.parents).choose(len(folds) + 1)
         trials = run_trials(candidates, data, table, folds, is_subset_accuracy, n_jobs)
         rows = np.concatenate([test for _, test in folds])
         tested = data.with_features(np.arange(len(data))).take(rows)
@@ -119,7 +122,10 @@ class Search:
 
         Its errors disturb the order of cells across labels, on which one threshold relies.
         """
-        return 10 if self.metric.average in ("macro", "weighted") else 50
+        if self.metric.average in ("macro", "weighted"):
+            return 10
+        # The order of a parent and its child rests on the two maps being alike.
+        return 500 if self.structure.given.parents else 50
 
     def take(self, rows: np.ndarray) -> "Search":
         """Keep the rows of a mask. The others then have no part in finding rules either."""

@@ -22,6 +22,7 @@ from skmlx.cli._output import (
     show_label_report,
     with_id,
 )
+from skmlx.cli._promises import show_outcomes
 from skmlx.cli._saved import SavedModel
 from skmlx.datasets import Dataset
 from skmlx.metrics import (
@@ -48,6 +49,7 @@ def run(args: Namespace) -> None:
     )
     say(f"{args.file}: {len(truth):,} rows", "bold")
     show_figures(figures)
+    show_outcomes(saved.model, X, truth)
     show_label_report(metrics.label_report(both.truth, predicted), args.top)
     if args.errors:
         name, ids = saved.ids(data)

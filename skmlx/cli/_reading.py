@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from skmlx._runtime.display import shown
+from skmlx._runtime.progress import step
 from skmlx.datasets import Dataset, load_file
 
 # The options have the names of load_file's parameters.
@@ -20,7 +21,8 @@ def reading_options(args: Namespace) -> dict[str, Any]:
 
 def read_data(path: Path | list[Path], args: Namespace, **overrides: Any) -> Dataset:
     """Read one file, or several as one."""
-    return load_file(path, **reading_options(args) | overrides)
+    with step("Reading the file"):
+        return load_file(path, **reading_options(args) | overrides)
 
 
 def read_with_split_columns(path: Path | list[Path], args: Namespace) -> Dataset:

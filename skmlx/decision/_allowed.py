@@ -1,7 +1,7 @@
 """The best label sets among those that break no rule."""
 
 import numpy as np
-from scipy import optimize, sparse
+from scipy import sparse
 
 from skmlx._data.constraints import Constraints
 from skmlx._kernels.ranking import top_k
@@ -73,6 +73,8 @@ def _integer_program(
     constraints: Constraints, gain: np.ndarray, limits: tuple[int, int]
 ) -> np.ndarray:
     """Solve one row. The last variable is the number of labels by which it misses the limits."""
+    from scipy.optimize import milp  # slow to import, and seldom needed
+
     n_labels, (children, parents) = len(gain), constraints.hierarchy.parents.nonzero()
     unit = sparse.eye_array(n_labels, n_labels + 1, format="csr")
     required = np.flatnonzero(constraints.is_required)
@@ -85,7 +87,7 @@ def _integer_program(
         (sparse.csr_array(np.array([-size - miss, size - miss])), [-limits[0], limits[1]]),
     ]
     matrices, highest = zip(*at_most, strict=True)
-    result = optimize.milp(
+    result = milp(
         np.append(-gain, 1 + np.abs(gain).sum()),
         constraints=(sparse.vstack(matrices), -np.inf, np.concatenate(highest)),
         integrality=np.ones(n_labels + 1),

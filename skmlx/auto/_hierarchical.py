@@ -1,0 +1,87 @@
+"""The further candidates for labels that have a hierarchy.
+
+Most of its labels are rare. They learn from their parents' rows alone, or from the directions that
+they share with their relatives.
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from sklearn.pipeline import make_pipeline
+
+from skmlx._data.features import is_sparse
+from skmlx._data.hierarchy import Parents
+from skmlx.auto._portfolio import Candidate, Portfolio, needs_tree
+from skmlx.boosting import BoostedTreesClassifier
+from skmlx.linear import LinearClassifier
+from skmlx.neighbors import BRkNN
+from skmlx.preprocessing import KernelMap
+from skmlx.structure import ConstrainedClassifier, DiscriminantMap
+
+# Their budget, as a multiple of that of the usual candidates.
+_BUDGET = 4
+# Leaving out the rows of other parents marks most cells of the labels.
+_MOST_CELLS = 20_000_000
+# The time to find the directions grows with the cube of the features.
+_MOST_FEATURES = 1000
+_N_LANDMARKS = 500
+
+
+@dataclass(frozen=True, eq=False)
+class HierarchyPortfolio(Portfolio):
+    parents: Parents = field(default_factory=dict)
+
+    def choose(self, n_fits: int) -> list[Candidate]:
+        is_too_large = math.prod(self.labels.shape) > _MOST_CELLS or needs_tree(self.X, self.labels)
+        if not self.parents or is_too_large:
+            return []
+        effort = self.effort._replace(dense_seconds=_BUDGET * self.effort.dense_seconds)
+        return replace(self, effort=effort)._within_budget(n_fits)
+
+    def _in_order(self) -> Iterator[Candidate]:
+        plain, n_labels = self._plain, self.labels.shape[1]
+        yield plain.candidate("linear, by parent", self._by_parent(plain.solver(0.5)), n_labels)
+        if is_sparse(self.X) or self.X.shape[1] > _MOST_FEATURES or not self.effort.n_trees:
+            return
+        neighbors = self._neighbors()
+        wider = DiscriminantMap(16, n_principal=16, passthrough=True)
+        yield self._after(wider, "boosted trees, by parent", self._slow_trees())
+        many = replace(neighbors, model=BRkNN(30, weights="distance", metric="cosine"))
+        yield self._after(DiscriminantMap(), "neighbours", many)
+        yield self._after(DiscriminantMap(0, n_principal=30), "neighbours", neighbors)
+        yield self._after(DiscriminantMap(), "rbf kernel, by parent", self._kernel_model())
+        if plain.n_rows <= self.effort.enough_rows // 4:  # with more rows, boosting is far ahead
+            effort = self.effort._replace(n_trees=300)
+            forest = replace(self, effort=effort, table=None)._forest()
+            yield self._after(wider, "randomised forest", forest)
+
+    def _by_parent(self, model: Any) -> ConstrainedClassifier:
+        return ConstrainedClassifier(model, self.parents, conditional=True)
+
+    def _after(self, mapping: DiscriminantMap, name: str, candidate: Candidate) -> Candidate:
+        """The map reads the labels, so each fold fits its own."""
+        n_rows, n_features = self.X.shape
+        seconds = candidate.seconds + 2e-10 * n_features**2 * (n_rows + 10 * n_features)
+        view = "discriminants" if mapping.n_components else "principal components"
+        model = make_pipeline(mapping, candidate.model)
+        return Candidate(f"{view}: {name}", model, seconds, candidate.size)
+
+    def _slow_trees(self) -> Candidate:
+        """Few rows cannot spare any to stop on, and gain from small steps."""
+        usual = self._boosted_trees()
+        model = usual.model
+        if self.X.shape[0] <= self.effort.enough_rows // 4:
+            model = BoostedTreesClassifier(
+                0.04, max_iter=250, early_stopping=False, n_jobs=self.n_jobs, random_state=self.seed
+            )
+        return replace(usual, model=self._by_parent(model), seconds=1.5 * usual.seconds)
+
+    def _kernel_model(self) -> Candidate:
+        n_rows, n_landmarks = self.X.shape[0], min(self.X.shape[0], _N_LANDMARKS)
+        mapping = KernelMap(gamma=1.0, n_components=n_landmarks, random_state=self.seed)
+        model = make_pipeline(mapping, self._by_parent(LinearClassifier(C=2.0, tol=0.01)))
+        view = replace(self._plain, n_features=n_landmarks, n_values=n_rows * n_landmarks)
+        # A child sees few of the rows.
+        return view.candidate("", model, self.labels.shape[1] / 3)
