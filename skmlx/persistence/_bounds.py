@@ -5,13 +5,12 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.ensemble import GradientBoostingClassifier, GradientBoostingRegressor
-from sklearn.neighbors import BallTree, KDTree
-from sklearn.tree import BaseDecisionTree
 
 from skmlx._data.features import as_csr
 from skmlx.persistence._state import SCALARS
 from skmlx.persistence._walk import children
+
+_TREE_PACKAGES = ("sklearn.ensemble", "sklearn.neighbors", "sklearn.tree")
 
 
 def check_bounds(value: Any, seen: set[int]) -> None:
@@ -33,7 +32,23 @@ def _check(value: Any) -> None:
         _check_splits(
             inner, value.children_left, value.children_right, value.feature, value.n_features
         )
-    elif isinstance(value, BaseDecisionTree) and hasattr(value, "tree_"):
+    elif any(str(cls.__module__).startswith(_TREE_PACKAGES) for cls in type(value).__mro__):
+        _check_sklearn_trees(value)
+    elif hasattr(type(value), "check_state") and _has_state(value):
+        value.check_state()
+
+
+def _has_state(value: Any) -> bool:
+    return is_dataclass(value) or any(name.endswith("_") for name in vars(value))
+
+
+def _check_sklearn_trees(value: Any) -> None:
+    # These imports would slow the start of every prediction, and few models need them.
+    from sklearn.ensemble import GradientBoostingClassifier, GradientBoostingRegressor
+    from sklearn.neighbors import BallTree, KDTree
+    from sklearn.tree import BaseDecisionTree
+
+    if isinstance(value, BaseDecisionTree) and hasattr(value, "tree_"):
         _require(value.tree_.n_features == value.n_features_in_)
     elif isinstance(value, GradientBoostingClassifier | GradientBoostingRegressor):
         # It checks X against its first tree only.
@@ -46,9 +61,6 @@ def _check(value: Any) -> None:
         _require(_within(order, len(rows)) and _within(right, len(nodes)) and len(nodes) > 0)
         _require(_within(nodes["idx_start"], len(order) + 1))
         _require(_within(nodes["idx_end"], len(order) + 1))
-    elif hasattr(type(value), "check_state"):
-        if is_dataclass(value) or any(name.endswith("_") for name in vars(value)):
-            value.check_state()
     elif type(value).__name__.startswith("HistGradientBoosting"):
         for stage in vars(value).get("_predictors", []):
             for tree in stage:
