@@ -26,7 +26,9 @@ def apply_network(network: Callable[[Any], Any], inputs: Any) -> Any:
         return hidden
 
     def own(layer: Any) -> Any:
-        return _copy(layer) if _variable_ids(layer) & shared else layer
+        # An operation, such as the sum in a residual block, comes here too.
+        is_shared = isinstance(layer, keras.Layer) and _variable_ids(layer) & shared
+        return _copy(layer) if is_shared else layer
 
     private = keras.models.clone_model(model, inputs, clone_function=own, recursive=True)
     return private.outputs[0]

@@ -78,6 +78,15 @@ def test_a_fit_trains_a_copy_of_the_backbone_from_its_weights_and_keeps_it_froze
     assert all(map(np.array_equal, base.get_weights(), given))
 
 
+def test_a_backbone_may_hold_operations_that_are_not_layers(data):
+    X, Y = data
+    inputs = keras.Input((6,))
+    residual = keras.Model(inputs, keras.ops.tanh(inputs + layers.Dense(6)(inputs)))
+    model = small(network=lambda inputs: residual(inputs) * 2, **STILL).fit(X, Y)
+    kernel, bias = model.model_.get_weights()[-2:]
+    assert_allclose(model.decision_function(X), 2 * residual(X) @ kernel + bias, atol=1e-4)
+
+
 def test_a_shared_layer_that_is_applied_twice_stays_one_layer(data):
     shared = layers.Dense(6, "tanh")
     model = small(network=lambda inputs: one_layer(shared(shared(inputs))))
