@@ -187,7 +187,7 @@ def column_vectors(embedder: TextEmbedder, columns: list[Any]) -> np.ndarray:
 
 def _as_texts(X: Features) -> list[str]:
     X = as_rows(X)
-    cells = X if sparse.issparse(X) else np.asarray(X, dtype=object)
+    cells: Any = X if sparse.issparse(X) else np.asarray(X, dtype=object)
     if sparse.issparse(cells) or cells.shape[1:] not in [(), (1,)]:
         raise ValueError(
             f"X must be one column of text, but it has shape {cells.shape}. Join text columns "

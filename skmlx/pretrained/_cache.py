@@ -14,7 +14,9 @@ from skmlx.pretrained._progress import progress
 MAX_BYTES = 2**28
 # What Python spends on an entry besides its numbers.
 _ENTRY_BYTES = 200
-_CHUNK_TEXTS = 512
+# Progress is reported after each chunk, whose time grows with the length of its texts.
+_CHUNK_TEXTS, _CHUNK_CHARACTERS = 512, 2**17
+_LEAST_TEXTS = 32
 
 
 class VectorCache:
@@ -51,8 +53,7 @@ class VectorCache:
         # A single prediction never waits for them.
         turn = self._long_job if len(missing) > 1 else nullcontext()
         with progress(len(missing)) as advance:
-            for start in range(0, len(missing), _CHUNK_TEXTS):
-                chunk = missing[start : start + _CHUNK_TEXTS]
+            for chunk in _chunks(missing):
                 with turn:
                     if new := fill_in(chunk):
                         for text, vector in zip(new, compute(new), strict=True):
@@ -74,6 +75,12 @@ class VectorCache:
             self._vectors[key] = vector
             if len(self._vectors) * (len(vector) + _ENTRY_BYTES) > self._max_bytes:
                 self._vectors.popitem(last=False)
+
+
+def _chunks(texts: list[str]) -> list[list[str]]:
+    fitting = _CHUNK_CHARACTERS * len(texts) // (sum(map(len, texts)) + 1)
+    size = min(max(fitting, _LEAST_TEXTS), _CHUNK_TEXTS)
+    return [texts[start : start + size] for start in range(0, len(texts), size)]
 
 
 def _key(text: str) -> bytes:

@@ -46,6 +46,16 @@ def read_json(path: Path) -> Any:
 
 
 def read_configuration(folder: Path) -> Configuration:
+    try:
+        return _read_configuration(folder)
+    except (AttributeError, KeyError, TypeError) as error:
+        raise ValueError(
+            f"The settings in {folder} are not as sentence-transformers writes them ({error!r}). "
+            "Get a new copy."
+        ) from error
+
+
+def _read_configuration(folder: Path) -> Configuration:
     transformer = read_json(folder / "sentence_bert_config.json")
     general = read_json(folder / "config_sentence_transformers.json")
     found = Configuration(

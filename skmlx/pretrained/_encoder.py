@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import astuple, dataclass, fields
 from functools import cached_property, partial
 from hashlib import sha256
+from math import ceil
 from typing import Any, Self
 from weakref import WeakValueDictionary
 
@@ -17,7 +18,8 @@ from skmlx.pretrained._graph import Graph, check_self_contained
 from skmlx.pretrained._pooling import ACTIVATIONS, POOLINGS, Dense, unit_rows
 from skmlx.pretrained._tokens import Windows
 
-_TASK_TEXTS = 8
+# So many that the threads finish together, though texts differ in length.
+_TASKS_PER_THREAD = 32
 
 # By content, so that equal models are one in memory and in a file, however they came here.
 _FILES: WeakValueDictionary[bytes, np.ndarray] = WeakValueDictionary()
@@ -66,7 +68,7 @@ class Encoder:
     def _compute(self, texts: list[str], n_jobs: int | None) -> np.ndarray:
         if len(texts) == 1:
             return self._vectors(texts)
-        size = min(_TASK_TEXTS, -(-len(texts) // effective_n_jobs(n_jobs)))
+        size = ceil(len(texts) / (_TASKS_PER_THREAD * effective_n_jobs(n_jobs)))
         parts = [texts[rows] for rows in gen_batches(len(texts), size)]
         return np.vstack(list(run_tasks(self._vectors, parts, n_jobs=n_jobs, on="local threads")))
 

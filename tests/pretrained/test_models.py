@@ -87,6 +87,7 @@ def test_the_8_bit_file_is_taken_unless_it_is_declined(folder):
         (lambda at: (at / "tokenizer.json").unlink(), FileNotFoundError, "has no tokenizer.json"),
         (lambda at: (at / "model.onnx").write_text("version https"), ValueError, "cannot load"),
         (lambda at: (at / "modules.json").write_text("[{"), ValueError, "not valid JSON"),
+        (lambda at: (at / "modules.json").write_text("[{}]"), ValueError, "settings in .* are not"),
         (lambda at: (at / "tokenizer.json").write_text("{}"), ValueError, "tokenizer.json cannot"),
         (lambda at: write_settings(at, more_modules=["LSTM"]), ValueError, "LSTM .* cannot run"),
         (lambda at: write_settings(at, more_modules=["Dense"]), ValueError, "safetensors"),
