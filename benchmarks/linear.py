@@ -10,8 +10,12 @@ from functools import partial
 import numpy as np
 from scipy import sparse
 from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import label_ranking_average_precision_score, make_scorer
-from sklearn.model_selection import GridSearchCV, KFold
+from sklearn.metrics import (
+    label_ranking_average_precision_score,
+    make_scorer,
+    precision_recall_curve,
+)
+from sklearn.model_selection import GridSearchCV, KFold, train_test_split
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.preprocessing import scale
 from sklearn.svm import LinearSVC
@@ -20,13 +24,15 @@ from threadpoolctl import threadpool_limits
 from benchmarks._contest import Run, fastest, measure, row
 from benchmarks._data import prepared
 from benchmarks._measure import best_time, geometric_mean, print_table, run_peer
-from skmlx import BinaryRelevance, LinearClassifier, LinearClassifierCV
+from skmlx import BinaryRelevance, LinearClassifier, LinearClassifierCV, save
 from skmlx.datasets import make_multilabel
 from skmlx.metrics import ranking_average_precision
+from skmlx.preprocessing import FeatureEncoder
 
 SPARSE = ["bibtex", "reuters", "goemotions", "imdb", "delicious", "stackexchange"]
 DENSE = ["emotions", "scene", "yeast", "embeddings"]
 OTHERS = ["tmc2007_500", "cooking"]
+TEXTS = ["stackoverflow", "cooking", "goemotions", "reuters"]
 
 
 def training_data(name):
@@ -162,6 +168,28 @@ def automatic(*names):
     print_table(rows)
 
 
+def pruning(*names):
+    """Micro-F1 at the best threshold on a fifth of the training texts, and the file's size."""
+    rows = []
+    for name in names or TEXTS:
+        texts, Y = prepared(name, raw=True)[:2]
+        texts, held_out, Y, Y_held_out = train_test_split(texts, Y, test_size=0.2, random_state=0)
+        encoder = FeatureEncoder().fit(texts)
+        X, X_held_out = encoder.transform(texts), encoder.transform(held_out)
+        cells = {"set": name}
+        for share in (1, 0.03, 0.01, 0.003):
+            size = None if share == 1 else int(share * X.shape[1] * Y.shape[1])
+            model = LinearClassifier(tol=0.01, max_weights=size, n_jobs=2).fit(X, Y)
+            margins = model.decision_function(X_held_out)
+            precision, recall, _ = precision_recall_curve(Y_held_out.ravel(), margins.ravel())
+            f1 = np.nanmax(2 * precision * recall / (precision + recall))
+            with tempfile.TemporaryDirectory() as folder:
+                save(model, file := os.path.join(folder, "model"))
+                cells[f"{share:.1%}"] = f"{f1:.3f}, {os.path.getsize(file) / 1e6:.2g} MB"
+        rows.append(cells)
+    print_table(rows)
+
+
 _FIRST_FIT = """
 import time, skmlx, skmlx.datasets
 X, Y = skmlx.datasets.make_multilabel(sparse=True, random_state=0)
@@ -182,7 +210,7 @@ def start():
             print(f"First fit with the kernel cache {state}: {first - warm:.2f} s more")
 
 
-PARTS = {part.__name__: part for part in (fit, predict, path, automatic, start)}
+PARTS = {part.__name__: part for part in (fit, predict, path, automatic, pruning, start)}
 
 
 def main(part=None, *names):

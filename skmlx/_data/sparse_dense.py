@@ -8,7 +8,7 @@ from scipy import sparse
 _CSR_ARRAYS = ("data", "indices", "indptr")
 
 
-class SparseDense(sparse.csr_matrix):  # type: ignore[misc]
+class SparseDense(sparse.csr_matrix):
     """A CSR matrix that is stored as a sparse part and a dense part until its arrays are read.
 
     Selecting rows keeps the parts, and the linear models work on them. Any other code reads
@@ -85,7 +85,7 @@ class SparseDense(sparse.csr_matrix):  # type: ignore[misc]
         if (parts := self._parts) is not None:
             whole = sparse.hstack([parts[0], sparse.csr_matrix(parts[1])], format="csr")
             for each in _CSR_ARRAYS:
-                vars(self).setdefault(each, getattr(whole, each))
+                self.__dict__.setdefault(each, getattr(whole, each))
             self._parts = None
         return vars(self)[name]
 

@@ -169,7 +169,7 @@ class LinearClassifier(LinearModel):
     max_weights : int, default=None
         Keep at most this many weights over all labels: those whose removal would raise the
         training loss most. They are rounded to 8 significant bits, and the intercepts make up
-        for the rest. A model file then takes about 4 bytes a weight. On text, 3% of all weights
+        for the rest. A model file then takes about 3 bytes a weight. On text, 3% of all weights
         are usually as accurate as all of them. None keeps all.
     n_jobs : int, default=None
         Threads, each working on sixteen labels at a time. Softmax regression uses one.
