@@ -2,7 +2,6 @@
 
 import numpy as np
 from scipy import sparse
-from scipy.cluster import hierarchy
 from scipy.spatial.distance import squareform
 
 from skmlx._data.features import rows_of
@@ -28,6 +27,8 @@ def width_of(n_labels: int) -> int:
 def like_labels(labels: Labels, columns: np.ndarray, n_blocks: int) -> list[np.ndarray]:
     """Cut `columns` into equal blocks, along a dendrogram of their correlations."""
     if 1 < n_blocks < len(columns) <= _MOST_CLUSTERED:
+        from scipy.cluster import hierarchy  # slow to import, and not needed to predict
+
         on = labels.on[:_CORRELATION_ROWS][:, columns].astype(np.float32)
         mean = on.mean(axis=0)
         covariance = (on.T @ on).toarray() / on.shape[0] - np.outer(mean, mean)

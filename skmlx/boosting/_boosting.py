@@ -63,7 +63,7 @@ class Block:
 
     def stop_if_due(self, settings: Settings) -> None:
         """End the validation once the loss stalls, and leave some rounds to learn its rows."""
-        if not self.is_validated:
+        if not (self.is_validated and settings.records_loss):
             return
         n_done, n_rows = len(self.steps), len(self.cells.on)
         n_final = 0
@@ -181,7 +181,8 @@ def _move_margins(team: list[Grower]) -> None:
     for grower in team:
         cells = grower.block.cells
         add_values(cells, grower.node_of_row, grower.values)
-        grower.block.record_loss()
+        if grower.settings.records_loss:
+            grower.block.record_loss()
 
 
 def history(blocks: list[Block]) -> dict[str, list[float]]:

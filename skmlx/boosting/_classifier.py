@@ -64,6 +64,10 @@ class BoostedTreesClassifier(TreeEnsemble, JointLearner, AdditiveModel):
     early_stopping : bool or "auto", default="auto"
         Whether a block stops when its validation loss stalls. "auto" means yes for more than
         2,000 rows, or given ``X_val``.
+    calibrate : bool, default=True
+        Whether to shrink the trees where ``early_stopping="auto"`` finds too few rows to stop on.
+        Three folds, which keep groups and copies whole, give each label a slope and an intercept.
+        That corrects overconfident probabilities, and keeps each label's order of the rows.
     validation_fraction : float, default=0.1
         Share of the rows to hold out, by labels, groups and copies, if no ``X_val`` is given. A
         few last rounds then learn from these rows too.
@@ -89,7 +93,7 @@ class BoostedTreesClassifier(TreeEnsemble, JointLearner, AdditiveModel):
         Rounds of the block that had most.
     history_ : dict of list
         The mean log loss after each round: "loss" on a sample of the training rows, and
-        "val_loss" for as long as rows were held out.
+        "val_loss" for as long as rows were held out. Both are taken before calibration.
     feature_importances_ : ndarray of shape (n_features,)
         Each feature's share of the gain of all splits.
 
@@ -138,6 +142,7 @@ class BoostedTreesClassifier(TreeEnsemble, JointLearner, AdditiveModel):
         n_blocks: int | Auto = "auto",
         categorical_features: Any = "from_dtype",
         early_stopping: bool | Auto = "auto",
+        calibrate: bool = True,
         validation_fraction: float = 0.1,
         n_iter_no_change: int | Auto = "auto",
         tol: float = 1e-3,
@@ -159,6 +164,7 @@ class BoostedTreesClassifier(TreeEnsemble, JointLearner, AdditiveModel):
         self.n_blocks = n_blocks
         self.categorical_features = categorical_features
         self.early_stopping = early_stopping
+        self.calibrate = calibrate
         self.validation_fraction = validation_fraction
         self.n_iter_no_change = n_iter_no_change
         self.tol = tol

@@ -1,6 +1,7 @@
 """The fitted sum of trees: its margins, and their division among the features."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
@@ -55,6 +56,14 @@ class TreeSum:
             lanes,
             baseline,
         )
+
+    def rescale(self, columns: np.ndarray, slopes: np.ndarray, baseline: np.ndarray) -> None:
+        """Multiply the leaves of `columns` by `slopes`, and give them a new `baseline`."""
+        factors = np.ones((len(self.first_tree) - 1, self.values.shape[1]), np.float32)
+        factors.flat[self.lanes[columns]] = slopes
+        for block, (first, stop) in enumerate(pairwise(self.trees.first_leaf[self.first_tree])):
+            self.values[first:stop] *= factors[block]
+        self.baseline[columns] = baseline
 
     def margins(self, columns: np.ndarray) -> np.ndarray:
         trees, n_rows = self.trees, columns.shape[1]

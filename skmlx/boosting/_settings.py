@@ -1,6 +1,6 @@
 """Check the parameters of boosting, and derive from the size of the table those left at "auto"."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import ceil, sqrt
 from typing import Any, Self
 
@@ -18,6 +18,9 @@ _ROWS_PER_BLOCK = 12_000
 _CELLS_FOR_THREADS = 500_000
 # Two trees from the same margins may take the same step twice, which must stay well below 1.
 _FASTEST_IN_PARALLEL = 0.35
+
+# The fits on folds only measure overfitting, so they cover the same distance in longer steps.
+_RATE_IN_FOLDS = 0.25
 
 # Each "auto" is interpolated in the logarithm of the number of rows. All were chosen on held-out
 # training rows of public data sets.
@@ -76,6 +79,11 @@ def stops_early(model: Any, n_rows: int, has_validation_data: bool) -> bool:
     return bool(model.early_stopping)
 
 
+def calibrates(model: Any, n_rows: int) -> bool:
+    check_option("calibrate", model.calibrate, [True, False])
+    return model.calibrate and is_auto(model.early_stopping) and n_rows <= _ROWS_TO_STOP_EARLY
+
+
 def block_count(model: Any, n_rows: int, n_labels: int) -> int:
     """Few rows gain from trees that all labels share; many can afford trees for a few labels."""
     if is_auto(model.n_blocks):
@@ -103,6 +111,7 @@ class Settings:
     tol: float
     learns_validation_rows: bool
     is_large: bool
+    records_loss: bool = True
 
     @classmethod
     def of(cls, model: Any, shape: tuple[int, int, int], is_split: bool, is_given: bool) -> Self:
@@ -147,6 +156,13 @@ class Settings:
             learns_validation_rows=is_split,
             is_large=n_rows * (n_features + n_labels) >= _CELLS_FOR_THREADS,
         )
+
+    def for_folds(self) -> Self:
+        """The settings of a quick fit that overfits about as much as this one."""
+        total_step = self.learning_rate * self.max_iter
+        n_rounds = min(self.max_iter, ceil(total_step / _RATE_IN_FOLDS))
+        rate = total_step / n_rounds
+        return replace(self, learning_rate=rate, max_iter=n_rounds, records_loss=False)
 
     @property
     def parallel_trees(self) -> int:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -20,17 +20,19 @@ from skmlx._runtime.checks import check_sample_weight
 from skmlx._runtime.memory import check_memory
 from skmlx.boosting._base import in_range, rng_of, split_weights
 from skmlx.boosting._binning import Binned, Binning
-from skmlx.boosting._blocks import block_cells, like_labels, prior_margins, width_of
+from skmlx.boosting._blocks import block_cells, lanes_of, like_labels, prior_margins, width_of
 from skmlx.boosting._boosting import Block, boost, history
 from skmlx.boosting._columns import check_table
 from skmlx.boosting._model import TreeSum
-from skmlx.boosting._settings import Settings, block_count, stops_early
+from skmlx.boosting._settings import Settings, block_count, calibrates, stops_early
+from skmlx.boosting._shrinkage import cell_weights, fit_lines
 from skmlx.boosting._table import Table
 from skmlx.boosting._trees import FEATURE
-from skmlx.model_selection import fold_groups, train_test_split
+from skmlx.model_selection import Split, fold_groups, make_folds, train_test_split
 
 # A link is off, on, or not annotated.
 _LINK_BINS = 8
+_N_FOLDS = 3
 
 
 def train(
@@ -43,40 +45,88 @@ def train(
         binned, given = _with_links(binned, given, links)
     labels = data.labels if softmax or data.labels.space.binary else data.labels.independent()
     own: TrainingSet[Any] = TrainingSet(binned, labels, data.weight, data.groups).counted()
-    is_split = given is None and stops_early(model, len(own), False) and _can_split(own)
-    if is_split:
-        own = replace(own, groups=_groups_and_copies(data, unlinked))
+    can_hold_out = given is None and _can_split(own)
+    is_split = stops_early(model, len(own), False) and can_hold_out
     shape = len(own), n_features, labels.shape[1]
     settings = Settings.of(model, shape, is_split, given is not None)
 
     if is_split:
+        own = replace(own, groups=fold_groups(_comparable(data, unlinked)))
         training, validation = _split(own, model.validation_fraction, rng)
-        own, n_train = own.take(np.concatenate([training, validation])), len(training)
+        order, n_train = np.concatenate([training, validation]), len(training)
     else:
-        own, n_train = own.take(rng.permutation(len(own))), len(own)
-    rows = own if given is None else _joined(in_range(own), in_range(given))
+        order, n_train = rng.permutation(len(own)), len(own)
+    rows = own.take(order)
+    if given is not None:
+        rows = _joined(in_range(rows), in_range(given))
     weight, class_weights = split_weights(model.class_weight, rows, own)
-    on, off = own.labels.counts(None if weight is None else weight[: len(own)]) * class_weights
-    baseline = prior_margins(on, off, softmax)
-    plan = _plan_blocks(model, own, np.flatnonzero((on > 0) & (off > 0)), links)
-    if not plan:
-        return binned.binning, TreeSum.of([], baseline), history([])
-
-    splittable, kept = rows.X.splittable(settings.min_rows)
-    table, width = Table.of(splittable), width_of(len(plan[0][0]))
-    n_threads = effective_n_jobs(model.n_jobs) if settings.is_large else 1
-    n_threads = min(n_threads, len(plan) * settings.parallel_trees)
-    _check_room(table, len(rows), len(plan) * width, settings, n_threads)
-    blocks = []
-    for columns, is_allowed in plan:
-        cells = block_cells(rows.labels, weight, class_weights, baseline, columns, width)
-        features = np.flatnonzero(is_allowed[kept])
-        blocks.append(Block(columns, features, cells, n_train, settings.max_iter))
-    with _progress(blocks, model.verbose) as after_round:
-        boost(table, blocks, settings, rng, n_threads, after_round)
+    booster = _Booster(model, links, class_weights, softmax, rng)
+    rows = replace(rows, weight=weight)
+    blocks, baseline, kept = booster.run(rows, n_train, len(own), settings, model.verbose)
     tree_sum = TreeSum.of(blocks, baseline)
     tree_sum.trees.nodes[:, FEATURE] = kept[tree_sum.trees.nodes[:, FEATURE]]
+    if calibrates(model, len(own)) and can_hold_out and blocks:
+        folds = make_folds(_N_FOLDS, _comparable(data, unlinked).take(order), rng)
+        sums = booster.out_of_fold_sums(rows, folds, settings.for_folds())
+        varied = np.concatenate([block.columns for block in blocks])
+        weights = cell_weights(rows.labels, weight, class_weights)
+        cells = (each.take(varied, axis=1) for each in (sums, rows.labels.on.toarray(), weights))
+        tree_sum.rescale(varied, *fit_lines(*cells, prior=baseline[varied], softmax=softmax))
     return binned.binning, tree_sum, history(blocks)
+
+
+@dataclass(frozen=True, eq=False)
+class _Booster:
+    """What the fit on all rows has in common with those on folds."""
+
+    model: Any
+    links: Links | None
+    class_weights: np.ndarray
+    softmax: bool
+    rng: np.random.Generator
+
+    def run(
+        self, rows: TrainingSet, n_train: int, n_own: int, settings: Settings, verbose: int = 0
+    ) -> tuple[list[Block], np.ndarray, np.ndarray]:
+        """Return the blocks, their baseline, and the positions of the features that they number.
+
+        The trees learn from the first `n_train` rows, and the baseline from the first `n_own`.
+        """
+        own = rows if n_own == len(rows) else rows.take(np.arange(n_own))
+        on, off = own.labels.counts(own.weight) * self.class_weights
+        baseline = prior_margins(on, off, self.softmax)
+        plan = _plan_blocks(self.model, own, np.flatnonzero((on > 0) & (off > 0)), self.links)
+        if not plan:
+            return [], baseline, np.zeros(0, int)
+
+        splittable, kept = rows.X.splittable(settings.min_rows)
+        table, width = Table.of(splittable), width_of(len(plan[0][0]))
+        n_threads = effective_n_jobs(self.model.n_jobs) if settings.is_large else 1
+        n_threads = min(n_threads, len(plan) * settings.parallel_trees)
+        _check_room(table, len(rows), len(plan) * width, settings, n_threads)
+        blocks = []
+        for columns, is_allowed in plan:
+            cells = block_cells(
+                rows.labels, rows.weight, self.class_weights, baseline, columns, width
+            )
+            features = np.flatnonzero(is_allowed[kept])
+            blocks.append(Block(columns, features, cells, n_train, settings.max_iter))
+        with _progress(blocks, verbose) as after_round:
+            boost(table, blocks, settings, self.rng, n_threads, after_round)
+        return blocks, baseline, kept
+
+    def out_of_fold_sums(
+        self, rows: TrainingSet, folds: list[Split], settings: Settings
+    ) -> np.ndarray:
+        """Each cell's sum of the trees that never saw its row; NaN where there are none."""
+        sums = np.full(rows.labels.shape, np.nan, np.float32)
+        for training, test in folds:
+            n_train, ordered = len(training), rows.take(np.concatenate([training, test]))
+            blocks, baseline, _ = self.run(ordered, n_train, n_train, settings)
+            for block in blocks:
+                margins = block.cells.margins[n_train:, lanes_of(len(block.columns))]
+                sums[np.ix_(test, block.columns)] = margins - baseline[block.columns]
+        return sums
 
 
 def _given_validation(data: TrainingSet, binned: Binned) -> TrainingSet | None:
@@ -111,13 +161,13 @@ def _can_split(rows: TrainingSet) -> bool:
     return len(rows) > 1 and (rows.groups is None or np.ptp(rows.groups) > 0)
 
 
-def _groups_and_copies(data: TrainingSet, binned: Binned) -> np.ndarray | None:
-    """Number the rows with weight that must stay together, or stopping would reward memorising."""
+def _comparable(data: TrainingSet, binned: Binned) -> TrainingSet:
+    """The rows with weight, in which to find copies: to part those would reward memorising."""
     # As numbers in the layout of the bins, rows compare fast, and alike in every form of table.
     X = binned.binning.columns.as_numbers(check_table(data.X))
     if is_sparse(binned.codes):
         X = sparse.csr_array(X)
-    return fold_groups(TrainingSet(X, data.labels, data.weight, data.groups).counted())
+    return TrainingSet(X, data.labels, data.weight, data.groups).counted()
 
 
 def _split(rows: TrainingSet, share: float, rng: np.random.Generator) -> list[np.ndarray]:

@@ -114,7 +114,7 @@ def test_weights_of_any_scale_give_a_working_model(trees, rules, scale, n_classe
 
 def test_validation_rows_do_not_rescale_the_training_weights(rules):
     X, Y = rules()
-    model, weight = BoostedTreesClassifier(max_iter=10), np.full(600, 1e-4)
+    model, weight = BoostedTreesClassifier(max_iter=10, calibrate=False), np.full(600, 1e-4)
     alone = model.fit(X, Y, sample_weight=weight).decision_function(X)
     model.fit(X, Y, sample_weight=weight, X_val=X, y_val=Y)
     assert_allclose(model.decision_function(X), alone, atol=1e-5)
@@ -193,7 +193,7 @@ def test_an_interrupt_on_a_thread_ends_the_fit(rules, monkeypatch):
         *[{"learning_rate": 0}, {"max_iter": 0}, {"max_leaf_nodes": 1}, {"max_depth": 0}],
         *[{"min_samples_leaf": 0.5}, {"l2_regularization": -1}, {"max_features": 2}],
         *[{"subsample": 0}, {"max_bins": 256}, {"n_blocks": 0}, {"early_stopping": "yes"}],
-        *[{"validation_fraction": 1}, {"n_iter_no_change": 0}, {"tol": -1}],
+        *[{"validation_fraction": 1}, {"n_iter_no_change": 0}, {"tol": -1}, {"calibrate": "no"}],
     ],
 )
 def test_a_wrong_parameter_is_named(rules, wrong):
