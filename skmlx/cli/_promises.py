@@ -34,13 +34,11 @@ class Promise(NamedTuple):
         level, sure = f"{100 * self.level:g}%", f"{100 * self.wrapper.confidence:g}% confidence"
         if self.name == "accuracy":
             return f"at least {level} of the rows not marked for review are wholly right ({sure})"
-        if self.is_per_label:
-            certainty = sure if self.name == "precision" else "on average"
-            return f"each label has a {self.name} of at least {level} ({certainty})"
         space = self.wrapper.label_space_
-        if space.binary:
+        if self.is_per_label or space.binary:
+            subject = f"the class {str(space.names[1])!r}" if space.binary else "each label"
             certainty = sure if self.name == "precision" else "on average"
-            return f"the class {str(space.names[1])!r} has a {self.name} of {level} ({certainty})"
+            return f"{subject} has a {self.name} of at least {level} ({certainty})"
         if self.name == "precision":
             return f"at least {level} of the predicted labels are right ({sure})"
         return f"on average, at least {level} of a row's labels are found"
@@ -75,7 +73,8 @@ def show_outcomes(model: Any, X: Features, truth: Labels) -> None:
         space = promise.wrapper.label_space_
         known, sets = truth.align(space)[0].model_columns(), FittedModel(model, space).sets(X)
         rows = TrainingSet(sets, known, groups=fold_groups(TrainingSet(X, known)))
-        say(f"\nPromised: {promise}.", "bold")
+        say("")
+        say(f"Promised: {promise}.", "bold")
         if promise.name == "accuracy":
             is_confident = ~needs_review(model, X)
             say(f"Rows marked for review: {1 - is_confident.mean():.1%}.")
@@ -99,7 +98,8 @@ def _outcome(promise: Promise, rows: TrainingSet) -> str:
 
 
 def _outcome_by_label(promise: Promise, rows: TrainingSet) -> str:
-    parts = (rows.columns([at]).with_features(rows.X[:, [at]]) for at in range(rows.X.shape[1]))
+    columns = np.arange(rows.X.shape[1])[:, None]
+    parts = (rows.columns(at).with_features(rows.X[:, at]) for at in columns)
     values, _, highs = np.array([_measure(promise.name, part) for part in parts]).T
     return (
         f"It held for {np.sum(values >= promise.level):,} of the {np.sum(values >= 0):,} labels "

@@ -85,7 +85,7 @@ def show_promises(model: Any, plain: Any, proof: TrainingSet, args: Namespace) -
     scores = None if metric.needs == "sets" else saved.scores(proof.X)
     score, low, high = with_interval(metric, truth, sets, scores, proof.groups)
     rows = f"the {len(proof):,} {'latest ' if args.time else ''}rows held back"
-    say(f"\n{args.metric} on {rows}: {score:.3f}{interval_text(low, high)}", "bold")
+    say(f"{args.metric} on {rows}: {score:.3f}{interval_text(low, high)}", "bold")
     for promise in promises_of(model):
         say(f"Promised, for new rows like them: {promise}.", "bold")
     say("The model has not learnt from those rows, as the proof would not hold for a new model.")

@@ -14,7 +14,7 @@ from skmlx._data.features import rows_of
 from skmlx.decision._evidence import PrecisionEvidence, precision_evidence
 from skmlx.decision._promise import Shortfall
 from skmlx.decision._recall import TrueCells, true_cells
-from skmlx.decision._rules import HeldOut
+from skmlx.decision._rules import HeldOut, neutral_threshold
 from skmlx.decision._sets import Thresholds, between
 from skmlx.decision._tuning import with_limits
 from skmlx.metrics import Counts, compare
@@ -55,12 +55,24 @@ class Prover:
         scores = with_limits(held_out.scores, self.min_labels, self.max_labels)
         evidence = list(true_cells(replace(held_out, scores=scores), self.per_label))
         found = np.array([each.threshold(level) for each in evidence])
-        proof = self._proof(found, evidence, level, -np.inf)
+        proof = self._proof(self._with_free_hits(found, scores), evidence, level, -np.inf)
         if constraints is not None and self.per_label:
             # A child that passes must find its parents on, or it might be dropped for their sake.
             labels, ancestors = constraints.hierarchy.ancestors.nonzero()
             np.minimum.at(proof.thresholds, ancestors, proof.thresholds[labels])
         return proof
+
+    def _with_free_hits(self, found: np.ndarray, scores: np.ndarray) -> np.ndarray:
+        """Lower thresholds towards the model's own while that adds no false alarm.
+
+        A model that is always right should not be made to miss all that the promise allows.
+        """
+        neutral = neutral_threshold(self.held_out.are_margins)
+        if (found <= neutral).all():
+            return found
+        is_rightly_off = (scores <= found) & ~self.held_out.truth.on.toarray()
+        axis = 0 if self.per_label else None
+        return np.minimum(found, scores.max(axis, where=is_rightly_off, initial=neutral))
 
     def _proof(self, found: np.ndarray, evidence: list, level: float, safe: float) -> Proof:
         """Where nothing was found, the `safe` threshold predicts never, or always."""

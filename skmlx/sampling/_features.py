@@ -64,7 +64,7 @@ class MixedFeatures:
         if is_sparse(self.numbers):
             steps.sort_indices()
             steps.data *= rng.random(steps.nnz)
-            return type(self.numbers)(sparse.vstack([self.numbers, start + steps], format="csr"))
+            return sparse.vstack([self.numbers, start + steps], format="csr")
         steps[steps != 0] *= rng.random(np.count_nonzero(steps))
         numbers = np.concatenate([self.numbers, start + steps])
         if self.frame is None:

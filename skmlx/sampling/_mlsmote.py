@@ -80,7 +80,8 @@ class MLSMOTE(OverSampler):
             partners[at] = families.pair(seeds[at], candidates[at][candidates[at] >= 0].tolist())
         extended = features.extended(seeds, partners, voters, rng)
         if hasattr(X, "columns") and not isinstance(X, pd.DataFrame):
-            extended = type(X)(extended)  # polars
+            polars_frame: Any = type(X)
+            extended = polars_frame(extended)
         return extended, with_labels(y, self._vote(labels, voters), seeds), seeds, families.groups()
 
     def _voters(self, features: MixedFeatures, bags: dict[int, np.ndarray]) -> np.ndarray:

@@ -146,3 +146,13 @@ def test_probabilities_are_written_for_each_label(train, use, tmp_path):
     assert table.iloc[:, 2:].to_numpy() == approx(expected, abs=1e-6)
     first = json.loads(use("predict", new, "--probabilities", "--to", "jsonl").splitlines()[0])
     assert first["probabilities"] == approx(dict(zip(NAMES, expected[0], strict=True)), abs=1e-6)
+
+
+def test_evaluate_counts_the_labels_of_a_model_from_python(use, tmp_path):
+    frame = tickets(1500)
+    model = skmlx.TunedThresholdClassifier(min_precision=0.8, strategy="per_label")
+    skmlx.save(model.fit(frame[["a", "b", "c"]], frame[NAMES]), tmp_path / "model")
+    new = tickets(2000, 1)
+    out = use("evaluate", new, "--labels", "=cmd,billing,late*")
+    reached = precision_score(new[NAMES], model.predict(new[["a", "b", "c"]]), average=None)
+    assert f"It held for {np.sum(reached >= 0.8)} of the 3 labels" in out

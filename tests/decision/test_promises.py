@@ -53,7 +53,17 @@ def test_the_recall_threshold_is_the_highest_that_the_papers_bound_allows(seed, 
     bounded = (s for s in nested if (n * (1 - row_recall(Y, s)) + 1) / (n + 1) <= 1 - level + 1e-12)
     # No two rows are equal, so each is a group of its own.
     model = screening(level, max_labels=most).fit(proba, Y)
-    assert_array_equal(model.predict(proba), next(bounded, in_reach))
+    expected, found = next(bounded, in_reach), model.predict(proba)
+    is_free_hit = (Y == 1) & (proba > 0.5)
+    assert_array_equal(found[~is_free_hit], expected[~is_free_hit])
+    assert (found >= expected).all()
+
+
+@pytest.mark.parametrize("strategy", ["global", "per_label"])
+def test_a_model_that_is_always_right_is_not_made_to_miss(strategy):
+    proba, _ = draw(0, 300)
+    model = screening(0.8, strategy=strategy).fit(proba, proba > 0.5)
+    assert_array_equal(model.predict(proba), proba > 0.5)
 
 
 @pytest.mark.parametrize("strategy", ["global", "per_label"])
