@@ -12,7 +12,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.base import clone
-from sklearn.feature_selection import SelectKBest
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import Binarizer
 
@@ -188,7 +187,7 @@ class Portfolio:
         yield plain.candidate("linear, balanced", plain.solver(1, "balanced"), 2 * n_labels)
         can_select = X.shape[1] >= 500 and X.data.min(initial=0) >= 0
         if can_select:
-            model = make_pipeline(SelectKBest(chi2, k=X.shape[1] // 10), plain.solver(2))
+            model = make_pipeline(_best_features(X.shape[1] // 10), plain.solver(2))
             yield plain.candidate("linear, best tenth of the features", model, n_labels)
             if not suits_trees:
                 yield self._trees_on_the_best_features()
@@ -273,7 +272,7 @@ class Portfolio:
 
     def _trees_on_the_best_features(self) -> Candidate:
         trees = BoostedTreesClassifier(n_jobs=self.n_jobs, random_state=self.seed)
-        model = make_pipeline(SelectKBest(chi2, k=_FEATURES_FOR_TREES // 5), trees)
+        model = make_pipeline(_best_features(_FEATURES_FOR_TREES // 5), trees)
         n_cells = self.X.shape[0] * self.labels.shape[1]
         seconds = 2e-7 * n_cells + 2e-7 * self.X.size
         return Candidate("boosted trees, best features", model, seconds, n_cells / 4)
@@ -306,3 +305,9 @@ class Portfolio:
                 name = f"{kernel} kernel, gamma={gamma:g}: "
                 # The new rows have about unit length.
                 yield _View(name, mapping, n_rows, n_landmarks, size, 20.0, seconds)
+
+
+def _best_features(k: int) -> Any:
+    from sklearn.feature_selection import SelectKBest  # slow to import, and few models hold it
+
+    return SelectKBest(chi2, k=k)
