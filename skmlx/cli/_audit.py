@@ -122,7 +122,8 @@ def _ids(data: Dataset, identifiers: list[str], args: Namespace) -> tuple[str, l
     """Name and cells of the id column as they are written, or else the rows' places in the file."""
     ignored = [] if data.ignored is None else list(data.ignored.columns)
     named = [name for name in [*ignored, *data.feature_names] if name.casefold() == "id"]
-    names = [*filter(None, [data.layout and data.layout.id]), *named, *identifiers]
+    given = [data.layout.id] if data.layout and data.layout.id else []
+    names = [*given, *named, *identifiers]
     if args.id == "none" or not names or not isinstance(data.X, pd.DataFrame):
         return "row", list(
             range(1, len(data.labels) + 1)

@@ -53,7 +53,7 @@ def _unlabelled_rows(saved: SavedModel, data: Dataset, args: Namespace) -> np.nd
             labelled = read_data(args.file, args, like=saved.layout, untagged="drop")
     except ValueError:  # the file has no labels
         return everything
-    rows = np.flatnonzero(~np.isin(data.rows, labelled.rows))
+    rows = np.flatnonzero(~np.isin(data.rows, np.asarray(labelled.rows)))
     if not len(rows):
         raise ValueError(f"Every row of {args.file} has labels. Name a file of unlabelled rows.")
     return rows

@@ -103,7 +103,8 @@ def _owners(encoder: FeatureEncoder, width: int) -> np.ndarray:
         return np.full(width, used[0])
     # An output's name begins with its column's, but real names may begin with each other.
     unnamed = copy(encoder)
-    vars(unnamed).pop("feature_names_in_", None)
+    if hasattr(unnamed, "feature_names_in_"):
+        del unnamed.feature_names_in_
     names = unnamed.get_feature_names_out([f"{at}\0" for at in range(encoder.n_features_in_)])
     heads = (name.partition("\0")[0] for name in names)
     return np.array([int(head) if head.isdecimal() else encoder.n_features_in_ for head in heads])

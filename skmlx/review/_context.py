@@ -92,11 +92,15 @@ class Context:
 
     def log_odds(self, block: Block) -> LogOdds:
         which, how_many = block.terms()
-        relative = sum(weight * term for weight, term in zip(self.which, which, strict=True))
-        shared = sum(weight * term for weight, term in zip(self.how_many, how_many, strict=True))
+        relative = _weighted_sum(self.which, which)
+        shared = _weighted_sum(self.how_many, how_many)
         return LogOdds(
             relative + shared, relative, self.which[-1] * block.affinity[block.on.indices]
         )
+
+
+def _weighted_sum(weights: np.ndarray, terms: list[np.ndarray]) -> np.ndarray:
+    return np.asarray(sum(weight * term for weight, term in zip(weights, terms, strict=True)))
 
 
 def blocks_of(labels: Labels, proba: np.ndarray, folds: list[Split]) -> Iterator[Block]:

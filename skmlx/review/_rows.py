@@ -34,7 +34,7 @@ def without_ids(X: Features, roles: list[ColumnRole]) -> Features:
     return as_table(X).iloc[:, used]
 
 
-def with_id_and_text(found: pd.DataFrame, X: Features, roles: list[ColumnRole]) -> pd.DataFrame:
+def with_id_and_text(found: pd.DataFrame, X: Any, roles: list[ColumnRole]) -> pd.DataFrame:
     """Add the index, the identifiers and the texts of each ``row``."""
     rows, columns = found["row"].to_numpy(), {}
     is_indexed = isinstance(X, pd.DataFrame | pd.Series)
@@ -48,11 +48,11 @@ def with_id_and_text(found: pd.DataFrame, X: Features, roles: list[ColumnRole]) 
             for at in np.flatnonzero([column.role == role for column in roles]):
                 columns[roles[at].name] = table.iloc[rows, at].array
     for name, values in columns.items():
-        found[free_name(name, found.columns)] = values
+        found[_free_name(name, found.columns)] = values
     return found
 
 
-def free_name(name: Any, taken: Any) -> Any:
+def _free_name(name: Any, taken: Any) -> Any:
     while name in taken:
         name = f"{name}_"
     return name

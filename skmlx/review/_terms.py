@@ -1,12 +1,14 @@
 """Describe rows of any kind by terms, such as words, that a batch can cover."""
 
+from typing import Any
+
 import numpy as np
 from scipy import sparse
 from sklearn import config_context
 from sklearn.neighbors import NearestNeighbors
 from sklearn.preprocessing import normalize
 
-from skmlx._data.features import Features, is_sparse
+from skmlx._data.features import Features
 from skmlx.preprocessing import FeatureEncoder
 
 _LANDMARKS, _NEAREST = 1000, 10
@@ -18,13 +20,13 @@ def terms_of(X: Features, proba: np.ndarray, rng: np.random.Generator) -> sparse
     The model's own features would not do: they lack the words that it has yet to see.
     """
     features = _encoded(X, proba)
-    terms = abs(features) if is_sparse(features) else _nearest_landmarks(features, rng)
+    terms = abs(features) if sparse.issparse(features) else _nearest_landmarks(features, rng)
     terms = sparse.csr_array(normalize(terms), dtype=np.float32)
     terms.eliminate_zeros()
     return terms[:, np.flatnonzero(np.bincount(terms.indices) > 1)]
 
 
-def _encoded(X: Features, proba: np.ndarray) -> np.ndarray | sparse.csr_matrix:
+def _encoded(X: Features, proba: np.ndarray) -> Any:
     if isinstance(X, np.ndarray) and X.ndim > 2:
         X = X.reshape(len(X), -1)
     encoder = FeatureEncoder(char_ngrams=False, day_first=True, densify=True)
