@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
@@ -20,6 +20,33 @@ from skmlx._data.hierarchy import (
 )
 from skmlx._data.labels import Labels, marks
 from skmlx._runtime.display import listed, shown
+
+
+class Lists(NamedTuple):
+    """The rows of a boolean CSR matrix, in the one dtype that kernels are compiled for."""
+
+    starts: np.ndarray
+    items: np.ndarray
+
+    @classmethod
+    def of(cls, matrix: sparse.csr_array) -> "Lists":
+        return cls(matrix.indptr.astype(np.int64), matrix.indices.astype(np.int64))
+
+
+class Graph(NamedTuple):
+    """`Constraints` as kernels take them."""
+
+    parents: Lists
+    ancestors: Lists
+    descendants: Lists
+    children_top_down: np.ndarray
+    groups: Lists
+    groups_of_label: Lists
+    conditions: Lists
+    groups_top_down: np.ndarray
+    is_required: np.ndarray
+    required: np.ndarray
+    home_group: np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,11 +78,23 @@ class Constraints:
         return cells_at(shared.row[is_shared], shared.col[is_shared], shared.shape) > self.groups
 
     @cached_property
-    def groups_top_down(self) -> np.ndarray:
-        return np.argsort(np.diff(self.conditions.indptr), kind="stable")
+    def graph(self) -> Graph:
+        tree = self.hierarchy
+        return Graph(
+            Lists.of(tree.parents),
+            Lists.of(tree.ancestors),
+            Lists.of(tree.descendants),
+            tree.top_down[tree.n_ancestors[tree.top_down] > 0],
+            Lists.of(self.groups),
+            Lists.of(self.groups_of_label),
+            Lists.of(self.conditions),
+            np.argsort(np.diff(self.conditions.indptr), kind="stable"),
+            self.is_required.copy(),
+            np.flatnonzero(self.is_required),
+            self._home_groups(),
+        )
 
-    @cached_property
-    def home_group(self) -> np.ndarray:
+    def _home_groups(self) -> np.ndarray:
         """Each label's group, or -1, among as many groups as do not overlap."""
         home, sizes = np.full(self.groups.shape[1], -1), np.diff(self.groups.indptr)
         members = np.split(self.groups.indices, self.groups.indptr[1:-1])

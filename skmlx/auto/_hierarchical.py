@@ -51,11 +51,25 @@ class HierarchyPortfolio(Portfolio):
         many = replace(neighbors, model=BRkNN(30, weights="distance", metric="cosine"))
         yield self._after(DiscriminantMap(), "neighbours", many)
         yield self._after(DiscriminantMap(0, n_principal=30), "neighbours", neighbors)
-        yield self._after(DiscriminantMap(), "rbf kernel, by parent", self._kernel_model())
-        if plain.n_rows <= self.effort.enough_rows // 4:  # with more rows, boosting is far ahead
-            effort = self.effort._replace(n_trees=300)
-            forest = replace(self, effort=effort, table=None)._forest()
-            yield self._after(wider, "randomised forest", forest)
+        yield self._after(DiscriminantMap(), "rbf kernel, by parent", self._kernel_model(1.0, 2.0))
+        if self._has_few_rows:
+            # These suit a weak signal, which may lie along directions of little variance.
+            fine = DiscriminantMap(16, n_principal=16, alpha=0.05, passthrough=True)
+            yield self._after(fine, "randomised forest", self._smooth_forest())
+            smooth = self._kernel_model(0.5, 1.0)
+            yield self._after(DiscriminantMap(alpha=0.05), "wide rbf kernel, by parent", smooth)
+
+    @property
+    def _has_few_rows(self) -> bool:
+        return self.X.shape[0] <= self.effort.enough_rows // 4
+
+    def _smooth_forest(self) -> Candidate:
+        effort = self.effort._replace(n_trees=300)
+        forest = replace(self, effort=effort, table=None)._forest()
+        forest.model.set_params(
+            min_samples_leaf=3 * forest.model.min_samples_leaf, max_features=0.4
+        )
+        return replace(forest, seconds=1.5 * forest.seconds)
 
     def _by_parent(self, model: Any) -> ConstrainedClassifier:
         return ConstrainedClassifier(model, self.parents, conditional=True)
@@ -72,16 +86,16 @@ class HierarchyPortfolio(Portfolio):
         """Few rows cannot spare any to stop on, and gain from small steps."""
         usual = self._boosted_trees()
         model = usual.model
-        if self.X.shape[0] <= self.effort.enough_rows // 4:
+        if self._has_few_rows:
             model = BoostedTreesClassifier(
                 0.04, max_iter=250, early_stopping=False, n_jobs=self.n_jobs, random_state=self.seed
             )
         return replace(usual, model=self._by_parent(model), seconds=1.5 * usual.seconds)
 
-    def _kernel_model(self) -> Candidate:
+    def _kernel_model(self, gamma: float, C: float) -> Candidate:
         n_rows, n_landmarks = self.X.shape[0], min(self.X.shape[0], _N_LANDMARKS)
-        mapping = KernelMap(gamma=1.0, n_components=n_landmarks, random_state=self.seed)
-        model = make_pipeline(mapping, self._by_parent(LinearClassifier(C=2.0, tol=0.01)))
+        mapping = KernelMap(gamma=gamma, n_components=n_landmarks, random_state=self.seed)
+        model = make_pipeline(mapping, self._by_parent(LinearClassifier(C=C, tol=0.01)))
         view = replace(self._plain, n_features=n_landmarks, n_values=n_rows * n_landmarks)
         # A child sees few of the rows.
         return view.candidate("", model, self.labels.shape[1] / 3)

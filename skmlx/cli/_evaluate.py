@@ -24,6 +24,7 @@ from skmlx.cli._output import (
 )
 from skmlx.cli._promises import show_outcomes
 from skmlx.cli._saved import SavedModel
+from skmlx.cli._trained_rows import warn_of_training_rows
 from skmlx.datasets import Dataset
 from skmlx.metrics import (
     Comparison,
@@ -51,6 +52,7 @@ def run(args: Namespace) -> None:
     show_figures(figures)
     show_outcomes(saved.model, X, truth)
     show_label_report(metrics.label_report(both.truth, predicted), args.top)
+    warn_of_training_rows(data, args)
     if args.errors:
         name, ids = saved.ids(data)
         rows = [with_id(name, ids[at], row) for at, row in _worst_rows(both, data, args.worst)]

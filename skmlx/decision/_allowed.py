@@ -5,7 +5,7 @@ from scipy import sparse
 
 from skmlx._data.constraints import Constraints
 from skmlx._kernels.ranking import top_k
-from skmlx.decision._branching import Graph, are_allowed, search
+from skmlx.decision._branching import mark_broken, search
 
 # A search may look at this many cells for a row, which takes about as long as an integer program.
 _CELLS_PER_ROW = 2**22
@@ -23,8 +23,8 @@ def repaired(
 
     The limits on a set's size give way only where the rules leave no choice.
     """
-    graph, sets = Graph.of(constraints), np.array(sets, bool, order="C")
-    is_broken = ~are_allowed(graph, sets)
+    sets, is_broken = np.array(sets, bool, order="C"), np.zeros(len(sets), bool)
+    mark_broken(constraints.graph, sets, is_broken)
     if constraints.never_empty:
         is_broken |= ~sets.any(axis=1)
         min_labels = max(1, min_labels)
@@ -32,9 +32,9 @@ def repaired(
     broken, most_nodes = np.flatnonzero(is_broken), 1 + _CELLS_PER_ROW // sets.shape[1]
     for start in range(0, len(broken), _ROWS_PER_CALL):
         rows = broken[start : start + _ROWS_PER_CALL]
-        own, best = _finite(gains[rows]), sets[rows]
-        orders = np.argsort(-own, axis=1, kind="stable")
-        for hard in np.flatnonzero(~search(graph, own, orders, limits, most_nodes, best)):
+        own = _finite(gains[rows])
+        best, is_solved = search(constraints.graph, own, limits, most_nodes)
+        for hard in np.flatnonzero(~is_solved):
             best[hard] = _integer_program(constraints, own[hard], limits)
         sets[rows] = best
     return sets

@@ -9,163 +9,135 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skmlx._data.constraints import Constraints
-from skmlx._runtime.jit import kernel
-from skmlx.decision._coherence import Lists, as_lists
+from skmlx._data.constraints import Graph, Lists
+from skmlx._runtime.jit import bare_kernel, routine
 
 _OFF, _FREE, _ON = -1, 0, 1
 _ALLOWED, _HOPELESS = -1, -2
 _MOST_DEPTH = 200
 
 
-class Graph(NamedTuple):
-    """`Constraints` as kernels take them."""
-
-    ancestors: Lists
-    descendants: Lists
-    groups: Lists
-    groups_of_label: Lists
-    conditions: Lists
-    required: np.ndarray
-    home_group: np.ndarray
-
-    @classmethod
-    def of(cls, c: Constraints) -> "Graph":
-        tree = c.hierarchy
-        matrices = tree.ancestors, tree.descendants, c.groups, c.groups_of_label, c.conditions
-        ancestors, descendants, groups, groups_of_label, conditions = map(as_lists, matrices)
-        required = np.flatnonzero(c.is_required)
-        return cls(
-            ancestors, descendants, groups, groups_of_label, conditions, required, c.home_group
-        )
+class _Buffers(NamedTuple):
+    stack: np.ndarray  # the state of each label, in each node that is waiting
+    chosen: np.ndarray
+    is_taken: np.ndarray  # for each group, and last for the labels without a home group
 
 
-@kernel
-def _row(lists: Lists, at: int) -> np.ndarray:
-    return lists[1][lists[0][at] : lists[0][at + 1]]
-
-
-@kernel
-def _count(labels: np.ndarray, chosen: np.ndarray) -> int:
-    count = 0
-    for label in labels:
-        if chosen[label]:
-            count += 1
-    return count
-
-
-@kernel
-def are_allowed(graph: Graph, sets: np.ndarray) -> np.ndarray:
-    result, state = np.empty(len(sets), np.bool_), np.zeros(sets.shape[1], np.int8)
-    order = np.arange(sets.shape[1])
-    for row in range(len(sets)):
-        result[row] = _branching_label(graph, sets[row], state, order) == _ALLOWED
-    return result
-
-
-@kernel
 def search(
+    graph: Graph, gains: np.ndarray, limits: tuple[int, int], most_nodes: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return each row's best set, and mark the rows that were solved within `most_nodes`.
+
+    A size outside the `limits` is the last resort.
+    """
+    n_rows, n_labels = gains.shape
+    stack = np.empty((min(n_labels + 1, _MOST_DEPTH) + 1, n_labels), np.int8)
+    buffers = _Buffers(stack, np.empty(n_labels, bool), np.empty(len(graph.groups.starts), bool))
+    sets, is_solved = np.zeros(gains.shape, bool), np.zeros(n_rows, bool)
+    orders = np.argsort(-gains, axis=1, kind="stable")
+    _search(graph, gains, orders, limits, most_nodes, buffers, sets, is_solved)
+    return sets, is_solved
+
+
+@bare_kernel
+def mark_broken(graph: Graph, sets: np.ndarray, is_broken: np.ndarray) -> None:
+    for row in range(len(sets)):
+        chosen = sets[row]
+        for label in range(len(chosen)):
+            if chosen[label] and _is_in_conflict(graph, chosen, label):
+                is_broken[row] = True
+        if _unmet_group(graph, chosen) >= 0:
+            is_broken[row] = True
+
+
+@bare_kernel
+def _search(
     graph: Graph,
     gains: np.ndarray,
     orders: np.ndarray,
     limits: tuple[int, int],
     most_nodes: int,
+    buffers: _Buffers,
     sets: np.ndarray,
-) -> np.ndarray:
-    """Write each row's best set into `sets`, and mark the rows that were solved in `most_nodes`.
-
-    `orders` sorts each row's gains, best first. A size outside the `limits` is the last resort.
-    """
+    is_solved: np.ndarray,
+) -> None:
     n_rows, n_labels = gains.shape
-    stack = np.empty((_MOST_DEPTH + 1, n_labels), np.int8)
-    chosen, is_taken = np.empty(n_labels, np.bool_), np.empty(len(graph.groups[0]), np.bool_)
-    is_solved = np.zeros(n_rows, np.bool_)
+    stack, chosen = buffers.stack, buffers.chosen
     for row in range(n_rows):
         gain, order = gains[row], orders[row]
         best, best_miss, depth, n_nodes = -np.inf, n_labels + limits[0] + 1, 0, 0
-        stack[0, :] = _FREE
-        while 0 <= depth < _MOST_DEPTH and n_nodes < most_nodes:
+        for label in range(n_labels):
+            stack[0, label] = _FREE
+        while 0 <= depth < len(stack) - 1 and n_nodes < most_nodes:
             state, n_nodes = stack[depth], n_nodes + 1
-            size = _relax(graph, gain, order, state, limits, chosen, is_taken)
+            size = _relax(graph, gain, order, state, limits, buffers)
             miss, bound = max(0, limits[0] - size, size - limits[1]), 0.0
             for label in range(n_labels):
                 bound += gain[label] if chosen[label] else 0.0
-            label = _HOPELESS
+            branch = _HOPELESS
             if miss < best_miss or (miss == best_miss and bound > best):
-                label = _branching_label(graph, chosen, state, order)
-            if label == _ALLOWED:
+                branch = _branching_label(graph, chosen, state, order)
+            if branch == _ALLOWED:
                 best, best_miss = bound, miss
-                for at in range(n_labels):
-                    sets[row, at] = chosen[at]
-            if label < 0:
+                for label in range(n_labels):
+                    sets[row, label] = chosen[label]
+            if branch < 0:
                 depth -= 1
                 continue
-            for at in range(n_labels):
-                stack[depth + 1, at] = state[at]
-            _turn_off(graph, state, label)
-            if _turn_on(graph, stack[depth + 1], label):
+            for label in range(n_labels):
+                stack[depth + 1, label] = state[label]
+            _turn_off(graph.descendants, state, branch)
+            if _turn_on(graph, stack[depth + 1], branch):
                 depth += 1
         is_solved[row] = depth < 0 and best > -np.inf
-    return is_solved
 
 
-@kernel
-def _turn_off(graph: Graph, state: np.ndarray, label: int) -> None:
-    for below in _row(graph.descendants, label):
-        state[below] = _OFF
+@routine
+def _turn_off(descendants: Lists, state: np.ndarray, label: int) -> None:
+    for at in range(descendants.starts[label], descendants.starts[label + 1]):
+        state[descendants.items[at]] = _OFF
 
 
-@kernel
+@routine
 def _turn_on(graph: Graph, state: np.ndarray, label: int) -> bool:
     """Fix all that follows from `label`, and say whether that is possible."""
-    for above in _row(graph.ancestors, label):
+    ancestors, groups, groups_of = graph.ancestors, graph.groups, graph.groups_of_label
+    for at in range(ancestors.starts[label], ancestors.starts[label + 1]):
+        above = ancestors.items[at]
         if state[above] == _OFF:
             return False
         state[above] = _ON
-        for group in _row(graph.groups_of_label, above):
-            for rival in _row(graph.groups, group):
+        for place in range(groups_of.starts[above], groups_of.starts[above + 1]):
+            group = groups_of.items[place]
+            for member in range(groups.starts[group], groups.starts[group + 1]):
+                rival = groups.items[member]
                 if rival != above and state[rival] == _ON:
                     return False
                 if rival != above and state[rival] == _FREE:
-                    _turn_off(graph, state, rival)
+                    _turn_off(graph.descendants, state, rival)
     return True
 
 
-@kernel
-def _best_free(labels: np.ndarray, state: np.ndarray, gain: np.ndarray) -> int:
-    best = _HOPELESS
-    for label in labels:
-        if state[label] == _FREE and (best < 0 or gain[label] > gain[best]):
-            best = label
-    return best
-
-
-@kernel
+@routine
 def _relax(
     graph: Graph,
     gain: np.ndarray,
     order: np.ndarray,
     state: np.ndarray,
     limits: tuple[int, int],
-    chosen: np.ndarray,
-    is_taken: np.ndarray,
+    buffers: _Buffers,
 ) -> int:
-    """Mark in `chosen` the set that bounds this node, and return its size."""
-    size, home = 0, graph.home_group
-    is_taken[:] = False
+    """Mark as chosen the set that bounds this node, and return its size."""
+    size, home, chosen, is_taken = 0, graph.home_group, buffers.chosen, buffers.is_taken
+    for group in range(len(is_taken)):
+        is_taken[group] = False
     for label in range(len(state)):
         chosen[label] = state[label] == _ON
         if chosen[label]:
             size += 1
     for group in graph.required:
-        conditions, applies = _row(graph.conditions, group), True
-        for condition in conditions:
-            applies = applies and state[condition] == _ON
-        members, is_home = _row(graph.groups, group), True
-        for member in members:
-            is_home = is_home and home[member] == group
-        best = _best_free(members, state, gain)
-        if applies and is_home and best >= 0:
+        best = _best_member(graph, group, state, gain)
+        if best >= 0:
             chosen[best], is_taken[group], size = True, True, size + 1
     for label in order:
         if size >= limits[1] or (size >= limits[0] and gain[label] <= 0):
@@ -175,23 +147,71 @@ def _relax(
     return size
 
 
-@kernel
+@routine
+def _best_member(graph: Graph, group: int, state: np.ndarray, gain: np.ndarray) -> int:
+    """The best free member of a home group whose conditions are all fixed on, or else -1."""
+    groups, conditions, best = graph.groups, graph.conditions, -1
+    for at in range(conditions.starts[group], conditions.starts[group + 1]):
+        if state[conditions.items[at]] != _ON:
+            return -1
+    for at in range(groups.starts[group], groups.starts[group + 1]):
+        member = groups.items[at]
+        if graph.home_group[member] != group:
+            return -1
+        if state[member] == _FREE and (best < 0 or gain[member] > gain[best]):
+            best = member
+    return best
+
+
+@routine
 def _branching_label(graph: Graph, chosen: np.ndarray, state: np.ndarray, order: np.ndarray) -> int:
     """A free label of a rule that the `chosen` set breaks."""
     for label in order:
-        if chosen[label] and state[label] == _FREE:
-            ancestors = _row(graph.ancestors, label)
-            if _count(ancestors, chosen) < len(ancestors):
-                return label
-            for group in _row(graph.groups_of_label, label):
-                if _count(_row(graph.groups, group), chosen) > 1:
-                    return label
+        if chosen[label] and state[label] == _FREE and _is_in_conflict(graph, chosen, label):
+            return label
+    group = _unmet_group(graph, chosen)
+    if group < 0:
+        return _ALLOWED
+    label = _first_free(graph.conditions, group, state)
+    return label if label >= 0 else _first_free(graph.groups, group, state)
+
+
+@routine
+def _first_free(lists: Lists, row: int, state: np.ndarray) -> int:
+    for at in range(lists.starts[row], lists.starts[row + 1]):
+        if state[lists.items[at]] == _FREE:
+            return lists.items[at]
+    return _HOPELESS
+
+
+@routine
+def _is_in_conflict(graph: Graph, chosen: np.ndarray, label: int) -> bool:
+    """Whether a chosen label lacks an ancestor, or has a rival."""
+    groups_of = graph.groups_of_label
+    for at in range(groups_of.starts[label], groups_of.starts[label + 1]):
+        if _count(graph.groups, groups_of.items[at], chosen) > 1:
+            return True
+    return not _are_all_chosen(graph.ancestors, label, chosen)
+
+
+@routine
+def _unmet_group(graph: Graph, chosen: np.ndarray) -> int:
     for group in graph.required:
-        conditions, members = _row(graph.conditions, group), _row(graph.groups, group)
-        if _count(conditions, chosen) == len(conditions) and _count(members, chosen) == 0:
-            for labels in conditions, members:
-                for label in labels:
-                    if state[label] == _FREE:
-                        return label
-            return _HOPELESS
-    return _ALLOWED
+        is_empty = _count(graph.groups, group, chosen) == 0
+        if is_empty and _are_all_chosen(graph.conditions, group, chosen):
+            return group
+    return -1
+
+
+@routine
+def _are_all_chosen(lists: Lists, row: int, chosen: np.ndarray) -> bool:
+    return _count(lists, row, chosen) == lists.starts[row + 1] - lists.starts[row]
+
+
+@routine
+def _count(lists: Lists, row: int, chosen: np.ndarray) -> int:
+    count = 0
+    for at in range(lists.starts[row], lists.starts[row + 1]):
+        if chosen[lists.items[at]]:
+            count += 1
+    return count
