@@ -74,8 +74,10 @@ class TextPortfolio(Portfolio):
             yield from self._codes(self._plain)
         if has_vectors:
             yield self._weighted_terms(vector_share=0.6)
-        yield self._weighted_terms(C=0.2)
-        yield self._weighted_terms(C=1.0)
+        for C in 0.2, 1.0:
+            yield self._weighted_terms(C=C)
+            if has_vectors:
+                yield self._weighted_terms(C=C, vector_share=0)
         if self.labels.shape[1] >= _FEWEST_LABELS_FOR_TREE:
             yield self._label_tree()
         if self.effort.tries_everything:
