@@ -234,7 +234,7 @@ class MultilabelClassifier(NativeModel, ClassifierMixin, BaseEstimator):
         return TrainingSet(X, labels.model_columns(), weight, groups, params)
 
     def _read_target(self, y: Any) -> Labels:
-        return read_labels(y)
+        return self.with_own_labels(read_labels(y))
 
     def _remember_labels(self, space: LabelSpace) -> None:
         self.label_space_ = space

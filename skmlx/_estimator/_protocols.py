@@ -9,7 +9,7 @@ from scipy import sparse
 
 from skmlx._data.constraints import Constraints
 from skmlx._data.features import Features
-from skmlx._data.labels import LabelSpace
+from skmlx._data.labels import Labels, LabelSpace
 from skmlx._data.training import TrainingSet
 
 
@@ -33,6 +33,14 @@ class NativeModel:
 
     def label_constraints(self) -> Constraints | None:
         """The rules that the fitted model keeps, and that any decision from its scores must too."""
+        return None
+
+    def with_own_labels(self, labels: Labels) -> Labels:
+        """The target, with a column for each label that the model's parameters add to it."""
+        return labels
+
+    def labels_without_rows(self) -> np.ndarray | None:
+        """Mark the columns that the fitted model predicts although no training row has them."""
         return None
 
     def check_fit_arguments(self, method: str, params: dict[str, Any]) -> None:

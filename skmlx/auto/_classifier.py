@@ -191,8 +191,11 @@ class AutoClassifier(MultilabelClassifier):
         for constraints in filter(None, [self.constraints_, self.ranking_constraints_]):
             constraints.check(self.label_space_.n_columns)
 
-    def _read_target(self, y: Any) -> Labels:
-        return with_described_labels(super()._read_target(y), self.descriptions)
+    def with_own_labels(self, labels: Labels) -> Labels:
+        return with_described_labels(labels, self.descriptions)
+
+    def labels_without_rows(self) -> np.ndarray | None:
+        return self.best_estimator_[-1].labels_without_rows()
 
     def _fit(self, data: TrainingSet) -> None:
         check_option("effort", self.effort, EFFORTS)

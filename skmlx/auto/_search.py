@@ -27,7 +27,7 @@ from skmlx.decision import (
     Output,
     fit_calibration,
 )
-from skmlx.metrics import Metric
+from skmlx.metrics import Metric, parse_scoring
 from skmlx.model_selection import Split, make_folds
 from skmlx.text import FoldScores, LabelTextClassifier, SharedStack
 
@@ -168,7 +168,10 @@ class Search:
         if self.fold_scores is None:
             weights = blend_weights(self.trials, self.truth, self.weight)
         else:
-            weights = paying_weights(self.trials, self.truth, self.weight, self.score)
+            # One threshold says little about how a model will do on whole rows after the stack.
+            by_rows = self.metric.needs == "sets" and self.metric.average == "samples"
+            scorer = replace(self, metric=parse_scoring("f1_micro")) if by_rows else self
+            weights = paying_weights(self.trials, self.truth, self.weight, scorer.score)
         proba = blend(self.trials, weights)
         calibration = self._calibration(proba)
         held_out = self.calibrated(proba, calibration)

@@ -49,6 +49,14 @@ class Decider(MetaEstimator):
     def label_constraints(self) -> Constraints | None:
         return constraints_of(self.estimator_)
 
+    def with_own_labels(self, labels: Labels) -> Labels:
+        inner = final_estimator(self._base())
+        return inner.with_own_labels(labels) if isinstance(inner, NativeModel) else labels
+
+    def labels_without_rows(self) -> np.ndarray | None:
+        inner = final_estimator(self.estimator_)
+        return inner.labels_without_rows() if isinstance(inner, NativeModel) else None
+
     def _rule(self) -> Rule:
         raise NotImplementedError
 
@@ -107,7 +115,7 @@ class Decider(MetaEstimator):
         # A frozen model keeps its own columns, whichever tags these rows happen to hold.
         labels = read_labels(y)
         if (frozen := frozen_core(self._base())) is None:
-            return labels
+            return self.with_own_labels(labels)
         space = FittedModel.of(frozen, labels.space).space
         known = known_labels(labels.named_columns(), space)
         return known if space.named else labels
@@ -196,7 +204,10 @@ class HeldOutDecider(Decider):
         """Mark the labels that the base model never saw on, and those it never saw off."""
         on, off = self._completed(data.labels).counts(data.weight)
         trained_here = frozen_core(self._base()) is None
-        return trained_here & (on == 0), trained_here & (off == 0) & (on > 0)
+        never_on, predicted = trained_here & (on == 0), self.labels_without_rows()
+        if trained_here and predicted is not None:
+            never_on &= ~predicted
+        return never_on, trained_here & (off == 0) & (on > 0)
 
 
 def _without_held_out(params: dict[str, Any]) -> dict[str, Any]:

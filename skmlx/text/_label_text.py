@@ -107,6 +107,12 @@ class LabelTextClassifier(Decider):
     def check_fit_arguments(self, method: str, params: dict[str, Any]) -> None:
         super().check_fit_arguments(method, _without_stack(params))
 
+    def with_own_labels(self, labels: Labels) -> Labels:
+        return with_described_labels(super().with_own_labels(labels), self.descriptions)
+
+    def labels_without_rows(self) -> np.ndarray:
+        return self.stack_.is_rowless
+
     def _default_models(self) -> dict[str, Any]:
         return {"estimator": TermWeightedClassifier()}
 
@@ -116,7 +122,7 @@ class LabelTextClassifier(Decider):
                 "LabelTextClassifier must fit its estimator itself, to know how many rows each "
                 "score rests on. Pass it unfrozen, or use CalibratedClassifier."
             )
-        return with_described_labels(super()._read_target(y), self.descriptions)
+        return super()._read_target(y)
 
     def _fit(self, data: TrainingSet) -> None:
         """`AutoClassifier` passes encoded rows, with the ``stack`` that it has learnt for them."""

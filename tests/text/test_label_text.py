@@ -105,6 +105,16 @@ def test_a_new_label_is_predicted_under_any_metric(scoring):
     assert f1_score(new_Y["privacy"], predicted[:, -1]) > 0.6
 
 
+@pytest.mark.parametrize(
+    "name", ["Threshold", "TunedThreshold", "Calibrated", "SetDecoding", "Selective", "Constrained"]
+)
+def test_a_wrapper_keeps_the_new_label(name):
+    (texts, Y), (new_texts, new_Y) = tickets(400, topics=KNOWN), tickets(300, 1)
+    inner = LabelTextClassifier(pretrained=Topics(), descriptions={"privacy": "consent"})
+    predicted = getattr(skmlx, f"{name}Classifier")(inner).fit(texts, Y).predict(new_texts)
+    assert f1_score(new_Y["privacy"], predicted[:, 5]) > 0.5
+
+
 @BOTH
 def test_an_undescribed_label_that_is_never_on_stays_off(kind):
     (texts, Y), (new_texts, _) = tickets(200, topics=KNOWN), tickets(100, 1)
