@@ -19,7 +19,6 @@ ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 BLOCK = re.compile(r"^```(?P<language>python|pycon)\n(?P<code>.*?)^```", re.MULTILINE | re.DOTALL)
 USES_PRETRAINED_MODEL = r"TextEmbedder\(|pretrained="
-PRETRAINED_MODEL = "Xenova/all-MiniLM-L6-v2"
 OPTIONAL_MODULES = {
     "tensorflow": r"Neural\w*Classifier|import keras",
     "onnxruntime": USES_PRETRAINED_MODEL,
@@ -36,15 +35,12 @@ def name_of(page):
     return page.relative_to(ROOT).as_posix()
 
 
-def skip_unless_runnable(code):
+def skip_unless_runnable(code, request):
     for module, use in OPTIONAL_MODULES.items():
         if re.search(use, code) and not find_spec(module):
             pytest.skip(f"needs {module}")
     if re.search(USES_PRETRAINED_MODEL, code):
-        from huggingface_hub import try_to_load_from_cache
-
-        if not isinstance(try_to_load_from_cache(PRETRAINED_MODEL, "tokenizer.json"), str):
-            pytest.skip(f"needs {PRETRAINED_MODEL} in the Hugging Face cache")
+        request.getfixturevalue("pretrained_model")
 
 
 def run_block(block, page, namespace):
@@ -66,8 +62,8 @@ def run_block(block, page, namespace):
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)], ids=name_of)
-def test_the_examples_of_a_page_give_the_output_shown(page, tmp_path, monkeypatch):
-    skip_unless_runnable("\n".join(block["code"] for block in blocks(page)))
+def test_the_examples_of_a_page_give_the_output_shown(page, tmp_path, monkeypatch, request):
+    skip_unless_runnable("\n".join(block["code"] for block in blocks(page)), request)
     matplotlib.use("Agg")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("MLFLOW_DISABLE_TELEMETRY", "true")
