@@ -14,7 +14,7 @@ from sklearn.multiclass import OneVsRestClassifier
 def label_quality(X, Y, C):
     """Return the CPU time of cleanlab's multilabel tutorial, and its scores of cells and rows.
 
-    The solver is LIBLINEAR's dual one, which is scikit-learn's fastest on these sparse rows.
+    The solver is LIBLINEAR's dual one, which suits sparse rows of unit length.
     """
     warnings.simplefilter("ignore")
     labels, proba = [np.flatnonzero(row).tolist() for row in Y], np.empty(Y.shape)

@@ -27,7 +27,7 @@ from skmlx.review._terms import terms_of
 
 # Of a larger pool, a sample of this many rows, or of this many for each row wanted, is weighed.
 _CANDIDATES, _CANDIDATES_PER_ROW = 30_000, 5
-# These were chosen on validation splits of the training rows of nine public sets.
+# These were chosen on validation splits of the training rows of public sets.
 _VALUE_LEFT = 0.12
 _DOUBT_POWER = 1.2
 _DOUBT_FLOOR = 0.02
