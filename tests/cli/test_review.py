@@ -107,3 +107,16 @@ def test_explain_refuses_a_model_that_it_cannot_explain_in_a_sentence(run, tmp_p
     frame.to_csv(tmp_path / "rows.csv", index=False)
     skmlx.save(skmlx.LabelPowerset().fit(frame, frame > 0), tmp_path / "m")
     assert "FeatureEncoder" in run("explain", tmp_path / "m", tmp_path / "rows.csv", status=1)
+
+
+def test_evaluate_notices_the_training_rows_and_points_to_audit(run, model, numbered, tmp_path):
+    files = {
+        "part.csv": numbered.iloc[:40:-1],
+        "new.csv": numbered.assign(title="so " + numbered["title"]),
+    }
+    for name, frame in files.items():
+        frame.to_csv(tmp_path / name, index=False)
+    shown = run("evaluate", model, tmp_path / "part.csv")
+    assert "was trained on rows" in shown
+    assert "skmlx audit" in shown
+    assert "was trained on rows" not in run("evaluate", model, tmp_path / "new.csv")
