@@ -67,7 +67,7 @@ class Structure:
         if not (rules := self.given | self.found):
             return model
         stated = {name: value for name, value in vars(rules).items() if value}
-        return ConstrainedClassifier(model, **stated, conditional=False)
+        return ConstrainedClassifier(model, **stated)
 
     def _with(self, found: LabelRules) -> Constraints | None:
         constraints = checked_constraints(self.given | found, self.labels, warn=False)

@@ -21,6 +21,7 @@ from skmlx._runtime.display import listed, shown
 from skmlx._runtime.options import option
 
 STEP = re.compile(rf" *{ARROW} *")
+ROOT = "root"
 # "Age > 65" is a comparison.
 _AMOUNT = re.compile(r"=|[-+$\u00a3\u20ac.]?\d")
 # Each prefix of a path is a label, so the size of the names grows with the square of this.
@@ -75,17 +76,21 @@ def arranged(labels: Labels, parents: Parents) -> Arranged:
     names, parents = labels.space.names.tolist(), read_parents(parents)
     kept, pending = dict.fromkeys(names), list(names)
     while pending:
-        new = [parent for parent in parents.get(pending.pop(), []) if parent not in kept]
+        above = parents.get(pending.pop(), [])
+        # A label for the top of the hierarchy would be on in every row, and only raise the scores.
+        new = [parent for parent in above if parent not in kept and parent.casefold() != ROOT]
         kept |= dict.fromkeys(new)
         pending += new
     wider = with_nodes(labels, list(kept))
-    own = {child: parents[child] for child in kept if child in parents}
+    own = read_parents({c: [p for p in parents.get(c, []) if p in kept] for c in kept})
     completed = Hierarchy.of(own, wider.space.names).completed(wider)
     notes = []
     if n_rows := np.count_nonzero(np.diff(completed.on.indptr) > np.diff(labels.on.indptr)):
         gained = completed.space.names[completed.counts()[0] > wider.counts()[0]]
         notes.append(f"Added ancestors to {n_rows:,} row(s) that lacked them: {listed(gained, 5)}.")
-    if unused := [node for node in nodes_of(parents) if node not in kept]:
+    if unused := [
+        node for node in nodes_of(parents) if node not in kept and node.casefold() != ROOT
+    ]:
         notes.append(f"The hierarchy also names {listed(unused, 5)}, which are no labels here.")
     return Arranged(completed, own, notes)
 

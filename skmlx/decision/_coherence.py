@@ -13,12 +13,13 @@ _TOLERANCE = 1e-7
 def coherent(constraints: Constraints, scores: np.ndarray, are_margins: bool = False) -> np.ndarray:
     """Return scores in which no child is above a parent; coherent ones stay as they are.
 
-    A child that is above its parent meets it halfway. The probabilities of a group then sum to no
+    A parent rises to its best child (Giunchiglia and Lukasiewicz 2020), since a model learns a
+    narrow label more easily than a union of them. The probabilities of a group then sum to no
     more than that of a parent they share, or than 1. Those of a required group sum to just that.
     """
     result = np.array(scores, np.float64, order="C")
     shares_out = constraints.has_groups and not are_margins
-    _make_coherent(constraints.graph, result, np.empty(result.shape[1]), shares_out)
+    _make_coherent(constraints.graph, result, shares_out)
     return result.astype(scores.dtype, copy=False)
 
 
@@ -41,16 +42,22 @@ def _multiply_down(graph: Graph, scores: np.ndarray) -> None:
 
 
 @bare_kernel
-def _make_coherent(graph: Graph, scores: np.ndarray, spare: np.ndarray, shares_out: bool) -> None:
+def _make_coherent(graph: Graph, scores: np.ndarray, shares_out: bool) -> None:
     """Iterative proportional fitting. The last rounds only lower, so no limit stays exceeded."""
     for row in range(len(scores)):
         own = scores[row]
-        for _ in range(_MOST_ROUNDS):
-            _meet_halfway(graph, own, spare)
-            may_raise = shares_out and len(graph.required) > 0
-            if not may_raise or _scale_groups(graph, own, may_raise) < _TOLERANCE:
+        _raise_parents(graph, own)
+        if not shares_out:
+            continue
+        for step in range(_MOST_ROUNDS if len(graph.required) > 0 else 0):
+            if _scale_groups(graph, own, True) < _TOLERANCE:
                 break
-        for _ in range(_MOST_ROUNDS if shares_out else 0):
+            # Children follow a parent that has shrunk, and then parents a child that has grown.
+            if step % 2 == 0:
+                _lower_children(graph, own)
+            else:
+                _raise_parents(graph, own)
+        for _ in range(_MOST_ROUNDS):
             change = _scale_groups(graph, own, False)
             _lower_children(graph, own)
             if change < _TOLERANCE:
@@ -58,18 +65,12 @@ def _make_coherent(graph: Graph, scores: np.ndarray, spare: np.ndarray, shares_o
 
 
 @routine
-def _meet_halfway(graph: Graph, own: np.ndarray, raised: np.ndarray) -> None:
-    """Isotonic regression in the maximum norm: the mean of the lowered and the raised scores."""
+def _raise_parents(graph: Graph, own: np.ndarray) -> None:
     parents, children = graph.parents, graph.children_top_down
-    for label in range(len(own)):
-        raised[label] = own[label]
     for place in range(len(children) - 1, -1, -1):
         child = children[place]
         for at in range(parents.starts[child], parents.starts[child + 1]):
-            raised[parents.items[at]] = max(raised[child], raised[parents.items[at]])
-    _lower_children(graph, own)
-    for label in range(len(own)):
-        own[label] = (own[label] + raised[label]) / 2
+            own[parents.items[at]] = max(own[child], own[parents.items[at]])
 
 
 @routine

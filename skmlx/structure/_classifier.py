@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,7 +11,7 @@ from sklearn.base import clone
 from skmlx._data.constraints import Constraints, LabelRules
 from skmlx._data.features import Features
 from skmlx._data.training import TrainingSet
-from skmlx._estimator import FittedModel, JointLearner, final_estimator, score_method
+from skmlx._estimator import FittedModel, final_estimator, prepare_for, score_method
 from skmlx._runtime.checks import check_option
 from skmlx.decision import (
     Constraining,
@@ -21,7 +21,6 @@ from skmlx.decision import (
     constraints_of,
     frozen_core,
 )
-from skmlx.strategies import BinaryRelevance
 from skmlx.structure._checking import checked_constraints
 from skmlx.structure._conditional import given_parents
 from skmlx.structure._listing import rule_table
@@ -30,8 +29,8 @@ from skmlx.structure._listing import rule_table
 class ConstrainedClassifier(Decider):
     """Make any multilabel model keep a hierarchy and exclusions among its labels.
 
-    No child is likelier than its parent, and the probabilities of an exclusive group sum to at
-    most 1. A set that would break a rule is replaced by the allowed set with the highest sum of
+    A parent scores at least as high as its children, and an exclusive group's probabilities sum to
+    at most 1. A set that would break a rule is replaced by the allowed set with the highest sum of
     ``score - threshold``. Thresholds, calibration and set decoding keep the rules too, whether
     they wrap this classifier or it wraps them.
 
@@ -50,10 +49,10 @@ class ConstrainedClassifier(Decider):
     none_label : label or list, default=None
         A label such as "No Finding", which excludes all others. If every training row has a
         label, so does every prediction.
-    conditional : bool or "auto", default="auto"
+    conditional : bool, default=False
         Whether to train each child on its parents' rows only, and multiply probabilities down
-        the hierarchy. "auto" does so for skmlx's logistic regression and boosted trees, and for
-        one model per label.
+        the hierarchy. The base model must take cells that are not annotated, as logistic
+        regression, boosted trees and `BinaryRelevance` do.
     n_jobs : int, default=None
         Number of threads that decide batches of rows; also lent to a skmlx base model.
     sparse_output : bool, default=False
@@ -90,7 +89,7 @@ class ConstrainedClassifier(Decider):
         *,
         exactly_one: Any = None,
         none_label: Any = None,
-        conditional: bool | Literal["auto"] = "auto",
+        conditional: bool = False,
         n_jobs: int | None = None,
         sparse_output: bool = False,
     ) -> None:
@@ -123,7 +122,7 @@ class ConstrainedClassifier(Decider):
         return rules | inner._given() if isinstance(inner, ConstrainedClassifier) else rules
 
     def _fit(self, data: TrainingSet) -> None:
-        check_option("conditional", self.conditional, ["auto", True, False])
+        check_option("conditional", self.conditional, [True, False])
         self.constraints_ = checked_constraints(self._given(), data.labels)
         base, self.conditional_ = self._multilabel_base(data), False
         if self.constraints_ is not None:
@@ -132,21 +131,11 @@ class ConstrainedClassifier(Decider):
             if _decides(base):
                 # Thresholds must be learnt from the coherent scores that they will cut.
                 base.estimator = clone(self).set_params(estimator=base.estimator)
-            elif hierarchy.parents.nnz and self._learns_conditionally(base):
-                self.conditional_ = True
+            elif hierarchy.parents.nnz and self.conditional:
+                _check_conditional(base)
+                data, self.conditional_ = prepare_for(base, data), True
                 data = replace(data, labels=given_parents(hierarchy, data.labels))
         self.fitted_ = FittedModel.fit(base, data)
-
-    def _learns_conditionally(self, base: Any) -> bool:
-        is_possible = score_method(base) == "predict_proba" and frozen_core(base) is None
-        if self.conditional == "auto":
-            return is_possible and isinstance(base, JointLearner | BinaryRelevance)
-        if self.conditional and not is_possible:
-            raise ValueError(
-                "conditional=True needs a base model that has predict_proba and is not frozen. "
-                "Pass conditional=False."
-            )
-        return bool(self.conditional)
 
     def _output(self, X: Features) -> Output:
         fitted, constraints = self.fitted_, self.constraints_
@@ -165,6 +154,14 @@ class ConstrainedClassifier(Decider):
 
     def _margins(self, X: Features) -> np.ndarray:
         return self._output(X).scores()
+
+
+def _check_conditional(model: Any) -> None:
+    if score_method(model) != "predict_proba" or frozen_core(model) is not None:
+        raise ValueError(
+            "conditional=True needs a base model that has predict_proba and is not frozen. "
+            "Pass conditional=False."
+        )
 
 
 def _decides(model: Any) -> bool:

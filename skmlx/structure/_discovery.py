@@ -24,6 +24,8 @@ _LEVEL = 0.01
 FEWEST_ROWS = 10
 # Pairs grow with the square of the labels, so only the commonest are paired.
 _MOST_LABELS = 1000
+# Each label that means "none" costs a group for every other label.
+_MOST_ALONE = 10
 
 
 class _Pairs(NamedTuple):
@@ -63,7 +65,7 @@ def find_rules(labels: Labels, units: np.ndarray | None, given: LabelRules) -> L
     # Each pair has two implications and an exclusion, and each label may mean "none".
     log_level = np.log(_LEVEL / (3 * math.comb(len(columns), 2) + len(columns)))
     implies, excludes = _test_pairs(distinct.columns(columns), log_level)
-    alone = names[columns[_are_always_alone(distinct, columns, log_level)]].tolist()
+    alone = names[columns[_are_always_alone(distinct, columns, log_level)]][:_MOST_ALONE].tolist()
     found = LabelRules(
         _direct_parents(implies, known.hierarchy.ancestors[columns][:, columns], names[columns]),
         none_label=[name for name in alone if name not in given.none_label],

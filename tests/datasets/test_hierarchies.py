@@ -77,7 +77,10 @@ def test_paths_survive_being_saved(tmp_path, ending):
 @pytest.mark.parametrize(
     ("name", "content"),
     [
-        ("p.csv", "child,parent\ncat,pet\ndog,pet\npet,animal\nfox,animal\nanimal,\ncow,animal\n"),
+        (
+            "p.csv",
+            "child,parent\ncat,pet\ndog,pet\npet,animal\nfox,animal\nanimal,ROOT\ncow,animal\n",
+        ),
         ("p.csv", "Parent;Name\r\npet;cat\r\npet;dog\r\nanimal;pet\r\nanimal;fox\r\n"),
         ("p.csv", "n,label,parent\n1,cat,pet\n2,dog,pet\n3,pet,animal\n4,fox,animal\n"),
         ("p.tsv", "cat\tpet\ndog\tpet\npet\tanimal\nfox\tanimal\n"),

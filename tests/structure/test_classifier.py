@@ -92,6 +92,11 @@ def test_any_model_keeps_the_rules(base):
     assert_keeps_the_rules(ConstrainedClassifier(base, **RULES).fit(X, TAGS))
 
 
+def test_rules_hold_when_children_learn_from_their_parents_rows():
+    model = ConstrainedClassifier(TunedThresholdClassifier(), conditional=True, **RULES)
+    assert_keeps_the_rules(model.fit(X, TAGS))
+
+
 def test_rules_pass_through_a_frozen_model_and_a_file(tmp_path):
     frozen = FrozenEstimator(ConstrainedClassifier(**RULES).fit(X, TAGS))
     model = TunedThresholdClassifier(frozen, scoring="f1_macro").fit(*animals(seed=2))
@@ -117,9 +122,16 @@ def test_auto_keeps_the_rules_that_it_is_given(scoring, tmp_path):
     assert ["implies", ("cat", "pet"), "given"] in loaded.rules_.to_numpy().tolist()
 
 
+def test_a_parent_rises_to_its_best_child():
+    flat = LinearClassifier().fit(X, Y[["pet", "cat", "dog"]]).predict_proba(NEW)
+    model = ConstrainedClassifier(parents={"cat": "pet", "dog": "pet"})
+    proba = model.fit(X, Y[["pet", "cat", "dog"]]).predict_proba(NEW)
+    assert_allclose(proba, np.column_stack([flat.max(axis=1), flat[:, 1:]]))
+
+
 def test_a_child_learns_from_its_parents_rows_alone():
     exact = LinearClassifier(C=1, tol=1e-12)
-    model = ConstrainedClassifier(exact, {"cat": "pet"}).fit(X, Y[["pet", "cat"]])
+    model = ConstrainedClassifier(exact, {"cat": "pet"}, conditional=True).fit(X, Y[["pet", "cat"]])
     is_pet = Y["pet"] == 1
     pet = LogisticRegression(tol=1e-10).fit(X, is_pet).predict_proba(NEW)[:, 1]
     cat = LogisticRegression(tol=1e-10).fit(X[is_pet], Y["cat"][is_pet]).predict_proba(NEW)[:, 1]
