@@ -269,14 +269,16 @@ def command_lines(folder, n_rows):
     file, model = folder / f"{n_rows}.csv", folder / f"{n_rows}.skmlx"
     tags = [",".join(Y.columns[row]) for row in Y.to_numpy(bool)]
     pd.DataFrame({"text": texts, "tags": tags}).to_csv(file, index=False)
+    pool = folder / f"{n_rows}-unlabelled.csv"
+    pd.DataFrame({"text": texts}).to_csv(pool, index=False)
     labelled = [file, "--labels", "tags", "--untagged", "off"]
     return {
         "describe": labelled,
         "train": [*labelled, "--jobs", JOBS, "--out", model, "--overwrite"],
-        "predict": [model, file],
+        "predict": [model, pool],
         "evaluate": [model, file],
         "explain": [model, file],
-        "suggest": [model, file],
+        "suggest": [model, pool],
         "audit": [*labelled, "--jobs", JOBS],
         "benchmark": [*labelled, "--jobs", JOBS],
     }
