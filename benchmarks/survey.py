@@ -280,7 +280,8 @@ def command_lines(folder, n_rows):
         "explain": [model, file],
         "suggest": [model, pool],
         "audit": [*labelled, "--jobs", JOBS],
-        "benchmark": [*labelled, "--jobs", JOBS],
+        # With the default of five folds, its neural network alone takes minutes.
+        "benchmark": [*labelled, "--jobs", JOBS, "--cv", 2],
     }
 
 
