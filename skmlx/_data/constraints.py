@@ -22,27 +22,20 @@ from skmlx._data.labels import Labels, marks
 from skmlx._runtime.display import listed, shown
 
 
-class Lists(NamedTuple):
-    """The rows of a boolean CSR matrix, in the one dtype that kernels are compiled for."""
-
-    starts: np.ndarray
-    items: np.ndarray
-
-    @classmethod
-    def of(cls, matrix: sparse.csr_array) -> "Lists":
-        return cls(matrix.indptr.astype(np.int64), matrix.indices.astype(np.int64))
-
-
 class Graph(NamedTuple):
-    """`Constraints` as kernels take them."""
+    """`Constraints` as kernels take them.
 
-    parents: Lists
-    ancestors: Lists
-    descendants: Lists
+    A sparse matrix is one array `a`, in which ``a[a[row] : a[row + 1]]`` are the columns of a row.
+    Kernels compile the faster, the fewer arrays they hand around.
+    """
+
+    parents: np.ndarray
+    ancestors: np.ndarray
+    descendants: np.ndarray
     children_top_down: np.ndarray
-    groups: Lists
-    groups_of_label: Lists
-    conditions: Lists
+    groups: np.ndarray
+    groups_of_label: np.ndarray
+    conditions: np.ndarray
     groups_top_down: np.ndarray
     is_required: np.ndarray
     required: np.ndarray
@@ -81,13 +74,13 @@ class Constraints:
     def graph(self) -> Graph:
         tree = self.hierarchy
         return Graph(
-            Lists.of(tree.parents),
-            Lists.of(tree.ancestors),
-            Lists.of(tree.descendants),
+            _packed(tree.parents),
+            _packed(tree.ancestors),
+            _packed(tree.descendants),
             tree.top_down[tree.n_ancestors[tree.top_down] > 0],
-            Lists.of(self.groups),
-            Lists.of(self.groups_of_label),
-            Lists.of(self.conditions),
+            _packed(self.groups),
+            _packed(self.groups_of_label),
+            _packed(self.conditions),
             np.argsort(np.diff(self.conditions.indptr), kind="stable"),
             self.is_required.copy(),
             np.flatnonzero(self.is_required),
@@ -184,9 +177,9 @@ class LabelRules:
         hierarchy = Hierarchy.of(self.parents, names)
         members = [[position[name] for name in group] for group in self.exactly_one]
         members += [[position[name] for name in group] for group in self.exclusive]
-        for none in map(position.get, self.none_label):
+        for none in (position[name] for name in self.none_label):
             related = hierarchy.ancestors[[none]] + hierarchy.descendants[[none]]
-            members += [[none, other] for other in np.flatnonzero(~related.toarray())]
+            members += [[none, other] for other in np.flatnonzero(~related.toarray()).tolist()]
         rows = np.repeat(np.arange(len(members)), list(map(len, members)))
         columns = [column for group in members for column in group]
         groups = cells_at(rows, columns, (len(members), len(names)))
@@ -210,3 +203,8 @@ def _read_groups(parameter: str, given: Any) -> list[list[Any]]:
                 f"it holds {shown(group)}. For a label that excludes all others, use none_label."
             )
     return groups
+
+
+def _packed(matrix: sparse.csr_array) -> np.ndarray:
+    starts = matrix.indptr.astype(np.int64)
+    return np.concatenate([starts + len(starts), matrix.indices])

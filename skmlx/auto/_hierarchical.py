@@ -9,13 +9,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+import numpy as np
 from sklearn.pipeline import make_pipeline
 
 from skmlx._data.features import is_sparse
 from skmlx._data.hierarchy import Parents
 from skmlx.auto._portfolio import Candidate, Portfolio, needs_tree
 from skmlx.boosting import BoostedTreesClassifier
+from skmlx.decision import HeldOut, fit_calibration
 from skmlx.linear import LinearClassifier
+from skmlx.metrics import parse_scoring
 from skmlx.neighbors import BRkNN
 from skmlx.preprocessing import KernelMap
 from skmlx.structure import ConstrainedClassifier, DiscriminantMap
@@ -27,6 +30,27 @@ _MOST_CELLS = 20_000_000
 # The time to find the directions grows with the cube of the features.
 _MOST_FEATURES = 1000
 _N_LANDMARKS = 500
+_MIN_COUNTS = 50, 500
+
+
+def best_min_count(held_out: HeldOut) -> int:
+    """How many rows earn a label its own calibration, by two-fold cross-validation.
+
+    Inner nodes may need other maps than leaves do, or the maps may add nothing but noise.
+    """
+    scores, truth, weight = held_out.scores, held_out.truth, held_out.weight
+    if truth.counts()[0].max() < min(_MIN_COUNTS):
+        return min(_MIN_COUNTS)
+    even, odd = slice(0, None, 2), slice(1, None, 2)
+
+    def precision(min_count: int) -> float:
+        proba = np.empty_like(scores)
+        for train, test in (even, odd), (odd, even):
+            half = HeldOut(scores[train], truth[train], None if weight is None else weight[train])
+            proba[test] = fit_calibration(half, min_count=min_count // 2)[0](scores[test])
+        return parse_scoring("average_precision_micro").score(truth, None, proba, weight)
+
+    return max(_MIN_COUNTS, key=precision)
 
 
 @dataclass(frozen=True, eq=False)

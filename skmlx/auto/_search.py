@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from skmlx._meta import fresh_copy
 from skmlx._runtime.checks import make_rng
 from skmlx.auto._blending import Trial, blend, blend_weights, mixture, paying_weights, run_trials
 from skmlx.auto._decisions import Decision, as_classifier, best_rule, simple_rule
-from skmlx.auto._hierarchical import HierarchyPortfolio
+from skmlx.auto._hierarchical import HierarchyPortfolio, best_min_count
 from skmlx.auto._portfolio import Candidate, Effort, Portfolio, needs_tree
 from skmlx.auto._structure import Structure
 from skmlx.auto._table import Table
@@ -116,7 +117,7 @@ class Search:
             None if text is None else FoldScores.of(data, folds, text.evidence),
         )
 
-    @property
+    @cached_property
     def min_count(self) -> int:
         """How many rows a label needs for a calibration of its own.
 
@@ -124,8 +125,10 @@ class Search:
         """
         if self.metric.average in ("macro", "weighted"):
             return 10
-        # The order of a parent and its child rests on the two maps being alike.
-        return 500 if self.structure.given.parents else 50
+        if not self.structure.given.parents:
+            return 50
+        weights = blend_weights(self.trials, self.truth, self.weight)
+        return best_min_count(self.held_out(blend(self.trials, weights)))
 
     def take(self, rows: np.ndarray) -> "Search":
         """Keep the rows of a mask. The others then have no part in finding rules either."""

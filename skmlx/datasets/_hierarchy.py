@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from dataclasses import replace
-from itertools import accumulate, pairwise
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -57,10 +57,12 @@ def split_paths(labels: Labels, sep: str) -> Arranged:
             f"labels are no paths, pass {option('path_sep', NO_SEPARATOR)}."
         )
     roots = {path[0] for path in paths if len(path) > 1 and not _AMOUNT.match(path[1])}
-    names, parents = [], {}
+    names: list[str] = []
+    parents: Parents = {}
     for name, path in zip(written, paths, strict=True):
         is_path = all(path[1:]) and (not is_arrow or path[0] in roots)
-        nodes = list(filter(None, accumulate(path, lambda above, step: above + sep + step)))
+        nodes = [sep.join(path[:depth]) for depth in range(1, len(path) + 1)]
+        nodes = [node for node in nodes if node]
         names.append(nodes[-1] if is_path and nodes else name)
         parents |= {child: [parent] for parent, child in pairwise(nodes if is_path else [])}
     note = (

@@ -21,7 +21,7 @@ from skmlx._runtime.checks import check_option, check_real
 from skmlx._runtime.display import listed, shown
 from skmlx._runtime.options import option
 from skmlx.datasets._dataset import Dataset, Layout, layout_of, plain_target
-from skmlx.datasets._hierarchy import arranged, check_fit, find_path_sep, split_paths
+from skmlx.datasets._hierarchy import Arranged, arranged, check_fit, find_path_sep, split_paths
 from skmlx.datasets._source import UTF8, Source
 
 Columns: TypeAlias = str | int | PathLike | Iterable[str | int] | None
@@ -235,7 +235,7 @@ class Request:
         sep, is_new = self.setting("path_sep"), not (self.like and self.like.label_names)
         if sep is None and is_new and not (target.parents or self.parents):
             sep = find_path_sep(target.labels.space.names.tolist())
-        labels, paths, notes = target.labels, None, []
+        labels, paths, notes = Arranged(target.labels, {}, [])
         if sep not in (None, NO_SEPARATOR):
             labels, paths, notes = split_paths(labels, sep)
         if self.parents is not None and is_new:

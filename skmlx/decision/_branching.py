@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skmlx._data.constraints import Graph, Lists
+from skmlx._data.constraints import Graph
 from skmlx._runtime.jit import bare_kernel, routine
 
 _OFF, _FREE, _ON = -1, 0, 1
@@ -32,7 +32,7 @@ def search(
     """
     n_rows, n_labels = gains.shape
     stack = np.empty((min(n_labels + 1, _MOST_DEPTH) + 1, n_labels), np.int8)
-    buffers = _Buffers(stack, np.empty(n_labels, bool), np.empty(len(graph.groups.starts), bool))
+    buffers = _Buffers(stack, np.empty(n_labels, bool), np.empty(len(graph.is_required) + 1, bool))
     sets, is_solved = np.zeros(gains.shape, bool), np.zeros(n_rows, bool)
     orders = np.argsort(-gains, axis=1, kind="stable")
     _search(graph, gains, orders, limits, most_nodes, buffers, sets, is_solved)
@@ -93,24 +93,24 @@ def _search(
 
 
 @routine
-def _turn_off(descendants: Lists, state: np.ndarray, label: int) -> None:
-    for at in range(descendants.starts[label], descendants.starts[label + 1]):
-        state[descendants.items[at]] = _OFF
+def _turn_off(descendants: np.ndarray, state: np.ndarray, label: int) -> None:
+    for at in range(descendants[label], descendants[label + 1]):
+        state[descendants[at]] = _OFF
 
 
 @routine
 def _turn_on(graph: Graph, state: np.ndarray, label: int) -> bool:
     """Fix all that follows from `label`, and say whether that is possible."""
     ancestors, groups, groups_of = graph.ancestors, graph.groups, graph.groups_of_label
-    for at in range(ancestors.starts[label], ancestors.starts[label + 1]):
-        above = ancestors.items[at]
+    for at in range(ancestors[label], ancestors[label + 1]):
+        above = ancestors[at]
         if state[above] == _OFF:
             return False
         state[above] = _ON
-        for place in range(groups_of.starts[above], groups_of.starts[above + 1]):
-            group = groups_of.items[place]
-            for member in range(groups.starts[group], groups.starts[group + 1]):
-                rival = groups.items[member]
+        for place in range(groups_of[above], groups_of[above + 1]):
+            group = groups_of[place]
+            for member in range(groups[group], groups[group + 1]):
+                rival = groups[member]
                 if rival != above and state[rival] == _ON:
                     return False
                 if rival != above and state[rival] == _FREE:
@@ -151,11 +151,11 @@ def _relax(
 def _best_member(graph: Graph, group: int, state: np.ndarray, gain: np.ndarray) -> int:
     """The best free member of a home group whose conditions are all fixed on, or else -1."""
     groups, conditions, best = graph.groups, graph.conditions, -1
-    for at in range(conditions.starts[group], conditions.starts[group + 1]):
-        if state[conditions.items[at]] != _ON:
+    for at in range(conditions[group], conditions[group + 1]):
+        if state[conditions[at]] != _ON:
             return -1
-    for at in range(groups.starts[group], groups.starts[group + 1]):
-        member = groups.items[at]
+    for at in range(groups[group], groups[group + 1]):
+        member = groups[at]
         if graph.home_group[member] != group:
             return -1
         if state[member] == _FREE and (best < 0 or gain[member] > gain[best]):
@@ -177,10 +177,10 @@ def _branching_label(graph: Graph, chosen: np.ndarray, state: np.ndarray, order:
 
 
 @routine
-def _first_free(lists: Lists, row: int, state: np.ndarray) -> int:
-    for at in range(lists.starts[row], lists.starts[row + 1]):
-        if state[lists.items[at]] == _FREE:
-            return lists.items[at]
+def _first_free(lists: np.ndarray, row: int, state: np.ndarray) -> int:
+    for at in range(lists[row], lists[row + 1]):
+        if state[lists[at]] == _FREE:
+            return lists[at]
     return _HOPELESS
 
 
@@ -188,8 +188,8 @@ def _first_free(lists: Lists, row: int, state: np.ndarray) -> int:
 def _is_in_conflict(graph: Graph, chosen: np.ndarray, label: int) -> bool:
     """Whether a chosen label lacks an ancestor, or has a rival."""
     groups_of = graph.groups_of_label
-    for at in range(groups_of.starts[label], groups_of.starts[label + 1]):
-        if _count(graph.groups, groups_of.items[at], chosen) > 1:
+    for at in range(groups_of[label], groups_of[label + 1]):
+        if _count(graph.groups, groups_of[at], chosen) > 1:
             return True
     return not _are_all_chosen(graph.ancestors, label, chosen)
 
@@ -204,14 +204,14 @@ def _unmet_group(graph: Graph, chosen: np.ndarray) -> int:
 
 
 @routine
-def _are_all_chosen(lists: Lists, row: int, chosen: np.ndarray) -> bool:
-    return _count(lists, row, chosen) == lists.starts[row + 1] - lists.starts[row]
+def _are_all_chosen(lists: np.ndarray, row: int, chosen: np.ndarray) -> bool:
+    return _count(lists, row, chosen) == lists[row + 1] - lists[row]
 
 
 @routine
-def _count(lists: Lists, row: int, chosen: np.ndarray) -> int:
+def _count(lists: np.ndarray, row: int, chosen: np.ndarray) -> int:
     count = 0
-    for at in range(lists.starts[row], lists.starts[row + 1]):
-        if chosen[lists.items[at]]:
+    for at in range(lists[row], lists[row + 1]):
+        if chosen[lists[at]]:
             count += 1
     return count

@@ -36,8 +36,8 @@ def _multiply_down(graph: Graph, scores: np.ndarray) -> None:
     for row in range(len(scores)):
         for label in graph.children_top_down:
             lowest = 1.0
-            for at in range(parents.starts[label], parents.starts[label + 1]):
-                lowest = min(lowest, scores[row, parents.items[at]])
+            for at in range(parents[label], parents[label + 1]):
+                lowest = min(lowest, scores[row, parents[at]])
             scores[row, label] *= lowest
 
 
@@ -69,16 +69,16 @@ def _raise_parents(graph: Graph, own: np.ndarray) -> None:
     parents, children = graph.parents, graph.children_top_down
     for place in range(len(children) - 1, -1, -1):
         child = children[place]
-        for at in range(parents.starts[child], parents.starts[child + 1]):
-            own[parents.items[at]] = max(own[child], own[parents.items[at]])
+        for at in range(parents[child], parents[child + 1]):
+            own[parents[at]] = max(own[child], own[parents[at]])
 
 
 @routine
 def _lower_children(graph: Graph, own: np.ndarray) -> None:
     parents = graph.parents
     for child in graph.children_top_down:
-        for at in range(parents.starts[child], parents.starts[child + 1]):
-            own[child] = min(own[child], own[parents.items[at]])
+        for at in range(parents[child], parents[child + 1]):
+            own[child] = min(own[child], own[parents[at]])
 
 
 @routine
@@ -87,14 +87,14 @@ def _scale_groups(graph: Graph, own: np.ndarray, may_raise: bool) -> float:
     groups, conditions, change = graph.groups, graph.conditions, 0.0
     for group in graph.groups_top_down:
         limit, total = 1.0, 0.0
-        for at in range(conditions.starts[group], conditions.starts[group + 1]):
-            limit = min(limit, own[conditions.items[at]])
-        first, last = groups.starts[group], groups.starts[group + 1]
+        for at in range(conditions[group], conditions[group + 1]):
+            limit = min(limit, own[conditions[at]])
+        first, last = groups[group], groups[group + 1]
         for at in range(first, last):
-            total += own[groups.items[at]]
+            total += own[groups[at]]
         if total > limit or (may_raise and graph.is_required[group]):
             change = max(change, abs(total - limit))
             for at in range(first, last):
-                share = own[groups.items[at]] / total if total > 1e-300 else 1 / (last - first)
-                own[groups.items[at]] = limit * share
+                share = own[groups[at]] / total if total > 1e-300 else 1 / (last - first)
+                own[groups[at]] = limit * share
     return change
