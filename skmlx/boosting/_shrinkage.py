@@ -21,7 +21,8 @@ _LEAST_SLOPE, _FIRST_SLOPE = 0.02, 0.5
 
 def cell_weights(labels: Labels, weight: np.ndarray | None, by_class: np.ndarray) -> np.ndarray:
     """The weight of each cell, which is 0 where it is not annotated and 1 on average elsewhere."""
-    weights = np.where(labels.on.toarray(), *by_class.astype(np.float32))
+    on_weight, off_weight = by_class.astype(np.float32)
+    weights = np.where(labels.on.toarray(), on_weight, off_weight)
     if weight is not None:
         weights *= weight.reshape(len(weights), -1)
     if labels.missing is not None:

@@ -70,8 +70,9 @@ def train(
         sums = booster.out_of_fold_sums(rows, folds, settings.for_folds())
         varied = np.concatenate([block.columns for block in blocks])
         weights = cell_weights(rows.labels, weight, class_weights)
-        cells = (each.take(varied, axis=1) for each in (sums, rows.labels.on.toarray(), weights))
-        tree_sum.rescale(varied, *fit_lines(*cells, prior=baseline[varied], softmax=softmax))
+        on = rows.labels.on.toarray()
+        sums, on, weights = (each.take(varied, axis=1) for each in (sums, on, weights))
+        tree_sum.rescale(varied, *fit_lines(sums, on, weights, baseline[varied], softmax))
     return binned.binning, tree_sum, history(blocks)
 
 
