@@ -69,14 +69,14 @@ class HierarchyPortfolio(Portfolio):
         yield plain.candidate("linear, by parent", self._by_parent(plain.solver(0.5)), n_labels)
         if is_sparse(self.X) or self.X.shape[1] > _MOST_FEATURES or not self.effort.n_trees:
             return
-        neighbors = self._neighbors()
         wider = DiscriminantMap(16, n_principal=16, passthrough=True)
         yield self._after(wider, "boosted trees, by parent", self._slow_trees())
-        many = replace(neighbors, model=BRkNN(30, weights="distance", metric="cosine"))
-        yield self._after(DiscriminantMap(), "neighbours", many)
-        yield self._after(DiscriminantMap(0, n_principal=30), "neighbours", neighbors)
+        yield self._near(DiscriminantMap(), 30)
+        yield self._near(DiscriminantMap(0, n_principal=30), 10)
         yield self._after(DiscriminantMap(), "rbf kernel, by parent", self._kernel_model(1.0, 2.0))
         if self._has_few_rows:
+            yield self._near(DiscriminantMap(alpha=2.0), 8)
+            yield self._near(DiscriminantMap(0, n_principal=60), 8)
             # These suit a weak signal, which may lie along directions of little variance.
             fine = DiscriminantMap(16, n_principal=16, alpha=0.05, passthrough=True)
             yield self._after(fine, "randomised forest", self._smooth_forest())
@@ -105,6 +105,11 @@ class HierarchyPortfolio(Portfolio):
         view = "discriminants" if mapping.n_components else "principal components"
         model = make_pipeline(mapping, candidate.model)
         return Candidate(f"{view}: {name}", model, seconds, candidate.size)
+
+    def _near(self, mapping: DiscriminantMap, n_neighbors: int) -> Candidate:
+        model = BRkNN(n_neighbors, weights="distance", metric="cosine")
+        neighbors = replace(self._neighbors(), model=model)
+        return self._after(mapping, f"{n_neighbors} neighbours", neighbors)
 
     def _slow_trees(self) -> Candidate:
         """Few rows cannot spare any to stop on, and gain from small steps."""
