@@ -11,6 +11,7 @@ from skmlx._runtime.memory import BATCH_CELLS
 from skmlx.linear import linear_margins
 from skmlx.preprocessing import FeatureEncoder, column_vectors
 from skmlx.text._descriptions import LabelTexts
+from skmlx.text._logistic import Feature
 
 # Words and character n-grams are matched apart.
 N_MATCHES = 2
@@ -70,12 +71,12 @@ class LabelEvidence:
         best = cosines.max(axis=1, keepdims=True, where=has_text, initial=-1e9)
         return np.concatenate([matches, [cosines - self.mean_cosine, (cosines - best) * has_text]])
 
-    def features(self, measures: np.ndarray, labels: Any) -> list[tuple[np.ndarray, float]]:
+    def features(self, measures: np.ndarray, labels: Any) -> list[Feature]:
         """The features of cells that have these `measures`, in the columns `labels`.
 
         Each comes with the weight that it has before any row is seen, in a model without scores.
         """
-        features = []
+        features: list[Feature] = []
         for match, log_matches in zip(measures, self.log_matches[:, labels], strict=False):
             # A name that many rows mention says less than a rare one.
             clear = np.maximum(3 * match - 1, 0)

@@ -22,7 +22,8 @@ from skmlx.model_selection import RelatedRows, Split, held_out_scores, make_fold
 from skmlx.preprocessing import FeatureEncoder, clone_sharing
 from skmlx.text._descriptions import label_texts, with_described_labels
 from skmlx.text._evidence import LabelEvidence
-from skmlx.text._stack import FoldScores, SharedStack
+from skmlx.text._fold_scores import FoldScores
+from skmlx.text._stack import SharedStack
 from skmlx.text._term_weighted import TermWeightedClassifier
 
 

@@ -8,6 +8,9 @@ from skmlx._kernels.product import sigmoid
 
 _PRIOR_PRECISION = 1.0
 
+# The values of a feature, and the prior mean of its weight.
+Feature = tuple[np.ndarray | np.float32, float]
+
 
 def fit_logistic(
     features: np.ndarray,
