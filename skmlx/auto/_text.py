@@ -69,6 +69,7 @@ class TextPortfolio(Portfolio):
         if not self.is_alone:
             yield self._boosted_trees()
             yield self._linear(self._plain)
+            yield self._neighbors()
         if self.wants_sets:
             yield from self._powerset(self._plain, 2)
             yield from self._codes(self._plain)

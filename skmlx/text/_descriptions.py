@@ -57,7 +57,7 @@ def with_described_labels(labels: Labels, descriptions: Any) -> Labels:
     """Add a column, annotated in no row, for each described label that `labels` lacks."""
     space, described = labels.space, _as_dict(descriptions, labels.space)
     known = set(space.names.tolist())
-    new = [name for name in described if name not in known]
+    new = [name for name, text in described.items() if text and name not in known]
     if not new:
         return labels
     _check_new_labels(new, space, [name for name in known if name not in described])
@@ -108,7 +108,8 @@ def _check_new_labels(new: list[Any], space: LabelSpace, undescribed: list[Any])
     if not space.named:
         raise ValueError(
             f"{given} names {new[0]!r}, but the {len(space.names)} columns of Y have no names. "
-            "Describe them by position, or pass Y as a frame."
+            "Describe them by position, or pass Y as a frame. scikit-learn's cross_val_predict "
+            "drops a frame's names, and that of skmlx.model_selection keeps them."
         )
     if space.is_classes:
         raise ValueError(

@@ -89,6 +89,11 @@ class LabelEvidence:
             features += [(cosine, 0.7), (gap, 0.3), (mean[labels], 0)]
         return features
 
+    @property
+    def log_mentions(self) -> np.ndarray:
+        """For each label, log(1 + the training rows that hold its words)."""
+        return self.log_matches[0]
+
     def check_state(self) -> None:
         n_labels = len(self.is_described)
         if self.terms.format != "csc" or self.terms.shape[0] % (N_MATCHES * n_labels):

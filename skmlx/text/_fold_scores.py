@@ -20,7 +20,9 @@ _MEASURED_CELLS = 2**20
 class FoldScores:
     """Held-out rows with the evidence for them, and what the model that scored each had seen.
 
-    Models are numbered: 0 is the final one, and those of the folds follow.
+    Models are numbered: 0 is the final one, and those of the folds follow. The final model's
+    `counts` are scaled down to the size of a fold's training rows. Else each label would seem
+    commoner than any that the stack has seen, and its weights would be extrapolated.
     """
 
     truth: Labels
@@ -28,6 +30,7 @@ class FoldScores:
     fold: np.ndarray  # (n_rows,): the model that scored each row
     counts: np.ndarray  # (n_models, n_labels): the training rows that have each label
     is_always_on: np.ndarray
+    is_new: np.ndarray  # the labels that no row is annotated for
     evidence: LabelEvidence | None
     measures: np.ndarray  # (n_measures, n_rows, n_labels)
 
@@ -39,6 +42,7 @@ class FoldScores:
         rows, row_counts = np.concatenate([test for _, test in folds]), data.row_counts
         on, off = data.labels.counts(row_counts)
         fold_counts = [data.labels[train].counts(row_counts[train])[0] for train, _ in folds]
+        fold_share = np.mean([row_counts[train].sum() for train, _ in folds]) / row_counts.sum()
         measures = np.empty((0, len(rows), len(on)), np.float32)
         if evidence is not None:
             blocks = row_blocks(len(rows), len(on), _MEASURED_CELLS)
@@ -48,8 +52,9 @@ class FoldScores:
             truth=data.labels[rows],
             weight=None if data.weight is None else as_row_counts(row_counts[rows]),
             fold=np.repeat(1 + np.arange(len(folds)), [len(test) for _, test in folds]),
-            counts=np.array([on, *fold_counts]),
+            counts=np.array([on * fold_share, *fold_counts]),
             is_always_on=(on > 0) & (off == 0),
+            is_new=(on == 0) & (off == 0),
             evidence=evidence,
             measures=measures,
         )
@@ -68,7 +73,8 @@ class FoldScores:
 
         Those are the described ones, or all if the held-out rows show that such labels occur. A
         fold gets as many as the final model has. With more, it would be credited for labels that
-        are known only because they occur in its test rows.
+        are known only because they occur in its test rows. New labels earn it none: no held-out
+        row can show whether they occur.
         """
         rowless = self.counts == 0
         if self.evidence is None:
@@ -77,6 +83,7 @@ class FoldScores:
         if not rowless[self.fold[occurs.row], occurs.col].any():
             return rowless & rowless[0] & self.evidence.is_described
         rng = make_rng(0)
+        n_allowed = np.count_nonzero(rowless[0] & ~self.is_new)
         for own in rowless[1:]:
-            own[rng.permutation(np.flatnonzero(own))[rowless[0].sum() :]] = False
+            own[rng.permutation(np.flatnonzero(own & ~self.is_new))[n_allowed:]] = False
         return rowless

@@ -212,9 +212,12 @@ def _holds_numbers(X: Features) -> bool:
     if is_sparse(X):
         return True
     first = np.asarray(take_rows(X, slice(1)))
-    if isinstance(X, np.ndarray) and X.ndim == 2:
-        return all(isinstance(cell, Real | np.bool_) for cell in first[0])
-    return first.ndim == 2 and first.dtype.kind in "biuf"
+    if first.ndim != 2:
+        return False
+    if isinstance(X, list | tuple) or (isinstance(X, np.ndarray) and X.dtype == object):
+        # The first row does not tell, since a missing text is NaN.
+        return all(isinstance(cell, Real | np.bool_) for row in X for cell in row)
+    return first.dtype.kind in "biuf"
 
 
 def _reads_raw_rows(model: Any) -> bool:

@@ -48,11 +48,12 @@ class SharedStack:
     knots: np.ndarray  # of the score's linear spline
     log_count_range: np.ndarray  # where commonness is 0, and where it is 1
     score_weights: np.ndarray  # (2, n_features): for the rarest labels, and for the commonest
-    text_weights: np.ndarray  # (n_features without the score's,): for labels without rows
+    text_weights: np.ndarray  # the same without the score's features, for labels without rows
     row_weights: np.ndarray
     counts: np.ndarray
     is_rowless: np.ndarray
     is_always_on: np.ndarray
+    is_new: np.ndarray
     evidence: LabelEvidence | None
 
     @classmethod
@@ -93,10 +94,10 @@ class SharedStack:
         # Beside a score, the text counts for nothing until the rows show otherwise.
         features = score_features(logits, knots) + [(values, 0.0) for values, _ in text]
         score_weights = cells.fit_by_commonness(is_scored, features, commonness, N_SCORE_FEATURES)
-        text_weights = np.zeros(len(text))
+        text_weights = np.zeros((2, len(text)))
         if is_rowless.any():
             used = _may_occur(log_counts, log_count_range)
-            text_weights, _ = cells.fit_by_commonness(used, text, commonness)
+            text_weights = cells.fit_by_commonness(used, text, commonness)
         return cls(
             are_margins=are_margins,
             knots=knots.astype(np.float32),
@@ -107,6 +108,7 @@ class SharedStack:
             counts=held_out.counts[0],
             is_rowless=is_rowless,
             is_always_on=held_out.is_always_on,
+            is_new=held_out.is_new,
             evidence=held_out.evidence,
         )
 
@@ -140,13 +142,23 @@ class SharedStack:
     @cached_property
     def _weights(self) -> np.ndarray:
         """The weights of stage one for each label, of shape (n_features, n_labels)."""
-        commonness = _commonness(np.log1p(self.counts), self.log_count_range)
-        weights = self.score_weights.T @ [1 - commonness, commonness]
+        commonness = _commonness(self._expected_log_counts(), self.log_count_range)
+        shares = np.array([1 - commonness, commonness])
+        weights = self.score_weights.T @ shares
         weights[:, ~self._is_scored] = 0
-        weights[N_SCORE_FEATURES:, self.is_rowless] = self.text_weights[:, None]
+        rowless = self.is_rowless
+        weights[N_SCORE_FEATURES:, rowless] = self.text_weights.T @ shares[:, rowless]
         # The last weight is the intercept's. Stage two must not count on a constant label.
         weights[-1, self._is_constant] = _NEVER
         return weights.astype(np.float32)
+
+    def _expected_log_counts(self) -> np.ndarray:
+        """A new label is not known to be rare, so the rows that mention it stand in for its own."""
+        log_counts = np.log1p(self.counts)
+        if self.evidence is None:
+            return log_counts
+        log_mentions = np.minimum(self.evidence.log_mentions, log_counts.max())
+        return np.where(self.is_new, log_mentions, log_counts)
 
     @cached_property
     def _is_scored(self) -> np.ndarray:

@@ -15,7 +15,7 @@ from skmlx._data.features import parts_of
 from skmlx.metrics import get_scorer
 from skmlx.preprocessing import FeatureEncoder
 from skmlx.text._logistic import fit_logistic
-from tests.text.tickets import TOPICS, Topics, tickets
+from tests.text.tickets import FILLER, TOPICS, Topics, long_tail, tickets
 
 KNOWN = tuple(TOPICS)[:-1]
 BOTH = pytest.mark.parametrize("kind", [LabelTextClassifier, AutoClassifier])
@@ -23,16 +23,6 @@ BOTH = pytest.mark.parametrize("kind", [LabelTextClassifier, AutoClassifier])
 
 def f1(model, texts, Y):
     return f1_score(Y, model.predict(texts), average="micro")
-
-
-def long_tail(n_rows, seed, n_labels=300):
-    """Each text holds the name of its one label, and most labels are rare."""
-    letters = np.random.default_rng(0).choice(list("abcdefghijklmnopqrstuvwxyz"), (n_labels, 7))
-    names = np.array(list(map("".join, letters)))
-    rng = np.random.default_rng(seed)
-    drawn = rng.choice(names, n_rows)
-    texts = [f"a question on {name} from user {rng.integers(10**6)}" for name in drawn]
-    return texts, pd.DataFrame(drawn[:, None] == names, columns=names).astype(int)
 
 
 def test_the_bounded_fit_finds_scipys_optimum():
@@ -60,6 +50,64 @@ def test_the_score_gives_no_credit_for_labels_known_only_from_the_scored_rows():
     (texts, Y), (new_texts, new_Y) = long_tail(300, 0), long_tail(2000, 1)
     model = AutoClassifier(random_state=0).fit(texts, Y.loc[:, Y.any()])
     assert model.best_score_ < get_scorer("f1_micro")(model, new_texts, new_Y) + 0.03
+
+
+def test_new_labels_do_not_raise_the_score():
+    (texts, Y), (new_texts, new_Y) = long_tail(200, 0), long_tail(2000, 1)
+    described = {f"unrelated {at}": "gardening" for at in range(200)}
+    model = AutoClassifier(effort="fast", descriptions=described, random_state=0)
+    model.fit(texts, Y.loc[:, Y.any()])
+    assert model.best_score_ < get_scorer("f1_micro")(model, new_texts, new_Y) + 0.03
+
+
+def test_a_new_label_is_not_taken_for_a_rare_one():
+    """Common labels are on wherever they are named, and rare ones hardly ever."""
+    texts, Y = tickets(900, names_share=1)
+    rng = np.random.default_rng(0)
+    for name in FILLER:
+        Y[name] = (rng.random(len(Y)) < 0.004).astype(int)
+    model = LabelTextClassifier(descriptions={"privacy": "privacy"})
+    predicted = model.fit(texts[:600], Y[:600].drop(columns="privacy")).predict(texts[600:])
+    assert f1_score(Y["privacy"][600:], predicted[:, -1]) > 0.9
+
+
+def test_a_blank_description_adds_no_label():
+    texts, Y = tickets(40)
+    model = LabelTextClassifier(descriptions={"other": "", "more": None}).fit(texts, Y)
+    assert model.label_names_.tolist() == list(Y)
+
+
+@pytest.mark.parametrize("form", [list, lambda rows: np.array(rows, dtype=object)])
+def test_a_missing_first_text_does_not_make_the_rows_numbers(form):
+    texts, Y = tickets(100, names_share=1)
+    rows = form([[np.nan, 0.5], *([text, 0.5] for text in texts[1:])])
+    assert f1(LabelTextClassifier().fit(rows, Y), rows, Y) > 0.9
+
+
+def sectors(n_rows, seed):
+    """Three labels of equal frequency, set by the angle of two numbers, beside an idle text."""
+    X = pd.DataFrame(np.random.default_rng(seed).normal(size=(n_rows, 2)), columns=["a", "b"])
+    angle = np.arctan2(X["a"], X["b"])
+    Y = np.column_stack([np.sin(2 * angle) > 0, np.cos(2 * angle) > 0, np.sin(3 * angle) > 0])
+    return X.assign(text=long_tail(n_rows, seed)[0]), Y
+
+
+def test_numbers_beside_the_text_may_interact():
+    model, test = AutoClassifier(random_state=0).fit(*sectors(200, 0)), sectors(600, 1)
+    assert f1(model, *test) > 0.85
+    assert abs(model.best_score_ - f1(model, *test)) < 0.04
+
+
+@BOTH
+@pytest.mark.parametrize("seed", range(3))
+def test_labels_of_like_frequency_stay_calibrated(kind, seed):
+    def noisy(n_rows, seed):
+        texts, Y = tickets(n_rows, seed, topics=KNOWN[:3])
+        return texts, Y ^ (np.random.default_rng(seed + 100).random(Y.shape) < 0.25)
+
+    (texts, Y), (new_texts, _) = noisy(300, seed), noisy(1000, 9)
+    proba = kind(random_state=0).fit(texts, Y).predict_proba(new_texts)
+    assert abs(proba.mean() - Y.to_numpy().mean()) < 0.03
 
 
 @BOTH

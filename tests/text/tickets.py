@@ -29,6 +29,16 @@ def tickets(n_rows, seed=0, topics=tuple(TOPICS), names_share=0.0):
     return texts, Y
 
 
+def long_tail(n_rows, seed, n_labels=300):
+    """Each text holds the name of its one label, and most labels are rare."""
+    letters = np.random.default_rng(0).choice(list("abcdefghijklmnopqrstuvwxyz"), (n_labels, 7))
+    names = np.array(list(map("".join, letters)))
+    rng = np.random.default_rng(seed)
+    drawn = rng.choice(names, n_rows)
+    texts = [f"a question on {name} from user {rng.integers(10**6)}" for name in drawn]
+    return texts, pd.DataFrame(drawn[:, None] == names, columns=names).astype(int)
+
+
 class Topics:
     """The vector of a text is the sum over its words of a topic's direction and some noise."""
 
