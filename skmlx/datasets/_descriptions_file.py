@@ -15,7 +15,7 @@ Row = list[str]
 
 _LABEL = re.compile(r"(label|tag|class|category|topic|code|id|name)s?([ _-]?(id|name|code))?")
 _DESCRIPTION = re.compile(r"((label|tag)[ _-]?)?(descriptions?|desc|meaning|definition|text)")
-_LINE = re.compile(r"(.+?)(?:\t|: | = | - )(.*)")
+_LINE = re.compile(r"(.+?)(?:\t|:\s|\s[=\-\u2013\u2014]\s|\uff1a)(.*)")
 _HEADER_ROWS = 10
 
 
@@ -59,12 +59,15 @@ def load_descriptions(path: str | PathLike[str], labels: Sequence[Any]) -> dict[
 def _json_pairs(source: Source) -> list[Row]:
     with source.text() as file:
         try:
-            content = json.load(file)
+            # As pairs, since a dict would hide a label that is described twice.
+            content = json.load(file, object_pairs_hook=tuple)
         except (json.JSONDecodeError, RecursionError) as error:
             raise source.error(f"it is not valid JSON ({error}).") from None
-    if not (isinstance(content, dict) and all(isinstance(v, str | None) for v in content.values())):
+    if not (
+        isinstance(content, tuple) and all(isinstance(text, str | None) for _, text in content)
+    ):
         raise source.error('it must give each label a text, as in {"billing": "invoices"}.')
-    return [[name.strip(), (text or "").strip()] for name, text in content.items()]
+    return [[name.strip(), (text or "").strip()] for name, text in content]
 
 
 def _line_pairs(source: Source, known: dict[str, Any]) -> list[Row]:

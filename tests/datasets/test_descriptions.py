@@ -19,6 +19,8 @@ def read(tmp_path, name, content, labels=LABELS):
         ("titled.csv", "Our tags\n\nMeaning;Owner;Tag\n", "{1};support;{2}"),
         ("ids.tsv", "id\tname\tdescription\n", "7\t{0}\t{1}"),
         ("lines.txt", "", "{0}: {1}"),
+        ("pasted.txt", "", "{0}:\xa0{1}"),
+        ("dashes.txt", "", "{0} \u2013 {1}"),
         ("tabs.txt", "label\tdescription\n", "{0}\t{1}"),
     ],
 )
@@ -45,6 +47,8 @@ def test_json_and_a_text_for_each_numbered_label(tmp_path):
         ("a.csv", "money,billing\nparcels,delivery", LABELS, "header label and description"),
         ("a.csv", "billing,money\nbilling,cash", LABELS, "twice"),
         ("a.csv", "label,description\n,money", LABELS, "has no label"),
+        ("a.json", '{"billing": "money", "billing": "cash"}', LABELS, "twice"),
+        ("a.json", '{"billing": {"text": "money"}}', LABELS, "give each label a text"),
         ("a.json", '["money"]', LABELS, "give each label a text"),
     ],
 )
