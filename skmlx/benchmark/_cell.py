@@ -25,6 +25,7 @@ from skmlx.benchmark._data import Fold, View
 from skmlx.benchmark._records import BASELINE, Cell, Settings
 from skmlx.benchmark._rule import better_threshold, with_threshold
 from skmlx.benchmark._strategies import Strategy
+from skmlx.benchmark._unseen import without_unseen
 from skmlx.decision import TunedThresholdClassifier
 from skmlx.metrics import Comparison, compare, find_metric, measure, top_scores
 
@@ -93,6 +94,7 @@ def _measure(job: Job, fold: Fold) -> Cell:
     (predicted, scores), predict_seconds = clock.time(
         lambda: (fitted.predicted(X_test), _scores(fitted, X_test, wide) if ranks else None)
     )
+    predicted, scores = without_unseen(model, fold.is_unseen, predicted, scores)
 
     offered = {
         "sets": True,

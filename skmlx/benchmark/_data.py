@@ -34,6 +34,8 @@ class Fold:
     # Whether there is no other fold, so that the error of a score must come from its test rows.
     is_alone: bool
     seed: int
+    # The labels that are in Y only for the sake of rows that this fold does not train on.
+    is_unseen: np.ndarray
 
     @cached_property
     def trial(self) -> Trial | None:
@@ -50,6 +52,8 @@ class Problem:
     summary: DataSummary
     keep: Any
     seed: int
+    # The labels that the training data names although none of its rows has them.
+    is_declared: np.ndarray
 
     def digest(self) -> str:
         parts = [self.train.X, self.test.X, self.train.labels, self.test.labels, self.train.groups]
@@ -67,10 +71,13 @@ class Problem:
             copy = fresh_copy(preprocessor)
             target = train.labels if isinstance(copy, FeatureEncoder) else train.labels.plain()
             features["prepared"] = copy.fit_transform(train.X, target), copy.transform(test.X)
+        is_unseen = _never_on(train.labels) & ~self.is_declared
         train = replace(train, labels=train.labels.model_columns())
         is_alone = len(self.splits) == 1
         return {
-            view: Fold(train.with_features(X), test.with_features(X_test), is_alone, self.seed)
+            view: Fold(
+                train.with_features(X), test.with_features(X_test), is_alone, self.seed, is_unseen
+            )
             for view, (X, X_test) in features.items()
         }
 
@@ -102,6 +109,7 @@ def _problem(
     roles = table_roles(X, labels, keep)
     aside = set_aside(roles)
     train, related = grouped_rows(X, labels, groups, roles, keep)
+    declared = set(labels.space.names[_never_on(labels)].tolist())
     splits: list[Any]
     if test is None:
         splits, splitting, notes = split(train, related, cv, groups, time, seed)
@@ -134,7 +142,13 @@ def _problem(
         shared_rows=shared.tolist(),
         notes=notes,
     )
-    return Problem(train, test, splits, summary, keep, seed)
+    is_declared = np.array([name in declared for name in labels.space.names.tolist()])
+    return Problem(train, test, splits, summary, keep, seed, is_declared)
+
+
+def _never_on(labels: Labels) -> np.ndarray:
+    on, _ = labels.named_columns().counts()
+    return on == 0
 
 
 def read_pair(data: Any, name: str) -> tuple[Features, Labels]:
