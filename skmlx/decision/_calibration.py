@@ -105,7 +105,8 @@ def fit_calibration(
 def _logit(proba: np.ndarray) -> np.ndarray:
     """Infinite where a probability is 0 or 1, or was clipped to just inside."""
     floats = np.finfo(proba.dtype)
-    with np.errstate(divide="ignore", over="ignore"):
+    # Rounding can take a blend of certain models just past 1.
+    with np.errstate(divide="ignore", over="ignore", invalid="ignore"):
         z = np.log(proba / (1 - proba))
     z[proba <= np.finfo(np.float32).tiny] = -np.inf
     z[proba >= 1 - floats.epsneg] = np.inf
