@@ -5,9 +5,11 @@ python -m benchmarks.neural [speed] [gru] [quality] [text]
 
 import sys
 import warnings
+from functools import partial
 
 import keras
 import numpy as np
+import tensorflow as tf
 from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import f1_score, label_ranking_average_precision_score
@@ -116,6 +118,8 @@ def gru(n_rows=2560, batch_size=128):
     keras_time, run = best_time(lambda: fit_keras(layers, X, Y, batch_size, 2))
     our_row, _ = best_time(lambda: ours.predict_proba(texts[:1]), repeats=20)
     keras_row, _ = best_time(lambda: run.model.predict(X[:1], verbose=0), seconds=2, repeats=20)
+    graph = tf.function(run.model)
+    graph_row, _ = best_time(lambda: graph(X[:1]).numpy(), repeats=20)
     row = {
         "fit, s": our_time,
         "Model.fit / ours": keras_time / our_time,
@@ -123,19 +127,23 @@ def gru(n_rows=2560, batch_size=128):
         "Keras's loss": run.history["loss"][-1],
         "one row, ms": our_row * 1000,
         "Model.predict / ours": keras_row / our_row,
+        "tf.function / ours": graph_row / our_row,
     }
     print_table([row])
 
 
 def quality():
+    """Both at their defaults, which for MLPClassifier are 100 units and no early stopping."""
+    NeuralClassifier().warm_up()
     rows = []
     for name in SEVEN_SETS:
         X, Y, X_test, Y_test = prepared(name)
-        row = {"set": name}
+        row, seconds = {"set": name}, []
         for model in NeuralClassifier(random_state=0), MLPClassifier(random_state=0):
-            scores = model.fit(X, Y).predict_proba(X_test)
+            seconds.append(best_time(partial(model.fit, X, Y), repeats=1)[0])
+            scores = model.predict_proba(X_test)
             row[type(model).__name__] = label_ranking_average_precision_score(Y_test, scores)
-        rows.append(row)
+        rows.append(row | {"fit, s": seconds[0], "fit ratio": seconds[1] / seconds[0]})
     print_table(rows)
 
 

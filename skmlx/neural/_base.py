@@ -7,6 +7,7 @@ from functools import cache
 from typing import Any, ClassVar, Self
 
 import numpy as np
+from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
@@ -18,11 +19,12 @@ from skmlx._runtime.memory import BATCH_CELLS
 from skmlx.base import IncrementalClassifier
 from skmlx.neural._architecture import Architecture
 from skmlx.neural._examples import Examples, cheapest_form
-from skmlx.neural._fork import check_not_forked
 from skmlx.neural._network import Network
+from skmlx.neural._session import train
 from skmlx.neural._settings import (
     as_configuration,
     check_training_parameters,
+    needs_keras,
     plan_epochs,
     plan_steps,
     wants_split,
@@ -63,7 +65,10 @@ class NeuralBase(IncrementalClassifier):
         return self.network_.model()
 
     def warm_up(self) -> None:
-        _start_tensorflow()
+        _first_fits(self._needs_keras())
+
+    def _needs_keras(self) -> bool:
+        return needs_keras(self)
 
     def _design(self, data: TrainingSet[Any]) -> Architecture:
         """Check the subclass's parameters, and learn what the first rows must fix."""
@@ -97,9 +102,6 @@ class NeuralBase(IncrementalClassifier):
 
     def _learn(self, data: TrainingSet, partial: bool) -> None:
         check_training_parameters(self)
-        check_not_forked()
-        from skmlx.neural._session import train
-
         start, training = self._prepare(data)
         validation, pair = None, data.params.get("validation_data")
         split = pair is None and not partial and wants_split(self, len(training))
@@ -110,7 +112,9 @@ class NeuralBase(IncrementalClassifier):
         if self.callbacks and not hasattr(self, "callbacks_"):
             # Shallow, so that a callback still reaches the list, file or study it was given.
             self.callbacks_ = [copy.copy(callback) for callback in self.callbacks]
-        schedule = plan_epochs(self, len(training), validation is not None, split)
+        schedule = plan_epochs(
+            self, start.architecture, len(training), validation is not None, split
+        )
         history, done = getattr(self, "history_", {}), getattr(self, "n_iter_", 0)
         if partial:
             schedule = replace(schedule, epochs=range(done, done + 1))
@@ -118,6 +122,7 @@ class NeuralBase(IncrementalClassifier):
         run, network = train(
             start, training, validation, settings, schedule,
             self.kernel_initializer, getattr(self, "callbacks_", []), bool(self.verbose),
+            self._needs_keras(),
         )  # fmt: skip
         # The optimizer's state is twice the size of the weights, and only partial_fit needs it.
         self.network_ = network if partial else replace(network, optimizer_state={})
@@ -201,8 +206,10 @@ def _warn_if_stuck(losses: list[float]) -> None:
 
 
 @cache
-def _start_tensorflow() -> None:
-    """Pay for the import and for TensorFlow's first graph."""
+def _first_fits(with_keras: bool) -> None:
+    """Pay for compiling the kernels, or for importing TensorFlow and for its first graph."""
     from skmlx.neural._classifier import NeuralClassifier
 
-    NeuralClassifier(epochs=1).fit(np.eye(4), np.eye(4)).predict(np.eye(4))
+    model = NeuralClassifier(4, activation="tanh" if with_keras else "relu", epochs=1)
+    X = np.eye(16)
+    model.fit(X, X).predict(sparse.csr_array(X))

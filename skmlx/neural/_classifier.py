@@ -18,7 +18,9 @@ class NeuralClassifier(NeuralBase):
 
     Labels get one sigmoid unit each, two classes share one, and more classes get a softmax.
     ``fit`` also takes ``validation_data=(X, Y)``, which replaces the validation split.
-    Training needs the ``neural`` extra.
+
+    Relu layers of moderate size with the default initializer and loss, Adam or "auto", and no
+    metrics or callbacks are trained in NumPy. Any other network needs the ``neural`` extra.
 
     Parameters
     ----------
@@ -68,6 +70,8 @@ class NeuralClassifier(NeuralBase):
         Share of the rows in the stratified validation split, which keeps ``groups`` whole.
     patience : int or "auto", default="auto"
         Epochs without progress before stopping; "auto" is 3, or more if that is under 200 steps.
+        With one hidden layer and unweighted cross-entropy, "auto" also stops after three epochs
+        in which the validation loss exceeds its least value by 5% of its first.
     tol : float, default=1e-3
         Progress is a fall in validation loss by this share of its first value.
     metrics : list of str or keras.Metric, default=None
@@ -169,6 +173,9 @@ class NeuralClassifier(NeuralBase):
                 f"{fitted.architecture.input_shape}."
             )
         return X
+
+    def _needs_keras(self) -> bool:
+        return self.network is not None or super()._needs_keras()
 
     def _design(self, data: TrainingSet[Matrix]) -> Architecture:
         shape = data.X.shape[1:]

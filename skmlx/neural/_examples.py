@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass, replace
 from math import prod
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 from sklearn.utils import gen_batches
 
-from skmlx._data.features import Matrix, is_sparse, rows_of
+from skmlx._data.features import Matrix, is_sparse
 from skmlx._data.labels import Labels
 from skmlx._data.training import TrainingSet
 from skmlx._runtime.memory import BATCH_CELLS
@@ -20,12 +20,24 @@ _CHUNK_CELLS = BATCH_CELLS // 4
 _SPARSE_DENSITY = 0.1
 
 
+class Chunk(NamedTuple):
+    """Some batches in float32. A cell that is not annotated weighs 0.
+
+    `dropout_masks` marks the units that each dense layer keeps, and is empty outside training.
+    """
+
+    features: Any
+    targets: np.ndarray
+    weights: np.ndarray
+    dropout_masks: tuple[np.ndarray, ...] = ()
+
+
 @dataclass(frozen=True, eq=False)
 class Examples:
     """The `rows` of a data set, with the weight of every cell.
 
     `class_weight` holds what each column's cells weigh when on and when off. With `keep_sparse`,
-    the features of a chunk are the coordinates, values and row starts of a sparse matrix.
+    the features of a chunk are a CSR matrix.
     """
 
     data: TrainingSet[Matrix]
@@ -48,31 +60,36 @@ class Examples:
         kept, aside = train_test_split(
             self.rows, stratify=labels, groups=groups, test_size=size, random_state=seed
         )
-        return replace(self, rows=kept), replace(self, rows=aside)
+        whole = self.scaled_once()
+        return replace(whole, rows=kept), replace(whole, rows=aside)
 
-    def rows_per_chunk(self) -> int:
-        X = self.data.X
-        cells = X.size // X.shape[0] + 1 if self.keep_sparse else prod(X.shape[1:])
-        return _CHUNK_CELLS // (cells + self.data.labels.shape[1])
+    def scaled_once(self) -> "Examples":
+        """Scale the features now and not in every epoch, if the copy is small."""
+        n_rows = len(self.data)
+        if self.scaling is None or n_rows * self._row_cells() > BATCH_CELLS:
+            return self
+        return replace(self, data=self.data.with_features(self._scaled(self.data.X)), scaling=None)
 
-    def chunk(self, start: int, stop: int) -> tuple[Any, np.ndarray, np.ndarray]:
-        """Return float32 features, targets and weights; a cell that is not annotated weighs 0."""
+    def rows_per_chunk(self, n_masked: int) -> int:
+        """How many rows to take at once, each with dropout masks for `n_masked` units."""
+        return _CHUNK_CELLS // (self._row_cells() + self.data.labels.shape[1] + n_masked // 2)
+
+    def chunk(self, start: int, stop: int) -> Chunk:
         rows = self.rows[start:stop]
         targets = self.data.labels.on[rows].toarray()
-        weights = self._weights(rows, targets)
-        return self._features(rows), targets.astype(np.float32), weights.astype(np.float32)
+        weights = self._weights(rows, targets).astype(np.float32)
+        return Chunk(self._scaled(self.data.X[rows]), targets.astype(np.float32), weights)
 
-    def _features(self, rows: np.ndarray) -> Any:
-        X = self.data.X[rows]
+    def _row_cells(self) -> int:
+        X = self.data.X
+        return X.size // X.shape[0] + 1 if self.keep_sparse else prod(X.shape[1:])
+
+    def _scaled(self, X: Any) -> Any:
         if self.scaling is not None:
             X = self.scaling.apply(X if X.dtype.kind == "f" else X.astype(np.float64))
-        if not self.keep_sparse:
-            return (X.toarray() if is_sparse(X) else X).astype(np.float32, copy=False)
-        X = sparse.csr_array(X, dtype=np.float32)
-        coordinates = np.empty((X.nnz, 2), np.int64)
-        coordinates[:, 0] = rows_of(X)
-        coordinates[:, 1] = X.indices
-        return coordinates, X.data, X.indptr.astype(np.int32)
+        if self.keep_sparse:
+            return sparse.csr_array(X, dtype=np.float32)
+        return np.ascontiguousarray(X.toarray() if is_sparse(X) else X, np.float32)
 
     def _weights(self, rows: np.ndarray, targets: np.ndarray) -> np.ndarray:
         """One column for the whole row, unless the cells of a row differ."""

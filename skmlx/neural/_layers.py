@@ -2,12 +2,10 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from skmlx._runtime.memory import check_memory
 from skmlx.neural._architecture import Architecture
 from skmlx.neural._backbone import apply_network
 from skmlx.neural._backend import fresh, keras, seeded, tf
@@ -28,7 +26,7 @@ def build(
     initializer: Any = "glorot_uniform",
 ) -> Built:
     """Make a new model whose initial weights and dropout masks depend only on `seed`."""
-    _check_size(architecture)
+    architecture.check_size()
     with seeded(seed), _dtype_policy(architecture.dtype_policy):
         inputs = keras.Input(architecture.input_shape, dtype="float32")
         hidden = inputs if scaling is None else _scaled(inputs, scaling)
@@ -125,17 +123,3 @@ def _hidden_layers(architecture: Architecture, initializer: Any) -> Iterator[Any
         yield layers.GlobalMaxPooling1D()
     if architecture.layer_sizes and architecture.dropout:
         yield layers.Dropout(architecture.dropout)
-
-
-def _check_size(architecture: Architecture) -> None:
-    if architecture.kind == "custom":
-        return
-    first = architecture.embedding_dim or architecture.input_shape[0]
-    widths = [architecture.n_tokens, first, *architecture.layer_sizes, architecture.n_outputs]
-    n_weights = sum(inputs * outputs for inputs, outputs in pairwise(widths))
-    # Each weight has a gradient, two moments, and copies for the best epoch and the result.
-    check_memory(
-        n_weights * 4 * 6,
-        f"A network of {n_weights:,} weights",
-        "Use smaller layers or fewer features, or LabelTreeClassifier for very many labels.",
-    )

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -14,6 +13,7 @@ from skmlx._kernels.product import affine, sigmoid
 from skmlx._runtime.memory import BATCH_CELLS
 from skmlx.neural._architecture import Architecture
 from skmlx.neural._fork import check_not_forked
+from skmlx.neural._recurrent import RecurrentLayers
 from skmlx.preprocessing import Scaling
 
 _ACTIVATIONS: dict[Any, Callable[[np.ndarray], np.ndarray]] = {
@@ -22,9 +22,14 @@ _ACTIVATIONS: dict[Any, Callable[[np.ndarray], np.ndarray]] = {
     "sigmoid": sigmoid,
     "linear": np.asarray,
 }
+# Hidden outputs in blocks of this size stay in the cache.
+_BLOCK_CELLS, _LEAST_BLOCK_ROWS = 2**19, 256
+# For more rows, the matrix products of TensorFlow run a GRU faster.
+_FEW_ROWS = 3
 # Beside the networks, not in them: these cannot be stored, and predicting changes no attribute.
 _MODELS: WeakKeyDictionary["Network", Any] = WeakKeyDictionary()
 _GRAPHS: WeakKeyDictionary["Network", Any] = WeakKeyDictionary()
+_RECURRENT: WeakKeyDictionary["Network", RecurrentLayers] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,10 +66,8 @@ class Network:
         """Keras checks the shapes that it is given, but the product with sparse rows does not."""
         if not self.runs_in_numpy:
             return
-        design = self.architecture
-        kernels = pairwise([*design.input_shape, *design.layer_sizes, design.n_outputs])
-        expected = [shape for kernel in kernels for shape in (kernel, kernel[1:])]
-        if (found := [values.shape for values in self._weights()]) != expected:
+        expected = self.architecture.dense_shapes
+        if (found := [values.shape for values in float_variables(self.variables)]) != expected:
             raise ValueError(f"The network's weights have the shapes {found}, not {expected}.")
 
     def model(self) -> Any:
@@ -82,8 +85,10 @@ class Network:
             X = X.astype(np.float64)
         X = X if self.scaling is None else self.scaling.apply(X)
         with np.errstate(over="ignore", invalid="ignore"):
-            hidden = self._numpy_hidden(X) if self.runs_in_numpy else self._keras_hidden(X)
-            logits = _affine(hidden, *self.variables[-2:])
+            if self.runs_in_numpy:
+                logits = self._dense_logits(X)
+            else:
+                logits = _affine(self._hidden(X), *self.variables[-2:])
         if not np.isfinite(logits).all():
             raise ValueError(
                 "The network overflows on these rows: X holds values far beyond those it was "
@@ -91,23 +96,35 @@ class Network:
             )
         return logits
 
-    def _weights(self) -> list[np.ndarray]:
-        # The variables that are not floats are the seeds of dropout.
-        return [values for values in self.variables if values.dtype.kind == "f"]
-
-    def _numpy_hidden(self, hidden: Matrix) -> Matrix:
+    def _dense_logits(self, X: Matrix) -> np.ndarray:
         # Dense layers are a few products, which need neither TensorFlow's import nor its calls.
-        weights = self._weights()[:-2]
-        for kernel, bias in zip(weights[::2], weights[1::2], strict=True):
-            hidden = _ACTIVATIONS[self.architecture.activation](_affine(hidden, kernel, bias))
-        return hidden
+        first_kernel, first_bias, *rest = float_variables(self.variables)
+        n_rows, step = X.shape[0], max(_LEAST_BLOCK_ROWS, _BLOCK_CELLS // len(first_bias))
+        if n_rows > step:
+            rest = [values.astype(np.float64) for values in rest]  # once, and not for each block
+        activation = _ACTIVATIONS[self.architecture.activation]
+        logits = np.empty((n_rows, self.architecture.n_outputs), X.dtype)
+        for start in range(0, n_rows, step):
+            block = X if n_rows <= step else X[start : start + step]
+            values = _affine(block, first_kernel, first_bias)
+            for kernel, bias in zip(rest[::2], rest[1::2], strict=True):
+                values = _affine(activation(values), kernel, bias)
+            logits[start : start + step] = values
+        return logits
 
-    def _keras_hidden(self, X: Matrix) -> np.ndarray:
+    def _hidden(self, X: Matrix) -> np.ndarray:
+        """Return the input of the output layer."""
+        design = self.architecture
+        if design.kind == "gru" and X.shape[0] <= _FEW_ROWS:
+            if self not in _RECURRENT:
+                weights = float_variables(self.variables)[:-2]
+                _RECURRENT[self] = RecurrentLayers(weights, design.input_shape[0])
+            return np.array([_RECURRENT[self](sequence) for sequence in np.asarray(X)])
         check_not_forked()
         from skmlx.neural._layers import trace_hidden
 
         if self not in _GRAPHS:
-            _GRAPHS[self] = trace_hidden(self._rebuild(None), self.architecture)
+            _GRAPHS[self] = trace_hidden(self._rebuild(None), design)
         return _GRAPHS[self]((X.toarray() if is_sparse(X) else X).astype(np.float32))
 
     def _rebuild(self, scaling: Scaling | None) -> Any:
@@ -116,6 +133,11 @@ class Network:
         built = build(self.architecture, scaling)
         assign(built.model.variables, self.variables)
         return built
+
+
+def float_variables(variables: list[np.ndarray]) -> list[np.ndarray]:
+    """The weights among a network's variables. The others are the seeds of dropout."""
+    return [values for values in variables if values.dtype.kind == "f"]
 
 
 def _affine(inputs: Matrix, kernel: np.ndarray, bias: np.ndarray) -> np.ndarray:

@@ -3,12 +3,16 @@
 from typing import Any
 
 from skmlx.neural._backend import fresh, keras, tf
-from skmlx.neural._settings import StepSettings, undecayed_names
-
-_ADAM_LEARNING_RATE = 0.002
-_BETA_1, _BETA_2, _EPSILON = 0.9, 0.999, 1e-7
-# For the gradient of the summed loss. The large epsilon keeps the weights of rare features small.
-_ADAGRAD_PER_ADAM_RATE, _ADAGRAD_EPSILON = 150.0, 0.2
+from skmlx.neural._settings import (
+    ADAGRAD_EPSILON,
+    ADAGRAD_PER_ADAM_RATE,
+    ADAM_EPSILON,
+    ADAM_LEARNING_RATE,
+    BETA_1,
+    BETA_2,
+    StepSettings,
+    undecayed_names,
+)
 
 
 class FusedAdam(keras.optimizers.Optimizer):
@@ -35,12 +39,12 @@ class FusedAdam(keras.optimizers.Optimizer):
                 var=variable.handle,
                 m=mean.handle,
                 v=square.handle,
-                beta1_power=tf.cast(_BETA_1**step, variable.dtype),
-                beta2_power=tf.cast(_BETA_2**step, variable.dtype),
+                beta1_power=tf.cast(BETA_1**step, variable.dtype),
+                beta2_power=tf.cast(BETA_2**step, variable.dtype),
                 lr=tf.cast(rate, variable.dtype),
-                beta1=_BETA_1,
-                beta2=_BETA_2,
-                epsilon=_EPSILON,
+                beta1=BETA_1,
+                beta2=BETA_2,
+                epsilon=ADAM_EPSILON,
                 grad=tf.convert_to_tensor(gradient),
             )
             if variable.constraint is not None:
@@ -62,18 +66,18 @@ class BagAdam(FusedAdam):
 
     def update_kernel(self, gradient: Any, lines: Any) -> None:
         """Take a step on these `lines` of the first kernel, or on all if that is None."""
-        rate = _ADAGRAD_PER_ADAM_RATE * tf.convert_to_tensor(self.learning_rate)
+        rate = ADAGRAD_PER_ADAM_RATE * tf.convert_to_tensor(self.learning_rate)
         step = {"var": self._kernel, "accum": self._sums.handle, "lr": rate, "grad": gradient}
         if lines is None:
-            tf.raw_ops.ResourceApplyAdagradV2(**step, epsilon=_ADAGRAD_EPSILON)
+            tf.raw_ops.ResourceApplyAdagradV2(**step, epsilon=ADAGRAD_EPSILON)
         else:
-            tf.raw_ops.ResourceSparseApplyAdagradV2(**step, epsilon=_ADAGRAD_EPSILON, indices=lines)
+            tf.raw_ops.ResourceSparseApplyAdagradV2(**step, epsilon=ADAGRAD_EPSILON, indices=lines)
 
 
 def make_optimizer(settings: StepSettings, model: Any) -> Any:
     """Return a new optimizer for `model`; the user's instance is only a pattern."""
     if settings.optimizer in ("auto", "adam"):
-        optimizer = (BagAdam if settings.adagrad else FusedAdam)(learning_rate=_ADAM_LEARNING_RATE)
+        optimizer = (BagAdam if settings.adagrad else FusedAdam)(learning_rate=ADAM_LEARNING_RATE)
     else:
         optimizer = fresh(settings.optimizer, keras.optimizers)
     inner: Any = getattr(optimizer, "inner_optimizer", optimizer)

@@ -10,6 +10,10 @@ from skmlx._runtime.checks import check_integer, check_option, check_real
 from skmlx.neural._architecture import Architecture
 from skmlx.neural._examples import Examples
 
+ADAM_LEARNING_RATE = 0.002
+BETA_1, BETA_2, ADAM_EPSILON = 0.9, 0.999, 1e-7
+# For the gradient of the summed loss. The large epsilon keeps the weights of rare features small.
+ADAGRAD_PER_ADAM_RATE, ADAGRAD_EPSILON = 150.0, 0.2
 _GAMMA = {"cross_entropy": 0.0, "focal": 2.0, "asymmetric": 4.0}
 # With fewer rows, a validation split is too small to trust and too dear to spare.
 _ROWS_TO_SPLIT = 200
@@ -49,6 +53,7 @@ class Schedule:
     """Which epochs to run, and in what batches. `patience` is None without early stopping.
 
     With `finish`, training goes on from the best epoch for a while, on the validation rows too.
+    With `stops_on_overfitting`, a validation loss that has clearly risen cuts `patience` short.
     """
 
     epochs: range
@@ -56,6 +61,7 @@ class Schedule:
     patience: int | None
     tol: float
     finish: bool
+    stops_on_overfitting: bool
 
 
 def check_training_parameters(model: Any) -> None:
@@ -112,6 +118,17 @@ def undecayed_names(optimizer: Any) -> list[str]:
     return [pattern.pattern] if pattern else []
 
 
+def needs_keras(model: Any) -> bool:
+    """Whether a parameter asks for more than `NumpySteps` can do."""
+    is_plain = (
+        model.activation == "relu"
+        and model.kernel_initializer == "glorot_uniform"
+        and model.loss == "cross_entropy"
+        and model.optimizer in ("auto", "adam")
+    )
+    return not is_plain or bool(model.metrics) or bool(model.callbacks)
+
+
 def wants_split(model: Any, n_rows: int) -> bool:
     return n_rows >= _ROWS_TO_SPLIT if model.early_stopping == "auto" else model.early_stopping
 
@@ -150,7 +167,9 @@ def _weighted_by(training: Examples) -> Literal["cell", "row", "batch"]:
     return "row" if by_row or by_class else "batch"
 
 
-def plan_epochs(model: Any, n_rows: int, validated: bool, split: bool) -> Schedule:
+def plan_epochs(
+    model: Any, architecture: Architecture, n_rows: int, validated: bool, split: bool
+) -> Schedule:
     def settle(value: Any, automatic: int) -> int:
         return automatic if value == "auto" else int(value)
 
@@ -161,4 +180,10 @@ def plan_epochs(model: Any, n_rows: int, validated: bool, split: bool) -> Schedu
     stops = validated and model.early_stopping
     # Whoever sets one of these gets exactly that schedule.
     finish = split and [model.early_stopping, model.epochs, model.optimizer] == ["auto"] * 3
-    return Schedule(range(epochs), batch_size, patience if stops else None, model.tol, finish)
+    # With more layers, or a loss that hangs on a few cells, a rise is more often passing noise.
+    is_steady = model.loss == "cross_entropy" and model.class_weight is None
+    is_shallow = architecture.kind == "dense" and len(architecture.layer_sizes) <= 1
+    return Schedule(
+        range(epochs), batch_size, patience if stops else None, model.tol, finish,
+        stops_on_overfitting=is_shallow and is_steady and model.patience == "auto",
+    )  # fmt: skip

@@ -10,8 +10,10 @@ from typing import Any
 
 import numpy as np
 
+from skmlx._data.features import rows_of
 from skmlx.neural._architecture import Architecture
 from skmlx.neural._backend import HAS_GPU, keras, tf
+from skmlx.neural._examples import Chunk
 from skmlx.neural._layers import Built, assign, read, trace
 from skmlx.neural._losses import make_loss
 from skmlx.neural._optimizer import make_metric, make_optimizer
@@ -24,7 +26,7 @@ _SMALL_NETWORK = 2**17
 _WIDE_INPUT = 4096
 
 
-class Steps:
+class KerasSteps:
     """A model, its optimizer and metrics, and the graphs that train and evaluate it."""
 
     def __init__(self, built: Built, architecture: Architecture, settings: StepSettings) -> None:
@@ -52,8 +54,27 @@ class Steps:
     def optimizer_state(self) -> dict[str, list[Any]]:
         return {self._optimizer_kind: read(self.optimizer.variables)}
 
-    def run(self, chunk: Any, batch_size: int, total: float, training: bool) -> float:
-        """Go through a chunk in batches, and return `total` plus the weighted loss of its rows."""
+    @property
+    def learning_rate(self) -> float:
+        return float(self.optimizer.learning_rate)
+
+    @learning_rate.setter
+    def learning_rate(self, rate: float) -> None:
+        self.optimizer.learning_rate = rate
+
+    def variables(self) -> list[np.ndarray]:
+        return read(self.model.variables)
+
+    def copy_weights(self) -> list[np.ndarray]:
+        return read(self.model.weights)
+
+    def set_weights(self, weights: list[np.ndarray]) -> None:
+        assign(self.model.weights, weights)
+
+    def finalize(self) -> None:
+        self.optimizer.finalize_variable_values(self.model.trainable_variables)
+
+    def run(self, chunk: Chunk, batch_size: int, total: float, training: bool) -> float:
         if training not in self._graphs:
             graph = self._trace(training)
             if self._serial and _has_branches(graph):
@@ -61,7 +82,9 @@ class Steps:
                 self._serial, self._graphs = False, {}
                 graph = self._trace(training)
             self._graphs[training] = graph
-        arguments = (*chunk, np.int32(batch_size), np.float64(total))
+        if self.settings.sparse_input:
+            chunk = chunk._replace(features=_sparse_parts(chunk.features))
+        arguments = (chunk, np.int32(batch_size), np.float64(total))
         with self._executor():
             return float(self._graphs[training](*tf.nest.map_structure(tf.constant, arguments)))
 
@@ -70,13 +93,16 @@ class Steps:
         return serial if self._serial else nullcontext()
 
     def _trace(self, training: bool) -> Any:
-        def loop(features: Any, targets: Any, weights: Any, batch_size: Any, total: Any) -> Any:
+        def loop(chunk: Chunk, batch_size: Any, total: Any) -> Any:
+            features, targets, weights, dropout_masks = chunk
             n_rows = tf.shape(targets)[0]
 
             def step(start: Any, total: Any) -> Any:
                 stop = tf.minimum(start + batch_size, n_rows)
                 inputs = self._inputs(features, start, stop)
-                loss = self._step(inputs, targets[start:stop], weights[start:stop], training)
+                masks = tuple(mask[start:stop] for mask in dropout_masks)
+                batch = Chunk(inputs, targets[start:stop], weights[start:stop], masks)
+                loss = self._step(batch, training)
                 return stop, total + tf.cast(loss, tf.float64) * tf.cast(stop - start, tf.float64)
 
             return tf.while_loop(
@@ -88,9 +114,11 @@ class Steps:
         if self.settings.sparse_input:
             features = (spec((None, 2), tf.int64), spec((None,)), spec((None,), tf.int32))
         targets, weights = spec((None, architecture.n_outputs)), spec((None, None))
+        sizes = architecture.masked_sizes if training else ()
+        masks = tuple(spec((None, size), tf.bool) for size in sizes)
         batch_size, total = spec((), tf.int32), spec((), tf.float64)
         with self._executor():
-            signature = features, targets, weights, batch_size, total
+            signature = Chunk(features, targets, weights, masks), batch_size, total
             users_loss = not isinstance(self.settings.loss, str)
             return trace(loop, users_loss or architecture.kind == "custom", *signature)
 
@@ -105,7 +133,8 @@ class Steps:
             tf.cast([stop - start, self.architecture.input_shape[0]], tf.int64),
         )
 
-    def _step(self, inputs: Any, targets: Any, weights: Any, training: bool) -> Any:
+    def _step(self, batch: Chunk, training: bool) -> Any:
+        inputs, targets, weights, masks = batch
         settings = self.settings
         variables = self.model.trainable_variables
         sources = list(variables)
@@ -122,7 +151,7 @@ class Steps:
             inputs = sources[0] = tf.ensure_shape(product, (None, kernel.shape[1]))
         with tf.GradientTape() as tape:
             tape.watch(inputs if settings.sparse_input else [])
-            logits = self._logits(inputs, training)
+            logits = self._logits(inputs, list(masks), training)
             cells = self._cell_losses(logits, targets)
             loss = tf.reduce_mean(cells * weights)
             for penalty in self._chain[0].losses:
@@ -146,7 +175,7 @@ class Steps:
                 metric.update_state(*pair)
         return loss
 
-    def _logits(self, hidden: Any, training: bool) -> Any:
+    def _logits(self, hidden: Any, masks: list[Any], training: bool) -> Any:
         """Apply the layers. For sparse rows, `hidden` is their product with the first kernel."""
 
         def affine(values: Any, layer: Any) -> Any:
@@ -158,6 +187,8 @@ class Steps:
         for layer in layers:
             if self.architecture.kind == "dense" and type(layer) is keras.layers.Dense:
                 hidden = layer.activation(affine(hidden, layer))
+            elif masks and type(layer) is keras.layers.Dropout:
+                hidden *= tf.cast(masks.pop(0), tf.float32) / (1 - layer.rate)
             else:
                 hidden = layer(hidden, training=training)
         return affine(hidden, head)
@@ -166,6 +197,14 @@ class Steps:
 def _has_branches(function: Any) -> bool:
     """Whether the graph calls more than the condition and the body of its loop over batches."""
     return len(function.graph.as_graph_def().library.function) > 2
+
+
+def _sparse_parts(X: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The coordinates, values and row starts of a CSR matrix."""
+    coordinates = np.empty((X.nnz, 2), np.int64)
+    coordinates[:, 0] = rows_of(X)
+    coordinates[:, 1] = X.indices
+    return coordinates, X.data, X.indptr.astype(np.int32)
 
 
 def _compressed(matrix: Any) -> Any:
@@ -189,16 +228,16 @@ def _used_columns(matrix: Any) -> tuple[Any, Any]:
 
 
 class StepsCache:
-    """The last few `Steps`, so that the next fold or mini-batch need not trace its graphs again.
+    """The last few `KerasSteps`, so that the next fold or mini-batch need not trace again.
 
     Whoever takes one has it alone until it is put back, and must `restart` it.
     """
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._steps: list[Steps] = []
+        self._steps: list[KerasSteps] = []
 
-    def take(self, architecture: Architecture, settings: StepSettings) -> Steps | None:
+    def take(self, architecture: Architecture, settings: StepSettings) -> KerasSteps | None:
         with self._lock:
             for steps in reversed(self._steps):
                 # A user's function may build other layers next time, so equality is not enough.
@@ -213,7 +252,7 @@ class StepsCache:
     def clear(self) -> None:
         self._steps = []
 
-    def put(self, steps: Steps) -> None:
+    def put(self, steps: KerasSteps) -> None:
         with self._lock:
             self._steps = [*self._steps, steps][-_CACHED_MODELS:]
             while sum(kept.n_weights for kept in self._steps) > _CACHED_WEIGHTS:

@@ -183,6 +183,9 @@ class NeuralTextClassifier(NeuralBase):
                 )
         return texts
 
+    def _needs_keras(self) -> bool:
+        return self.encoder != "bag" or super()._needs_keras()
+
     def _design(self, data: TrainingSet[Any]) -> Architecture:
         X = data.counted().X
         check_option("encoder", self.encoder, ["bag", "cnn", "gru"])

@@ -77,23 +77,25 @@ def test_a_clone_of_a_fitted_model_keeps_its_callbacks(data, tmp_path):
     assert len((tmp_path / "log.csv").read_text().splitlines()) == 3
 
 
-def test_fits_on_several_threads_do_not_mix(data):
+@pytest.mark.parametrize("activation", ["relu", "tanh"])
+def test_fits_on_several_threads_do_not_mix(data, activation):
     def fit(seed):
-        return small(dropout=0.2, random_state=seed).fit(*data).predict_proba(data[0])
+        model = small(activation=activation, dropout=0.2, random_state=seed)
+        return model.fit(*data).predict_proba(data[0])
 
     with ThreadPoolExecutor(3) as threads:
         np.testing.assert_array_equal(list(threads.map(fit, range(6))), list(map(fit, range(6))))
 
 
-def test_without_tensorflow_only_fitting_fails_and_names_the_extra():
+def test_without_tensorflow_the_default_trains_and_other_networks_name_the_extra():
     script = """if True:
         import sys
         sys.modules["tensorflow"] = sys.modules["keras"] = None
         from sklearn.base import clone
         from skmlx import NeuralClassifier
         model = clone(NeuralClassifier(epochs=1))
-        print(model.get_params()["epochs"])
-        model.fit([[0], [1]], [0, 1])
+        print(model.fit([[0], [1]], [0, 1]).n_iter_)
+        model.set_params(activation="gelu").fit([[0], [1]], [0, 1])
     """
     result = run(script)
     assert result.stdout == "1\n"
@@ -101,7 +103,7 @@ def test_without_tensorflow_only_fitting_fails_and_names_the_extra():
 
 
 def test_another_backend_is_named():
-    script = "from skmlx import NeuralClassifier; NeuralClassifier().fit([[0], [1]], [0, 1])"
+    script = "import skmlx; skmlx.NeuralClassifier(activation='gelu').fit([[0], [1]], [0, 1])"
     assert "KERAS_BACKEND=tensorflow" in run(script, KERAS_BACKEND="jax").stderr.splitlines()[-1]
 
 
@@ -126,12 +128,13 @@ def test_one_core_and_forked_children_train_or_refuse_but_never_hang():
             child.start()
             child.join()
 
-        in_child(lambda: small().fit(X, y))
+        in_child(lambda: small(activation="gelu").fit(X, y))
         signal.alarm(200)
         small(optimizer=keras.optimizers.Adam(gradient_accumulation_steps=2)).fit(X, y)
         in_numpy, in_keras = small().fit(X, y), small(activation="gelu").fit(X, y)
         in_child(lambda: small().fit(X, y))
+        in_child(lambda: small(activation="gelu").fit(X, y))
         in_child(lambda: in_keras.predict(X))
         in_child(lambda: in_numpy.predict(X))
     """
-    assert run(script).stdout.split() == ["done", "refused", "refused", "done"]
+    assert run(script).stdout.split() == ["done", "done", "refused", "refused", "done"]

@@ -26,6 +26,18 @@ def test_each_encoder_learns_and_matches_its_keras_model(encoder):
     np.testing.assert_allclose(model.predict_proba(texts), expected, atol=1e-5)
 
 
+@pytest.mark.parametrize("sizes", [(), (5,), (6, 3)])
+def test_one_row_through_the_gru_matches_keras_for_any_padding(sizes):
+    model = small(encoder="gru", sequence_length=6, dropout=0.2, epochs=5, learning_rate=0.1)
+    model.set_params(hidden_layer_sizes=sizes).fit(TEXTS, TAGS)
+    rng, words = np.random.default_rng(0), [*model.vocabulary_, "unseen"]
+    texts = [" ".join(rng.choice(words, row % 8)) for row in range(16)]
+    expected = np.asarray(model.model_(model.encode(texts)))
+    np.testing.assert_allclose(model.predict_proba(texts), expected, atol=1e-5)
+    one_by_one = [model.predict_proba([text])[0] for text in texts]
+    np.testing.assert_allclose(one_by_one, expected, atol=1e-5)
+
+
 def test_word_order_reaches_the_sequence_encoders():
     texts, y = ["dog bites man", "man bites dog"] * 4, ["usual", "news"] * 4
     for encoder in "cnn", "gru":

@@ -142,6 +142,17 @@ def test_early_stopping_restores_the_best_weights(data):
     assert kept == pytest.approx(min(losses), rel=1e-4)
 
 
+def test_automatic_patience_ends_once_the_network_clearly_overfits():
+    rng = np.random.default_rng(0)
+    X, Y = rng.normal(size=(300, 50)), rng.random((300, 4)) < 0.5
+    automatic = NeuralClassifier(random_state=0).fit(X, Y)
+    patient = NeuralClassifier(patience=22, random_state=0).fit(X, Y)
+    losses = automatic.history_["val_loss"]
+    assert min(losses[-3:]) > min(losses) + 0.05 * losses[0] >= min(losses[-4:-1])
+    assert automatic.n_iter_ < 22 < patient.n_iter_
+    assert automatic.best_epoch_ == patient.best_epoch_
+
+
 def test_validation_tags_are_matched_by_name(data):
     X, Y = data
     tags = [[name for name, on in zip("abc", row, strict=True) if on] for row in Y]
@@ -206,6 +217,7 @@ def test_the_result_does_not_depend_on_chunks_or_on_earlier_fits(data):
     X, Y = data
     seen, callback = counter()
     settings = {"dropout": 0.3, "batch_size": 50, "epochs": 2}
+    settings["activation"] = "tanh"  # or only the fit with a callback would use TensorFlow
     one_by_one = small(**settings, callbacks=[callback]).fit(X, Y)
     assert seen == [0, 1, 2] * 2
     small(**settings, random_state=1, learning_rate=0.3).fit(-X, Y)
@@ -311,10 +323,12 @@ def test_an_interrupt_ends_a_fit(data, request):
 def test_models_of_past_fits_are_freed(data):
     from skmlx.neural._steps import STEPS_CACHE
 
-    small().fit(sparse.eye_array(120), data[1])
+    small(activation="tanh").fit(sparse.eye_array(120), data[1])
     models = [weakref.ref(STEPS_CACHE._steps[-1].model), weakref.ref(small().fit(*data).model_)]
     for decay in range(1, 9):
-        small(hidden_layer_sizes=(), epochs=1, weight_decay=decay / 1000).fit(*data)
+        small(hidden_layer_sizes=(), activation="tanh", epochs=1, weight_decay=decay / 1000).fit(
+            *data
+        )
     gc.collect()
     assert [model() for model in models] == [None, None]
 
