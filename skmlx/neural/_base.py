@@ -211,5 +211,5 @@ def _first_fits(with_keras: bool) -> None:
     from skmlx.neural._classifier import NeuralClassifier
 
     model = NeuralClassifier(4, activation="tanh" if with_keras else "relu", epochs=1)
-    X = np.eye(16)
-    model.fit(X, X).predict(sparse.csr_array(X))
+    X = sparse.csr_array(np.eye(4, 16))
+    model.fit(X, np.eye(4)).predict(X)
