@@ -1,9 +1,10 @@
 """The texts that stand for labels: their names, and the descriptions that a user gives."""
 
-import difflib
 import re
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from difflib import SequenceMatcher
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,6 +19,7 @@ from skmlx._runtime.options import option
 _WORD_BREAK = re.compile(r"[-_/>|:]+|(?<=[a-z]{2})(?=[A-Z][a-z])")
 # A name such as 17 or GO:0005575 is a code, unless it also has a word.
 _WORD, _CODE = re.compile(r"[^\W\d_]{3}|[^\x00-\x7f]"), re.compile(r"\d{3}|^[\W\d_]*$")
+_SPACING = re.compile(r"[-_\s]+")
 _TYPO_SIMILARITY = 0.85
 
 
@@ -60,7 +62,7 @@ def with_described_labels(labels: Labels, descriptions: Any) -> Labels:
     new = [name for name, text in described.items() if text and name not in known]
     if not new:
         return labels
-    _check_new_labels(new, space, [name for name in known if name not in described])
+    _check_new_labels(new, space, [name for name in space.names.tolist() if name not in described])
     names = np.fromiter([*space.names.tolist(), *new], dtype=object)
     on = sparse.hstack([labels.on, sparse.csr_array((len(labels), len(new)), dtype=bool)])
     unknown = (
@@ -116,12 +118,33 @@ def _check_new_labels(new: list[Any], space: LabelSpace, undescribed: list[Any])
             f"{given} names {new[0]!r}, which is none of the classes. Correct it, or add rows of "
             "that class; only a label of a multilabel target can do without rows."
         )
-    by_spelling = {str(name).strip().casefold(): name for name in undescribed}
-    for name in new:
-        spelling = str(name).strip().casefold()
-        if close := difflib.get_close_matches(spelling, by_spelling, 1, _TYPO_SIMILARITY):
-            other = by_spelling[close[0]]
-            raise ValueError(
-                f"{given} names {name!r}, which Y lacks, but not {other!r}, which Y has. If they "
-                f"are one label, correct the name. If {name!r} is new, describe {other!r} too."
-            )
+    if typo := next(_likely_typos(new, undescribed), None):
+        name, other = typo
+        raise ValueError(
+            f"{given} names {name!r}, which Y lacks, but not {other!r}, which Y has. If they "
+            f"are one label, correct the name. If {name!r} is new, describe {other!r} too."
+        )
+
+
+def _likely_typos(names: list[Any], known: list[Any]) -> Iterator[tuple[Any, Any]]:
+    """Pairs that are one letter apart, found through shared deletions and not by trying all."""
+    by_deletion = defaultdict(list)
+    for other in known:
+        for deletion in _deletions(_spelling(other)):
+            by_deletion[deletion].append(other)
+    for name in names:
+        spelling = _spelling(name)
+        for deletion in _deletions(spelling):
+            for other in by_deletion.get(deletion, []):
+                if SequenceMatcher(None, spelling, _spelling(other)).ratio() >= _TYPO_SIMILARITY:
+                    yield name, other
+
+
+def _spelling(name: Any) -> str:
+    return _SPACING.sub("", str(name).casefold())
+
+
+def _deletions(spelling: str) -> list[str]:
+    """The spelling itself, and without each letter. Digits stay: they tell versions apart."""
+    letters = [at for at, character in enumerate(spelling) if character.isalpha()]
+    return [spelling, *(spelling[:at] + spelling[at + 1 :] for at in letters)]

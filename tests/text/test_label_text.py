@@ -71,6 +71,15 @@ def test_a_new_label_is_not_taken_for_a_rare_one():
     assert f1_score(Y["privacy"][600:], predicted[:, -1]) > 0.9
 
 
+@pytest.mark.parametrize(
+    ("known", "new"), [("windows-10", "windows-11"), ("GO:0005575", "GO:0005576"), ("cats", "cars")]
+)
+def test_another_number_or_a_short_word_is_no_typo(known, new):
+    texts, Y = tickets(40)
+    model = LabelTextClassifier(descriptions={new: "something else"})
+    assert model.fit(texts, Y.rename(columns={"billing": known})).label_names_[-1] == new
+
+
 def test_a_blank_description_adds_no_label():
     texts, Y = tickets(40)
     model = LabelTextClassifier(descriptions={"other": "", "more": None}).fit(texts, Y)
@@ -174,6 +183,8 @@ def test_an_undescribed_label_that_is_never_on_stays_off(kind):
     ("descriptions", "target", "message"),
     [
         ({"biling": "money"}, lambda Y: Y, "correct the name"),
+        ({"Bill-ings": "money"}, lambda Y: Y, "correct the name"),
+        ({"delievry": "parcels"}, lambda Y: Y, "correct the name"),
         ({"billing": "money"}, lambda Y: Y.to_numpy(), "have no names"),
         (["money"], lambda Y: Y, "1 texts, but Y has 6"),
         ({"other": "rest"}, lambda Y: Y.idxmax(axis=1), "none of the classes"),
