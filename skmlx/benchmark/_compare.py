@@ -84,7 +84,8 @@ def compare(
     pretrained : bool, str, path or object, default=None
         As in ``FeatureEncoder``, for the shared encoder and the strategies "label-text" and "auto".
     descriptions : dict, default=None
-        What labels mean, for the strategies "label-text" and "auto".
+        What labels mean, for the strategies "label-text" and "auto". A label that only a
+        fold's test rows have counts as a miss, unless it is described here.
     scoring : str, default="f1_micro"
         The metric that decides the verdict; see `skmlx.metrics.get_scorer_names`.
     metrics : list of str

@@ -35,7 +35,7 @@ def without_unseen(
 
 def _described(model: Any) -> set[Any]:
     """The labels that are described by name. A list of texts only follows the columns of Y."""
-    names = set()
+    names: set[Any] = set()
     for parameter, value in model.get_params().items():
         if parameter.endswith("descriptions") and isinstance(value, Mapping | pd.Series):
             names.update(value.keys())

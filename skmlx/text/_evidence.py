@@ -101,7 +101,8 @@ class LabelEvidence:
 
     @property
     def _has_text(self) -> np.ndarray:
-        return self.mean_cosine != 0
+        """A label without a text has a vector of zeros."""
+        return np.asarray(self.mean_cosine) != 0
 
 
 def _terms(encoder: FeatureEncoder, phrases: list[str], n_sparse: int) -> list[sparse.csr_matrix]:
