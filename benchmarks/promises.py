@@ -12,18 +12,20 @@ import pandas as pd
 from scipy import sparse
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.frozen import FrozenEstimator
+from sklearn.linear_model import SGDClassifier
 from sklearn.model_selection import GroupShuffleSplit
 
 from benchmarks._data import DATA, prepared
 from benchmarks._measure import print_table, run_peer
-from skmlx import LinearClassifier, SelectiveClassifier, TunedThresholdClassifier
+from skmlx import BinaryRelevance, LinearClassifier, SelectiveClassifier, TunedThresholdClassifier
 from skmlx.metrics import precision_score, recall_score, subset_accuracy
 from skmlx.preprocessing import FeatureEncoder, encode_labels
 
 Levels = namedtuple("Levels", ["precision", "recall", "accuracy"])
 USUAL = Levels(0.8, 0.9, 0.7)
 GROUPS = {"200 groups": 200, "30 groups": 30, "300 Zipf groups": 300}
-WORLDS = ["independent", *GROUPS, "copies", "weights", "30% unannotated"]
+GROUPS |= {"30 groups, some failing": 30, "10 groups, some failing": 10}
+WORLDS = ["independent", *GROUPS, "copies", "weights", "30% unannotated", "SGD"]
 
 
 def row_recall(Y, sets, weight=None):
@@ -32,14 +34,15 @@ def row_recall(Y, sets, weight=None):
     return recall_score(Y[tagged], sets[tagged], average="samples", sample_weight=weight)
 
 
-def outcomes(train, test, levels=USUAL):
+def outcomes(train, test, levels=USUAL, base=None):
     """Fit each promise on (X, Y, weight, groups), and measure it on (X, Y, weight)."""
     X, Y, weight = test
-    careful = TunedThresholdClassifier(min_precision=levels.precision).fit(*train).predict(X)
-    wide = TunedThresholdClassifier(min_recall=levels.recall).fit(*train).predict(X)
-    selective = SelectiveClassifier(min_accuracy=levels.accuracy).fit(*train)
+    careful = TunedThresholdClassifier(base, min_precision=levels.precision).fit(*train).predict(X)
+    wide = TunedThresholdClassifier(base, min_recall=levels.recall).fit(*train).predict(X)
+    selective = SelectiveClassifier(base, min_accuracy=levels.accuracy).fit(*train)
     sure = selective.is_confident(X)
     result = {"recall": row_recall(Y, wide, weight), "kept": sure.mean()}
+    result["micro"] = recall_score(Y, wide, average="micro", sample_weight=weight)
     result["found"] = recall_score(Y, careful, average="micro")
     result["precision"] = result["accuracy"] = np.nan
     if careful.any():
@@ -58,6 +61,7 @@ def summary(runs, levels=USUAL):
         "precision held": f"{1 - (runs['precision'] < levels.precision).mean():.0%}",
         "at a recall of": f"{runs['found'].mean():.2f}",
         "mean recall": f"{runs['recall'].mean():.3f} ± {runs['recall'].sem():.3f}",
+        "micro recall": f"{runs['micro'].mean():.3f}",
         "accuracy held": f"{1 - (runs['accuracy'] < levels.accuracy).mean():.0%}",
         "rows kept": f"{runs['kept'].mean():.0%}",
     }
@@ -76,6 +80,9 @@ def draw(world, n_rows, rng, is_training):
             slice(None) if groups is None else groups
         ]
         X, shift = 0.8 * X + 0.6 * shared[:, :12], 1.5 * shared[:, 12:]
+    if world.endswith("failing"):
+        is_failing = rng.random((n_groups or n_rows, 1)) < 0.15
+        shift = -6 * (is_failing if groups is None else is_failing[groups])
     margins = 2 * X.reshape(n_rows, 4, 3).sum(axis=2) - [1, 2, 3, 4] + shift
     Y = (margins + rng.logistic(size=margins.shape) > 0).astype(np.float64)
     # The heavy rows are the hard ones.
@@ -96,8 +103,10 @@ def simulation(n_runs):
     """Each run trains on 1,200 rows, and is tested on 20,000 from new groups."""
     for world in WORLDS:
         rng = np.random.default_rng(0)
+        # Its models differ far more from fold to fold than those of the default.
+        base = BinaryRelevance(SGDClassifier(random_state=0)) if world == "SGD" else None
         runs = [
-            outcomes(draw(world, 1200, rng, True), draw(world, 20_000, rng, False)[:3])
+            outcomes(draw(world, 1200, rng, True), draw(world, 20_000, rng, False)[:3], base=base)
             for _ in range(n_runs)
         ]
         yield {"rows": world} | summary(runs)
@@ -154,10 +163,13 @@ def mapie(_):
             runs = []
             for (base, X, Y, X_test, Y_test), peer in zip(splits, theirs, strict=True):
                 model = TunedThresholdClassifier(FrozenEstimator(base), min_recall=level)
-                both = model.fit(X, Y).predict(X_test), peer[..., at]
+                default = model.fit(X, Y).predict(X_test)
+                # MAPIE promises only the mean over rows.
+                by_row = model.set_params(recall_average="samples").fit(X, Y).predict(X_test)
+                both = by_row, peer[..., at]
                 recalls = [row_recall(Y_test, sets) for sets in both]
-                runs.append([*recalls, *(sets.sum(axis=1).mean() for sets in both)])
-            names = "recall", "MAPIE's recall", "labels a row", "MAPIE's labels"
+                runs.append([*recalls, *(sets.sum(axis=1).mean() for sets in (*both, default))])
+            names = "recall", "MAPIE's recall", "labels a row", "MAPIE's labels", "with micro too"
             means = np.mean(runs, axis=0).tolist()
             figures = dict(zip(names, means, strict=True))
             yield {"set": name, "promised": level, **figures, "size ratio": means[3] / means[2]}

@@ -17,6 +17,11 @@ from skmlx.metrics import Metric, jackknife_error, parse_scoring
 from skmlx.model_selection import fold_groups
 
 _BLOCKS = 10
+_RECALLED = {
+    "both": "all labels, and of a row's labels,",
+    "micro": "all labels",
+    "samples": "a row's labels",
+}
 
 
 class Promise(NamedTuple):
@@ -41,7 +46,18 @@ class Promise(NamedTuple):
             return f"{subject} has a {self.name} of at least {level} ({certainty})"
         if self.name == "precision":
             return f"at least {level} of the predicted labels are right ({sure})"
-        return f"on average, at least {level} of a row's labels are found"
+        subject = _RECALLED[self.wrapper.recall_average]
+        return f"on average, at least {level} of {subject} are found"
+
+    def metrics(self) -> dict[str, str]:
+        """The metrics that must reach the level, each with what it is called in a report."""
+        if self.name == "accuracy":
+            return {"subset_accuracy": "accuracy"}
+        if self.name == "precision" or self.is_per_label or self.wrapper.label_space_.binary:
+            return {f"{self.name}_micro": self.name}
+        both = {"recall_micro": "recall", "recall_samples": "recall of a row"}
+        average = self.wrapper.recall_average
+        return both if average == "both" else {f"recall_{average}": both[f"recall_{average}"]}
 
 
 def promises_of(model: Any) -> list[Promise]:
@@ -79,45 +95,43 @@ def show_outcomes(model: Any, X: Features, truth: Labels) -> None:
             is_confident = ~needs_review(model, X)
             say(f"Rows marked for review: {1 - is_confident.mean():.1%}.")
             rows = rows.take(np.flatnonzero(is_confident))
-        if promise.is_per_label:
-            say(_outcome_by_label(promise, rows))
-        else:
-            say(_outcome(promise, rows))
+        for metric, title in promise.metrics().items():
+            if promise.is_per_label:
+                say(_outcome_by_label(metric, promise.level, rows))
+            else:
+                say(_outcome(metric, title, promise.level, rows))
 
 
-def _outcome(promise: Promise, rows: TrainingSet) -> str:
-    value, low, high = _measure(promise.name, rows)
+def _outcome(metric: str, title: str, level: float, rows: TrainingSet) -> str:
+    value, low, high = _measure(metric, rows)
     if np.isnan(value):
         return "These rows cannot show whether that holds: it applies to none of them."
-    found = f"the {promise.name} is {value:.3f}{interval_text(low, high)}"
-    if value >= promise.level:
+    found = f"the {title} is {value:.3f}{interval_text(low, high)}"
+    if value >= level:
         return f"It held: {found}."
-    if not high < promise.level:
+    if not high < level:
         return f"It was missed, but by no more than chance explains: {found}."
     return f"It did not hold: {found}. Are these rows like the training rows?"
 
 
-def _outcome_by_label(promise: Promise, rows: TrainingSet) -> str:
+def _outcome_by_label(metric: str, level: float, rows: TrainingSet) -> str:
     columns = np.arange(rows.X.shape[1])[:, None]
     parts = (rows.columns(at).with_features(rows.X[:, at]) for at in columns)
-    values, _, highs = np.array([_measure(promise.name, part) for part in parts]).T
+    values, _, highs = np.array([_measure(metric, part) for part in parts]).T
     return (
-        f"It held for {np.sum(values >= promise.level):,} of the {np.sum(values >= 0):,} labels "
-        f"that these rows test, and {np.sum(highs < promise.level):,} missed it by more than "
+        f"It held for {np.sum(values >= level):,} of the {np.sum(values >= 0):,} labels "
+        f"that these rows test, and {np.sum(highs < level):,} missed it by more than "
         "chance explains."
     )
 
 
-def _measure(name: str, rows: TrainingSet) -> tuple[float, float, float]:
+def _measure(metric: str, rows: TrainingSet) -> tuple[float, float, float]:
     """What a promise is about, with its interval. The features of `rows` are predicted sets."""
-    counted = {"accuracy": None, "precision": rows.X, "recall": rows.labels.on}[name]
-    if counted is not None:
+    if metric != "subset_accuracy":
+        counted: Any = rows.X if metric == "precision_micro" else rows.labels.on
         rows = rows.take(np.flatnonzero(np.diff(counted.indptr)))
-    metric = {"accuracy": "subset_accuracy", "precision": "precision_micro"}.get(name)
     truth = rows.labels.independent()
-    return with_interval(
-        parse_scoring(metric or "recall_samples"), truth, rows.X, None, rows.groups
-    )
+    return with_interval(parse_scoring(metric), truth, rows.X, None, rows.groups)
 
 
 def with_interval(

@@ -19,7 +19,7 @@ def train_options(add: Any) -> None:
     add("--base", default="logistic", metavar="NAME", help="its base model, as in skmlx benchmark")
     for name, promise in [
         ("precision", "this share of the predicted labels is right"),
-        ("recall", "this share of a row's labels is found, on average"),
+        ("recall", "this share of the true labels is found, on average"),
         ("accuracy", "this share of the rows that are not marked for review is wholly right"),
     ]:
         add(f"--min-{name}", type=_share, metavar="P", help=f"promise that {promise}")

@@ -5,18 +5,18 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
-from scipy.special import betainc
+from scipy.special import betainc, betaincinv
 
 from skmlx.decision._promise import Shortfall
 from skmlx.decision._rules import HeldOut
 from skmlx.decision._sets import between
 from skmlx.decision._sweep import best_cells
-from skmlx.metrics import Curve, label_curves, pooled_curve
+from skmlx.metrics import Curve, label_columns, label_curves, pooled_curve
 
 _MOST_STARTS = 6
-# The best few predictions may be right by luck, and say nothing about what more rows would show.
-_FEWEST_PREDICTIONS = 5
 _GROWTHS = 1.1 ** np.arange(1, 74)  # up to a thousand times the rows
+# Rows that would only just pass fail every other time. Twice as many give the test a power of 0.8.
+_FOR_POWER = 2
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class PrecisionEvidence:
     worth: float
     confidence: float
 
-    def threshold(self, min_precision: float, fewest_predicted: float = 0) -> float:
+    def threshold(self, min_precision: float) -> float:
         """Return the threshold of best recall whose precision is, with confidence, high enough.
 
         This is fixed-sequence testing with several starts (Learn then Test, Angelopoulos et al.
@@ -39,7 +39,7 @@ class PrecisionEvidence:
         predicted = np.maximum.accumulate(curve.predicted) * self.worth
         n_passed = 0
         for size, level in _starts(curve.n_true * self.worth, min_precision, 1 - self.confidence):
-            start = int(predicted.searchsorted(max(size, fewest_predicted * self.worth)))
+            start = int(predicted.searchsorted(size))
             passes = np.append(p_values[start:] <= level, False)
             if passes[0]:
                 n_passed = max(n_passed, start + int(passes.argmin()))
@@ -59,15 +59,23 @@ class PrecisionEvidence:
         def is_proved(level: float) -> bool:
             return self.threshold(level) < np.inf
 
+        likely = self._without_luck()
+
         def is_enough(growth: float) -> bool:
-            grown = replace(self, worth=self.worth * growth)
-            fewest = min(_FEWEST_PREDICTIONS / self.worth, self.curve.n_true)
-            return grown.threshold(min_precision, fewest) < np.inf
+            return replace(likely, worth=self.worth * growth).threshold(min_precision) < np.inf
 
         levels = np.arange(np.ceil(100 * min_precision - 1e-9) - 1, 0, -1) / 100
         provable = np.append(levels, 0)[bisect_left(levels, True, key=is_proved)]
         growth = np.append(_GROWTHS, np.inf)[bisect_left(_GROWTHS, True, key=is_enough)]
-        return Shortfall(float(provable), float(growth))
+        return Shortfall(float(provable), _FOR_POWER * float(growth))
+
+    def _without_luck(self) -> "PrecisionEvidence":
+        """Each precision at its 50% lower bound: a short run of hits will not go on for ever."""
+        hits, predicted = self.curve.hits, self.curve.predicted
+        misses = np.maximum(predicted - hits, 0)
+        median = betaincinv(hits * self.worth, misses * self.worth + 1, 0.5)
+        likely_hits = np.where(hits > 0, median * predicted, 0)
+        return replace(self, curve=self.curve._replace(hits=likely_hits))
 
 
 def precision_evidence(
@@ -75,33 +83,55 @@ def precision_evidence(
 ) -> list[PrecisionEvidence]:
     """The evidence for each label, or else for all predictions together."""
     scores, truth, weight = held_out.scores, held_out.truth, held_out.weight
-    curves = (
-        label_curves(scores, truth, weight) if per_label else [pooled_curve(scores, truth, weight)]
-    )
-    worth = _trials_per_weight(held_out, per_label)
-    return [PrecisionEvidence(curve, worth, confidence) for curve in curves]
+    weight = np.ones(len(truth)) if weight is None else weight
+    groups = np.arange(len(truth)) if held_out.groups is None else held_out.groups
+    if_independent = float(weight.sum() / (weight @ weight))
+
+    def evidence(curve: Curve, rows: np.ndarray, is_true: np.ndarray) -> PrecisionEvidence:
+        worth = _trials_per_weight(is_true, weight[rows], groups[rows])
+        return PrecisionEvidence(curve, min(if_independent, worth), confidence)
+
+    if not per_label:
+        cells = best_cells(scores, truth, max(1, truth.on.nnz))
+        return [evidence(pooled_curve(scores, truth, held_out.weight), cells.row, cells.is_true)]
+    # A rare label may keep to a few groups where the others do not.
+    curves, columns = label_curves(scores, truth, held_out.weight), label_columns(scores, truth)
+    return [evidence(c, *_best_rows(*column)) for c, column in zip(curves, columns, strict=True)]
 
 
-def _trials_per_weight(held_out: HeldOut, per_label: bool) -> float:
+def _best_rows(
+    score: np.ndarray, on: np.ndarray, missing: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """A label's best annotated rows, as many as are true, and whether each is."""
+    score = score.astype(np.float64)
+    score[missing] = -np.inf
+    place = len(score) - max(1, len(on))
+    rows = np.flatnonzero(score >= np.partition(score, place)[place])
+    rows = rows[score[rows] > -np.inf]
+    return rows, np.isin(rows, on)
+
+
+def _trials_per_weight(is_true: np.ndarray, weight: np.ndarray, group: np.ndarray) -> float:
     """How many independent trials a unit of weight is worth: the inverse of Kish's design effect.
 
     The cells of a row or a group, copies above all, tend to be right or wrong together. The
-    variance of the precision among the best cells, summed by group, shows by how much.
+    variance of the precision among the best cells, summed by group, shows by how much. A sample
+    that lacks the groups on which the model fails looks both better and steadier than it is, so
+    the variance is at least what one more group would cause that is wrong altogether.
     """
-    truth = held_out.truth
-    weight = np.ones(len(truth)) if held_out.weight is None else held_out.weight
-    if_independent = weight.sum() / (weight @ weight)
-    cells = best_cells(held_out.scores, truth, max(1, truth.on.nnz))
-    cell_weight = weight[cells.row]
-    if not cell_weight.any():
-        return float(if_independent)
-    cluster = cells.row if held_out.groups is None else held_out.groups[cells.row]
-    if per_label:
-        cluster = cluster * truth.shape[1] + cells.column
-    residuals = cells.is_true - (cell_weight @ cells.is_true + 1) / (cell_weight.sum() + 2)
-    by_cluster = np.bincount(pd.factorize(cluster)[0], cell_weight * residuals)
-    variance = max(by_cluster @ by_cluster, 1e-300)
-    return float(min(if_independent, cell_weight @ residuals**2 / variance))
+    if not weight.any():
+        return np.inf
+    group = pd.factorize(group)[0]
+    totals = np.bincount(group, weight)
+    usual = totals @ totals / totals.sum()
+    precision = weight @ is_true / (weight.sum() + usual)
+    if precision == 0:
+        return float(1 / usual)
+    residuals = is_true - precision
+    by_group, if_independent = np.bincount(group, weight * residuals), weight @ residuals**2
+    observed = if_independent / (by_group @ by_group)
+    with_wrong_group = (if_independent + usual * precision**2) / (usual * precision) ** 2
+    return float(min(observed, with_wrong_group))
 
 
 def _starts(n_true: float, min_precision: float, risk: float) -> list[tuple[float, float]]:

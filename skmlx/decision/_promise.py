@@ -1,6 +1,7 @@
 """What the wrappers that make a promise about new rows have in common."""
 
 from dataclasses import replace
+from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,8 +17,9 @@ from skmlx._estimator import FittedModel, is_pairwise, prepare_for, share_for
 from skmlx._runtime.checks import make_rng
 from skmlx.decision._base import HeldOutDecider
 from skmlx.decision._rules import HeldOut
+from skmlx.linear import LinearClassifier
 from skmlx.metrics import check_scores
-from skmlx.model_selection import fold_groups, make_folds, out_of_fold
+from skmlx.model_selection import Split, fold_groups, make_folds, out_of_fold
 
 
 class Shortfall(NamedTuple):
@@ -26,6 +28,31 @@ class Shortfall(NamedTuple):
 
     provable: float
     growth: float
+
+    @classmethod
+    def worst(cls, shortfalls: "list[Shortfall]") -> "Shortfall":
+        """The shortfall of a proof that has to pass several tests."""
+        levels, growths = zip(*shortfalls, strict=True)
+        return cls(min(levels), max(growths))
+
+
+class Pooling(NamedTuple):
+    """Only the first `n_own` held-out rows were scored by the kept model, and the rest by others.
+
+    A penalised convex loss gives much the same model on any fold (`is_stable`). Random or greedy
+    learners can differ from fold to fold by more than the margin of a test.
+    """
+
+    n_own: int
+    is_stable: bool
+
+
+class Tested(NamedTuple):
+    """Held-out scores and, if they were asked for, the base model's own sets for those rows."""
+
+    held_out: HeldOut
+    sets: Any
+    pooling: Pooling | None
 
 
 class PromisingDecider(HeldOutDecider):
@@ -51,7 +78,7 @@ class PromisingDecider(HeldOutDecider):
             return X  # it knows its own columns, and may not need all of those seen here
         return super()._check_rows(X, reset)
 
-    def _fit_and_test(self, data: TrainingSet, with_sets: bool = False) -> tuple[HeldOut, Any]:
+    def _fit_and_test(self, data: TrainingSet, with_sets: bool = False) -> Tested:
         """Fit the base model, and return held-out scores and, if asked, its own held-out sets."""
         rng = make_rng(0 if self.random_state is None else self.random_state)
         base, methods = self._multilabel_base(data, rng), [None, "predict"] if with_sets else [None]
@@ -62,14 +89,16 @@ class PromisingDecider(HeldOutDecider):
                 "held_out nor a precomputed kernel. Fit the model on some rows, wrap it in "
                 "FrozenEstimator, and fit the promise on the others."
             )
-        others = []
+        # A row is one piece of evidence, however often it was copied or tested.
+        groups = fold_groups(data)
+        groups = np.arange(len(data)) if groups is None else groups
+        others: list[Split] = []
         if is_frozen:
             self.fitted_ = FittedModel.fit(base, data)
             self._check_result_fits(data.X)
             rows, X = np.arange(len(data)), data.X
         else:
-            folds = sorted(make_folds(self.cv, data, rng), key=lambda fold: -len(fold[0]))
-            (train, rows), *others = folds
+            (train, rows), *others = self._proving_folds(data, groups, rng)
             data = share_for(base, data)
             kept, X = data.take(train), take_rows(data.X, rows)
             # With the same derived parameters, all folds score on the kept model's scale.
@@ -77,16 +106,33 @@ class PromisingDecider(HeldOutDecider):
             self.fitted_ = FittedModel.fit(clone(base), kept)
         scores = self._stack(X, self._base_scores)
         sets = self._base_sets(X) if with_sets else None
+        pooling = Pooling(len(rows), isinstance(base, LinearClassifier)) if others else None
         if others:
             more_rows, more = out_of_fold(base, data, others, methods, self.n_jobs)
             check_scores(more[0], "The held-out output of the base model")
             rows, scores = np.concatenate([rows, more_rows]), np.concatenate([scores, more[0]])
             sets = sparse.vstack([sets, more[1]], format="csr") if with_sets else None
         weight = None if data.weight is None else data.weight[rows]
-        # A row is one piece of evidence, however often it was copied or tested.
-        groups = fold_groups(data)
-        groups = rows if groups is None else groups[rows]
-        return replace(self._held_out(scores, data.labels[rows], weight), groups=groups), sets
+        held_out = self._held_out(scores, data.labels[rows], weight)
+        return Tested(replace(held_out, groups=groups[rows]), sets, pooling)
+
+    def _proving_folds(
+        self, data: TrainingSet, groups: np.ndarray, rng: np.random.Generator
+    ) -> list[Split]:
+        """The folds whose test rows are evidence; first that of the model to keep."""
+        folds = sorted(make_folds(self.cv, data, rng), key=lambda fold: -len(fold[0]))
+        if isinstance(self.cv, Integral):
+            return folds
+        # Folds that leave rows out, as those by time do, test other models on other periods.
+        if any(len(train) + len(test) < len(data) for train, test in folds):
+            folds = folds[:1]
+        folds = [(train, test[~np.isin(groups[test], groups[train])]) for train, test in folds]
+        if len(folds[0][1]) == 0:
+            raise ValueError(
+                "cv tests only rows whose group or copy it also trains on, and those prove "
+                "nothing about new rows. Pass a number of folds, or a splitter that takes groups."
+            )
+        return [(train, test) for train, test in folds if len(test)]
 
     def _base_sets(self, X: Features) -> sparse.csr_array:
         return sparse.vstack(list(self._batches(X, self.fitted_.sets)), format="csr")

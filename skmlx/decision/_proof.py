@@ -12,8 +12,8 @@ import numpy as np
 
 from skmlx._data.features import rows_of
 from skmlx.decision._evidence import PrecisionEvidence, precision_evidence
-from skmlx.decision._promise import Shortfall
-from skmlx.decision._recall import TrueCells, true_cells
+from skmlx.decision._promise import Pooling, Shortfall
+from skmlx.decision._recall import RecallEvidence, recall_evidence
 from skmlx.decision._rules import HeldOut, neutral_threshold
 from skmlx.decision._sets import Thresholds, between
 from skmlx.decision._tuning import with_limits
@@ -21,6 +21,12 @@ from skmlx.metrics import Counts, compare
 
 # So many thresholds are tried at even steps, and again at even ratios, of the number of hits.
 _STEPS = 50
+# The kept model's own rows are tested at this multiple of the risk. The starts of that test halve
+# it, and it matters only in the half of the cases where that model is worse than the others.
+_OWN_RISK = 4
+# Even a stable model differs from the mean of the folds' models, which adds about a quarter to the
+# variance of the pooled precision.
+_POOLED_WORTH = 0.8
 
 
 class Proof(NamedTuple):
@@ -37,23 +43,40 @@ class Prover:
     min_labels: int
     max_labels: int | None
 
-    def precision(self, level: float, confidence: float) -> Proof:
+    def precision(self, level: float, confidence: float, pooling: Pooling | None) -> Proof:
+        """Test all rows and, unless the folds' models are alike, also the kept model's own."""
+        if pooling is None:
+            return self._precision(level, confidence)
+        if pooling.is_stable:
+            return self._precision(level, confidence, _POOLED_WORTH)
+        pooled = self._precision(level, confidence)
+        own_rows = replace(self, held_out=_first_rows(self.held_out, pooling.n_own))
+        own = own_rows._precision(level, max(0.5, 1 - _OWN_RISK * (1 - confidence)))
+        both = pooled.shortfalls, own.shortfalls
+        shortfalls = {
+            at: Shortfall.worst([failed[at] for failed in both if at in failed])
+            for at in sorted(pooled.shortfalls | own.shortfalls)
+        }
+        return Proof(np.maximum(pooled.thresholds, own.thresholds), shortfalls)
+
+    def _precision(self, level: float, confidence: float, worth: float = 1.0) -> Proof:
         evidence = precision_evidence(self.held_out, confidence, self.per_label)
+        evidence = [replace(each, worth=worth * each.worth) for each in evidence]
         is_altered = self.held_out.constraints is not None or self.max_labels is not None
         if is_altered and not self.per_label:
             evidence = [self._on_real_sets(evidence[0])]
         found = np.array([each.threshold(level) for each in evidence])
         if is_altered and self.per_label:
-            found = self._confirmed(found, evidence[0], level)
+            found = self._confirmed(found, evidence, level)
         return self._proof(found, evidence, level, np.inf)
 
-    def recall(self, level: float) -> Proof:
+    def recall(self, level: float, average: str) -> Proof:
         held_out, constraints = self.held_out, self.held_out.constraints
         is_limited = self.min_labels > 0 or self.max_labels is not None
         if constraints is not None and (constraints.has_groups or is_limited):
-            return self._recall_on_real_sets(level)
+            return self._recall_on_real_sets(level, average)
         scores = with_limits(held_out.scores, self.min_labels, self.max_labels)
-        evidence = list(true_cells(replace(held_out, scores=scores), self.per_label))
+        evidence = list(recall_evidence(replace(held_out, scores=scores), self.per_label, average))
         found = np.array([each.threshold(level) for each in evidence])
         proof = self._proof(self._with_free_hits(found, scores), evidence, level, -np.inf)
         if constraints is not None and self.per_label:
@@ -110,29 +133,42 @@ class Prover:
         tried = curve._replace(score=curve.score[at], below=curve.below[at])
         return replace(evidence, curve=tried._replace(hits=hits, predicted=predicted))
 
-    def _confirmed(self, found: np.ndarray, test: PrecisionEvidence, level: float) -> np.ndarray:
+    def _confirmed(
+        self, found: np.ndarray, tests: list[PrecisionEvidence], level: float
+    ) -> np.ndarray:
         """Give up the labels whose real predictions fail the test, until none does."""
         while True:
             hits, _, predicted = self._counts(found)
-            passes = test.p_values(hits, predicted, level) <= 1 - test.confidence
+            counts = zip(tests, hits, predicted, strict=True)
+            p_values = np.array([test.p_values(n_hits, n, level) for test, n_hits, n in counts])
+            passes = p_values <= 1 - tests[0].confidence
             if (passes | (found == np.inf)).all():
                 return found
             found = np.where(passes, found, np.inf)
 
-    def _recall_on_real_sets(self, level: float) -> Proof:
+    def _recall_on_real_sets(self, level: float, average: str) -> Proof:
         if self.per_label:
             raise ValueError(
                 "min_recall cannot be promised for each label where one label can displace "
                 "another, by a rule or by a limit on their number. Use strategy='global'."
             )
-        [cells], on = true_cells(self.held_out, per_label=False), self.held_out.truth.on
+        [evidence] = recall_evidence(self.held_out, per_label=False, average=average)
+        on = self.held_out.truth.on
 
-        def found_at(cut: float) -> TrueCells:
+        def found_at(cut: float) -> RecallEvidence:
             is_found = self._sets(cut)[rows_of(on), on.indices]
-            return cells._replace(score=np.where(is_found, np.inf, -np.inf))
+            return evidence.with_scores(np.where(is_found, np.inf, -np.inf))
 
-        falling = np.unique(cells.score).astype(np.float64)[::-1]
+        falling = np.unique(evidence.averages[0].score).astype(np.float64)[::-1]
         cuts = np.append(np.nextafter(falling, -np.inf), self._range()[0])
         first = bisect_left(cuts, True, key=lambda cut: found_at(cut).threshold(level) > -np.inf)
         found = np.append(cuts, -np.inf)[[first]]
         return self._proof(found, [found_at(cuts[-1])], level, -np.inf)
+
+
+def _first_rows(held_out: HeldOut, n_rows: int) -> HeldOut:
+    rows = np.arange(n_rows)
+    weight = None if held_out.weight is None else held_out.weight[rows]
+    groups = None if held_out.groups is None else held_out.groups[rows]
+    scores, truth = held_out.scores[rows], held_out.truth[rows]
+    return replace(held_out, scores=scores, truth=truth, weight=weight, groups=groups)

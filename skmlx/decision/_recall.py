@@ -8,6 +8,9 @@ of weight v, were missed altogether:
 
 For groups of equal weight this is the paper's bound. Otherwise it is that bound at Kish's effective
 number of groups; v = max(w) would let one large group forbid every promise.
+
+A row weighs 1 in the mean over rows, and the number of its labels in the micro average. Rows with
+many labels are the harder ones, so a threshold that keeps the first tends to miss the second.
 """
 
 from collections.abc import Iterator
@@ -21,6 +24,7 @@ from skmlx.decision._promise import Shortfall
 from skmlx.decision._rules import HeldOut
 from skmlx.metrics import label_columns
 
+AVERAGES = ("both", "samples", "micro")
 _ROUNDING = 1e-9
 
 
@@ -57,15 +61,32 @@ class TrueCells(NamedTuple):
         return float(weights @ weights / weights.sum()) if weights.any() else 0.0
 
 
-def true_cells(held_out: HeldOut, per_label: bool) -> Iterator[TrueCells]:
-    """Yield each label's true cells, or else all of them, with each row's weight shared out."""
+class RecallEvidence(NamedTuple):
+    """The same true cells, weighted for each of the averages that must hold."""
+
+    averages: list[TrueCells]
+
+    def threshold(self, min_recall: float) -> float:
+        return min(cells.threshold(min_recall) for cells in self.averages)
+
+    def shortfall(self, min_recall: float) -> Shortfall:
+        return Shortfall.worst([cells.shortfall(min_recall) for cells in self.averages])
+
+    def with_scores(self, score: np.ndarray) -> "RecallEvidence":
+        return RecallEvidence([cells._replace(score=score) for cells in self.averages])
+
+
+def recall_evidence(held_out: HeldOut, per_label: bool, average: str) -> Iterator[RecallEvidence]:
+    """Yield the evidence for each label, or else for all of them together."""
     scores, on = held_out.scores, held_out.truth.on
     weight = np.ones(len(scores)) if held_out.weight is None else held_out.weight
     groups = np.arange(len(scores)) if held_out.groups is None else held_out.groups
     if per_label:
         for column, rows, _ in label_columns(scores, held_out.truth):
-            yield TrueCells(column[rows], weight[rows], groups[rows])
-    else:
-        rows = rows_of(on)
-        share = weight[rows] / np.diff(on.indptr)[rows]
-        yield TrueCells(scores[rows, on.indices], share, groups[rows])
+            yield RecallEvidence([TrueCells(column[rows], weight[rows], groups[rows])])
+        return
+    rows = rows_of(on)
+    weights = {"samples": weight[rows] / np.diff(on.indptr)[rows], "micro": weight[rows]}
+    names = list(weights) if average == "both" else [average]
+    score = scores[rows, on.indices]
+    yield RecallEvidence([TrueCells(score, weights[name], groups[rows]) for name in names])

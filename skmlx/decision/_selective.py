@@ -13,8 +13,8 @@ from skmlx._data.features import Features
 from skmlx._data.labels import Labels
 from skmlx._data.training import TrainingSet
 from skmlx._runtime.checks import Seed, check_real
-from skmlx.decision._evidence import precision_evidence
 from skmlx.decision._promise import PromisingDecider, rows_needed, what_would_do
+from skmlx.decision._proof import Prover
 from skmlx.decision._rules import HeldOut, Output
 
 
@@ -119,10 +119,12 @@ class SelectiveClassifier(PromisingDecider):
     def _fit(self, data: TrainingSet) -> None:
         check_real("min_accuracy", self.min_accuracy, 0, 1)
         check_real("confidence", self.confidence, 0.5, 1, ends="[)")
-        outcomes = self._outcomes(*self._fit_and_test(data, with_sets=True))
+        held_out, sets, pooling = self._fit_and_test(data, with_sets=True)
+        outcomes = self._outcomes(held_out, sets)
         # The accuracy of the confident rows is the precision of the label "this set is right".
-        [evidence] = precision_evidence(outcomes, self.confidence, per_label=False)
-        self.threshold_ = evidence.threshold(self.min_accuracy)
+        prover = Prover(outcomes, per_label=False, min_labels=0, max_labels=None)
+        proof = prover.precision(self.min_accuracy, self.confidence, pooling)
+        self.threshold_ = float(proof.thresholds[0])
         weight = np.ones(len(outcomes.truth)) if outcomes.weight is None else outcomes.weight
         kept = weight * (outcomes.scores[:, 0] > self.threshold_)
         self.coverage_ = float(kept.sum() / weight.sum())
@@ -130,7 +132,7 @@ class SelectiveClassifier(PromisingDecider):
         if self.threshold_ < np.inf:
             self.accuracy_ = float(outcomes.truth.prior(kept)[0])
             return
-        self.provable_, growth = evidence.shortfall(self.min_accuracy)
+        self.provable_, growth = proof.shortfalls[0]
         self.rows_needed_ = float(rows_needed(len(data), growth))
         partly = " Only fully annotated rows count." if data.labels.missing is not None else ""
         warnings.warn(
@@ -151,7 +153,7 @@ class SelectiveClassifier(PromisingDecider):
             is_partial = np.diff(truth.missing.indptr) > 0
         outcome = Labels.unnamed((is_right & ~is_partial)[:, None], is_partial[:, None])
         scores = self._set_probability(held_out.scores, sets)[:, None]
-        return replace(held_out, scores=scores, truth=outcome, are_margins=False)
+        return replace(held_out, scores=scores, truth=outcome, are_margins=False, constraints=None)
 
     def _set_probability(self, scores: np.ndarray, sets: sparse.csr_array) -> np.ndarray:
         scores, are_margins = scores.astype(np.float64), self._base_gives_margins()

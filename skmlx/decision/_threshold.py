@@ -16,8 +16,9 @@ from skmlx._estimator import FittedModel
 from skmlx._runtime.checks import Seed, check_integer, check_option, check_real
 from skmlx._runtime.display import listed
 from skmlx.decision._base import Decider, set_metric
-from skmlx.decision._promise import PromisingDecider, rows_needed, what_would_do
+from skmlx.decision._promise import Pooling, PromisingDecider, rows_needed, what_would_do
 from skmlx.decision._proof import Prover
+from skmlx.decision._recall import AVERAGES
 from skmlx.decision._rules import HeldOut, neutral_threshold
 from skmlx.decision._sets import Thresholds
 from skmlx.decision._tuning import STRATEGIES, tune_thresholds
@@ -25,6 +26,7 @@ from skmlx.model_selection import Split
 
 # More held-out rows than these, in all and for each label, no longer improve a threshold.
 _ENOUGH_ROWS, _ENOUGH_TRUE_ROWS = 100_000, 1000
+_CONFIDENCE = 0.95
 
 
 class _Thresholded(Decider):
@@ -163,9 +165,11 @@ class TunedThresholdClassifier(_Thresholded, PromisingDecider):
         is kept learns from the training rows of one fold; a larger `cv` gives it more.
     min_recall : float, default=None
         Instead of `scoring`, get the smallest sets whose expected recall on new rows is this
-        high, by conformal risk control: the share of a row's labels that are found, averaged
-        over the rows that have any ("global"), or the recall of each label ("per_label"). The
-        model that is kept is as under `min_precision`.
+        high, by conformal risk control: that of all labels together ("global") or that of each
+        label ("per_label"). The model that is kept is as under `min_precision`.
+    recall_average : {"both", "samples", "micro"}, default="both"
+        What a global `min_recall` holds for: the mean over the rows that have a label
+        ("samples"), the share of all true labels that are found ("micro"), or both.
     confidence : float, default=0.95
         The chance, at least, that the precision on new rows reaches `min_precision`.
     min_labels, max_labels : int, default=0 and None
@@ -218,7 +222,8 @@ class TunedThresholdClassifier(_Thresholded, PromisingDecider):
         shrinkage: float = 10.0,
         min_precision: float | None = None,
         min_recall: float | None = None,
-        confidence: float = 0.95,
+        recall_average: str = "both",
+        confidence: float = _CONFIDENCE,
         min_labels: int = 0,
         max_labels: int | None = None,
         n_jobs: int | None = None,
@@ -232,6 +237,7 @@ class TunedThresholdClassifier(_Thresholded, PromisingDecider):
         self.shrinkage = shrinkage
         self.min_precision = min_precision
         self.min_recall = min_recall
+        self.recall_average = recall_average
         self.confidence = confidence
         self.min_labels = min_labels
         self.max_labels = max_labels
@@ -248,9 +254,9 @@ class TunedThresholdClassifier(_Thresholded, PromisingDecider):
         self.unreachable_labels_ = self.label_names_[:0]
         self.provable_, self.rows_needed_ = np.zeros(0), np.zeros(0)
         if self._makes_promise():
-            held_out, _ = self._fit_and_test(data)
+            held_out, _, pooling = self._fit_and_test(data)
             held_out = replace(held_out, truth=held_out.truth.independent())
-            self._keep_promise(held_out, len(data), self._constant_labels(data)[0])
+            self._keep_promise(held_out, pooling, data)
             other = "recall" if self.min_recall is None else "precision"
             metric = set_metric(f"{other}_{'macro' if self.strategy == 'per_label' else 'micro'}")
         elif self.label_space_.exclusive:
@@ -269,6 +275,7 @@ class TunedThresholdClassifier(_Thresholded, PromisingDecider):
 
     def _check_parameters(self) -> None:
         check_option("strategy", self.strategy, STRATEGIES)
+        check_option("recall_average", self.recall_average, AVERAGES)
         check_real("shrinkage", self.shrinkage, ends="[)")
         check_real("confidence", self.confidence, 0.5, 1, ends="[)")
         if not self._makes_promise():
@@ -281,6 +288,9 @@ class TunedThresholdClassifier(_Thresholded, PromisingDecider):
                 is_precision and self.min_recall is not None
             ),
             "with min_labels, which forces doubtful labels": is_precision and self.min_labels > 0,
+            "with a confidence, as it holds on average. Ask for a higher recall instead": (
+                not is_precision and self.confidence != _CONFIDENCE
+            ),
             "with strategy='cardinality'": self.strategy == "cardinality",
             "for three or more classes; give each row a set of one": self.label_space_.exclusive,
         }.items():
@@ -292,19 +302,20 @@ class TunedThresholdClassifier(_Thresholded, PromisingDecider):
             return "recall", self.min_recall
         return "precision", self.min_precision
 
-    def _keep_promise(self, held_out: HeldOut, n_rows: int, never_on: np.ndarray) -> None:
+    def _keep_promise(self, held_out: HeldOut, pooling: Pooling | None, data: TrainingSet) -> None:
+        never_on, _ = self._constant_labels(data)
         (name, level), per_label = self._promise(), self.strategy == "per_label"
         prover = Prover(held_out, per_label, *self._limits())
         if name == "precision":
-            self.thresholds_, failed = prover.precision(level, self.confidence)
+            self.thresholds_, failed = prover.precision(level, self.confidence, pooling)
         else:
-            self.thresholds_, failed = prover.recall(level)
+            self.thresholds_, failed = prover.recall(level, self.recall_average)
             failed = {at: shortfall for at, shortfall in failed.items() if not never_on[at]}
         if not failed:
             return
         self.unreachable_labels_ = self.label_names_[-len(never_on) :][list(failed)]
         self.provable_, growth = np.array(list(failed.values())).T.copy()
-        self.rows_needed_ = rows_needed(n_rows, growth)
+        self.rows_needed_ = rows_needed(len(data), growth)
         names = self.unreachable_labels_.tolist()
         fate = "will not be predicted" if name == "precision" else "will always be predicted"
         if held_out.constraints is not None or self.max_labels is not None:

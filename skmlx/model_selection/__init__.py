@@ -20,8 +20,8 @@ from skmlx.model_selection._splitters import (
     MultilabelStratifiedShuffleSplit,
     RepeatedMultilabelStratifiedKFold,
     Split,
-    train_test_split,
 )
+from skmlx.model_selection._train_test import train_test_split
 
 __all__ = [
     "MultilabelStratifiedGroupKFold",

@@ -42,13 +42,17 @@ def make_folds(
             groups = splittable(groups)
             n_folds = min(n_folds, len(data) if groups is None else len(pd.unique(groups)))
         kind = MultilabelStratifiedKFold if groups is None else MultilabelStratifiedGroupKFold
-        cv = kind(n_folds, shuffle=True, random_state=0 if random_state is None else random_state)
+        seed = 0 if random_state is None else random_state
+        # The copies are among the groups already.
+        cv = kind(n_folds, shuffle=True, random_state=seed, split_copies=True)
     if isinstance(cv, str) or not (hasattr(cv, "split") or np.iterable(cv)):
         raise ValueError(
             f"cv must be a number of folds, a splitter or a list of (train, test), not {cv!r}."
         )
-    if hasattr(cv, "split"):
-        cv = cv.split(data.X, labels if isinstance(cv, _Stratified) else _plain(labels), groups)
+    if isinstance(cv, _Stratified):
+        cv = cv._inner_splits(data.X, labels, groups)
+    elif hasattr(cv, "split"):
+        cv = cv.split(data.X, _plain(labels), groups)
     rows = np.arange(len(labels))
     folds = [(rows[train], rows[test]) for train, test in cv]
     if not folds:

@@ -13,8 +13,18 @@ import pandas as pd
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from skmlx._data.features import CSR, Features, count_rows, is_sparse, is_text, parts_of, rows_of
+from skmlx._data.features import (
+    CSR,
+    Features,
+    as_rows,
+    count_rows,
+    is_sparse,
+    is_text,
+    parts_of,
+    rows_of,
+)
 from skmlx._data.labels import Labels
+from skmlx._data.resampled import row_groups_of
 from skmlx._data.training import TrainingSet
 from skmlx._runtime.checks import make_rng
 from skmlx._runtime.memory import BATCH_CELLS
@@ -26,7 +36,7 @@ from skmlx.preprocessing import ColumnRole, as_table, find_words, row_groups
 _OFTEN, _FEW = 8, 30
 # Columns depend on each other, so a row may be this much commoner than its cells suggest.
 _DEPENDENCE = 10
-_MOST_COLUMNS = 1000
+_FEW_COLUMNS, _MOST_COLUMNS = 4, 1000
 
 Table: TypeAlias = pd.DataFrame | np.ndarray | CSR
 
@@ -63,6 +73,28 @@ def fold_groups(data: TrainingSet) -> np.ndarray | None:
     return RelatedRows(copy_groups(data.X), None).joined_with(data.groups)
 
 
+def copies_to_keep(X: Any, labels: Labels | None, targets: list[Any]) -> np.ndarray | None:
+    """Number the copies in `X`, and the rows that a sampler has linked in one of the `targets`.
+
+    A splitter is often handed a placeholder for `X`, such as None, zeros or the labels themselves.
+    What can only be indexed, as a loader of images can, is not read.
+    """
+    is_readable = isinstance(X, Iterable) or hasattr(X, "__array__")
+    copies = None
+    if is_readable and not any(X is y for y in targets) and not _shows_labels(X, labels):
+        copies = copy_groups(as_rows(X))
+    for y in targets:
+        copies = join_groups(copies, row_groups_of(y))
+    return None if copies is None or copies.max() == 0 else copies
+
+
+def _shows_labels(X: Any, labels: Labels | None) -> bool:
+    if labels is None or getattr(X, "shape", None) != labels.shape:
+        return False
+    cells = sparse.csr_array(X) if is_sparse(X) else pd.DataFrame(np.asarray(X))
+    return (sparse.csr_array(cells == 1) != labels.on).nnz == 0
+
+
 def join_groups(first: np.ndarray | None, second: np.ndarray | None) -> np.ndarray | None:
     """Number the smallest groups in which those of both numberings are whole."""
     if first is None or second is None:
@@ -76,6 +108,8 @@ def join_groups(first: np.ndarray | None, second: np.ndarray | None) -> np.ndarr
 def copy_groups(X: Features) -> np.ndarray | None:
     """Give copies of a row one number and every other row its own; None if there are no copies."""
     table = _comparable(X)
+    if _differ_in_a_few_numbers(table):
+        return None
     columns = table.items() if isinstance(table, pd.DataFrame) else []
     prose = [column for _, column in columns if is_prose(column)]
     if prose and table.shape[1] == 1:
@@ -89,6 +123,21 @@ def copy_groups(X: Features) -> np.ndarray | None:
 def equal_rows(X: Features) -> np.ndarray:
     """Give equal rows one number, whether they are copies or coincidences."""
     return pd.factorize(_row_hashes(_with_folded_text(_comparable(X))))[0]
+
+
+def _differ_in_a_few_numbers(table: Table) -> bool:
+    """A quick proof that a table of measurements has no equal rows."""
+    if isinstance(table, pd.DataFrame):
+        if any(dtype.kind not in "biuf" for dtype in table.dtypes):
+            return False
+    elif is_sparse(table):
+        return False
+    few = getattr(table, "iloc", table)[:, :: 1 + table.shape[1] // _FEW_COLUMNS]
+    mixed = np.zeros(len(table))
+    with np.errstate(all="ignore"):
+        for column in np.asarray(few).T:
+            mixed = np.e * mixed + column
+    return len(pd.unique(mixed)) == len(mixed)
 
 
 def _text_copies(texts: pd.Series, is_alone: bool) -> np.ndarray | None:
@@ -147,11 +196,15 @@ def _comparable(X: Features) -> Table:
         return X
     if hasattr(X, "to_pandas"):
         X = X.to_pandas()
-    if isinstance(X, np.ndarray) and X.dtype.kind in "biuf":
-        return X.reshape(len(X), -1)
+    if hasattr(X, "__array__") and not isinstance(X, pd.DataFrame | pd.Series):
+        X = np.asarray(X).reshape(count_rows(X), -1)
+        if X.dtype.kind in "biuf":
+            return X
     if isinstance(X, list | tuple):
         X = pd.Series(X, dtype=object if is_text(X) else None)
     frame = pd.DataFrame(X)
+    if frame.shape[1] == 0:
+        return np.zeros(frame.shape)
     if all(isinstance(dtype, pd.SparseDtype) for dtype in frame.dtypes):
         return frame.sparse.to_coo().tocsr()
     cells = (_comparable_cells(frame.iloc[:, at]) for at in range(frame.shape[1]))

@@ -1,4 +1,4 @@
-"""Cross-validators and a hold-out split that keep each label's share."""
+"""Cross-validators that keep each label's share, and copies of a row together."""
 
 import math
 import warnings
@@ -10,19 +10,23 @@ import numpy as np
 from scipy import sparse
 from sklearn.model_selection import BaseCrossValidator
 
-from skmlx._data.features import Features, as_rows, count_rows, take_rows
-from skmlx._data.labels import read_labels
+from skmlx._data.features import Features, count_rows
+from skmlx._data.labels import Labels, read_labels
 from skmlx._data.training import number_groups
-from skmlx._runtime.checks import Seed, check_integer, check_option, check_real, make_rng
+from skmlx._runtime.checks import Seed, check_integer, check_real, make_rng
+from skmlx.model_selection._repeats import copies_to_keep, join_groups
 from skmlx.model_selection._stratify import assign_groups, assign_rows, strata_of
 
 Split = tuple[np.ndarray, np.ndarray]
+# A number for each row, or None if no two rows would share one.
+Numbers = np.ndarray | None
 
 
 class _Stratified(BaseCrossValidator):
     n_splits: int
     order: int
     random_state: Seed
+    split_copies: bool
 
     def split(self, X: Features | None, y: Any = None, groups: Any = None) -> Iterator[Split]:
         """Yield the sorted training and test positions of each split.
@@ -30,29 +34,37 @@ class _Stratified(BaseCrossValidator):
         Parameters
         ----------
         X : anything with n_rows rows, or None
-            Only its length is used.
+            Features, in which to find copies of a row.
         y : 0/1 matrix of shape (n_rows, n_labels), tag collections, or class vector
             The labels to balance. Cells that are not annotated are balanced too.
         groups : array of shape (n_rows,), default=None
             Group of each row, for `MultilabelStratifiedGroupKFold`. The others warn of it.
         """
         labels = read_labels(y)
-        _check_lengths(len(labels), X=X, groups=groups)
-        check_integer("order", self.order)
-        check_option("order", int(self.order), (1, 2))
+        check_lengths(len(labels), X=X, groups=groups)
         if groups is not None and not isinstance(self, MultilabelStratifiedGroupKFold):
             warnings.warn(
                 f"{type(self).__name__} ignores groups, so rows of one group can fall on both "
                 "sides. Use MultilabelStratifiedGroupKFold to keep them together.",
                 stacklevel=2,
             )
-        return self._splits(strata_of(labels, self.order), groups)
+        copies = None if self.split_copies else copies_to_keep(X, labels, [y])
+        return self._splits(strata_of(labels, self.order), groups, copies)
 
     def get_n_splits(self, X: Features | None = None, y: Any = None, groups: Any = None) -> int:
         """Return the number of splits; the arguments are not used."""
         return self.n_splits
 
-    def _splits(self, strata: sparse.csr_array, groups: Any) -> Iterator[Split]:
+    def _inner_splits(self, X: Features, labels: Labels, groups: Numbers) -> Iterator[Split]:
+        """As the `cv` of a model, keep its groups whole: they hold what a sampler has linked."""
+        group = number_groups(groups, len(labels))
+        takes_groups = isinstance(self, MultilabelStratifiedGroupKFold)
+        if group is None or takes_groups or self.split_copies or group.max() < self.n_splits:
+            return self.split(X, labels, groups)
+        together = whole_groups(group, copies_to_keep(X, labels, []), self.n_splits + 1)
+        return self._splits(strata_of(labels, self.order), None, together)
+
+    def _splits(self, strata: sparse.csr_array, groups: Any, copies: Numbers) -> Iterator[Split]:
         raise NotImplementedError
 
 
@@ -69,6 +81,9 @@ class MultilabelStratifiedKFold(_Stratified):
         Seed of that order; needs ``shuffle=True``.
     order : {1, 2}, default=1
         Balance labels (1), or labels and pairs of labels (2).
+    split_copies : bool, default=False
+        Whether copies of a row may fall on both sides, which flatters a model. Keeping them
+        together changes the sizes only if too few rows are unique.
 
     Examples
     --------
@@ -78,7 +93,13 @@ class MultilabelStratifiedKFold(_Stratified):
     """
 
     def __init__(
-        self, n_splits: int = 5, *, shuffle: bool = False, random_state: Seed = None, order: int = 1
+        self,
+        n_splits: int = 5,
+        *,
+        shuffle: bool = False,
+        random_state: Seed = None,
+        order: int = 1,
+        split_copies: bool = False,
     ) -> None:
         check_integer("n_splits", n_splits, 2)
         if random_state is not None and not shuffle:
@@ -87,9 +108,10 @@ class MultilabelStratifiedKFold(_Stratified):
         self.shuffle = shuffle
         self.random_state = random_state
         self.order = order
+        self.split_copies = split_copies
 
-    def _splits(self, strata: sparse.csr_array, groups: Any) -> Iterator[Split]:
-        return _k_folds(strata, self.n_splits, self._rng())
+    def _splits(self, strata: sparse.csr_array, groups: Any, copies: Numbers) -> Iterator[Split]:
+        return _k_folds(strata, self.n_splits, self._rng(), copies)
 
     def _rng(self) -> np.random.Generator | None:
         return make_rng(self.random_state) if self.shuffle else None
@@ -98,7 +120,8 @@ class MultilabelStratifiedKFold(_Stratified):
 class MultilabelStratifiedGroupKFold(MultilabelStratifiedKFold):
     """Folds that keep groups whole, and balance labels and sizes as far as that allows.
 
-    The parameters are those of `MultilabelStratifiedKFold`.
+    The parameters are those of `MultilabelStratifiedKFold`. Groups that share a copy of a row stay
+    together too, as long as that leaves a group for each fold.
 
     Examples
     --------
@@ -110,11 +133,11 @@ class MultilabelStratifiedGroupKFold(MultilabelStratifiedKFold):
 
     __metadata_request__split: ClassVar = {"groups": True}
 
-    def _splits(self, strata: sparse.csr_array, groups: Any) -> Iterator[Split]:
+    def _splits(self, strata: sparse.csr_array, groups: Any, copies: Numbers) -> Iterator[Split]:
         group = number_groups(groups, strata.shape[0])
         if group is None:
             raise ValueError("This splitter needs groups: pass groups=, with one id for each row.")
-        _check_enough(self.n_splits, group.max() + 1, "groups")
+        group = whole_groups(group, copies, self.n_splits)
         shares = np.full(self.n_splits, 1 / self.n_splits)
         return _each_fold(assign_groups(strata, group, shares, self._rng()), self.n_splits)
 
@@ -132,6 +155,9 @@ class RepeatedMultilabelStratifiedKFold(_Stratified):
         Seed of the shuffles.
     order : {1, 2}, default=1
         Balance labels (1), or labels and pairs of labels (2).
+    split_copies : bool, default=False
+        Whether copies of a row may fall on both sides, which flatters a model. Keeping them
+        together changes the sizes only if too few rows are unique.
 
     Examples
     --------
@@ -140,7 +166,13 @@ class RepeatedMultilabelStratifiedKFold(_Stratified):
     """
 
     def __init__(
-        self, n_splits: int = 5, *, n_repeats: int = 10, random_state: Seed = None, order: int = 1
+        self,
+        n_splits: int = 5,
+        *,
+        n_repeats: int = 10,
+        random_state: Seed = None,
+        order: int = 1,
+        split_copies: bool = False,
     ) -> None:
         check_integer("n_splits", n_splits, 2)
         check_integer("n_repeats", n_repeats)
@@ -148,15 +180,16 @@ class RepeatedMultilabelStratifiedKFold(_Stratified):
         self.n_repeats = n_repeats
         self.random_state = random_state
         self.order = order
+        self.split_copies = split_copies
 
     def get_n_splits(self, X: Features | None = None, y: Any = None, groups: Any = None) -> int:
         """Return the number of splits; the arguments are not used."""
         return self.n_splits * self.n_repeats
 
-    def _splits(self, strata: sparse.csr_array, groups: Any) -> Iterator[Split]:
+    def _splits(self, strata: sparse.csr_array, groups: Any, copies: Numbers) -> Iterator[Split]:
         rng = make_rng(self.random_state)
         for _ in range(self.n_repeats):
-            yield from _k_folds(strata, self.n_splits, rng)
+            yield from _k_folds(strata, self.n_splits, rng, copies)
 
 
 class MultilabelStratifiedShuffleSplit(_Stratified):
@@ -173,6 +206,9 @@ class MultilabelStratifiedShuffleSplit(_Stratified):
         Seed of the splits.
     order : {1, 2}, default=1
         Balance labels (1), or labels and pairs of labels (2).
+    split_copies : bool, default=False
+        Whether copies of a row may fall on both sides, which flatters a model. Keeping them
+        together changes the sizes only if too few rows are unique.
 
     Examples
     --------
@@ -190,6 +226,7 @@ class MultilabelStratifiedShuffleSplit(_Stratified):
         train_size: float | None = None,
         random_state: Seed = None,
         order: int = 1,
+        split_copies: bool = False,
     ) -> None:
         check_integer("n_splits", n_splits)
         self.n_splits = n_splits
@@ -197,96 +234,34 @@ class MultilabelStratifiedShuffleSplit(_Stratified):
         self.train_size = train_size
         self.random_state = random_state
         self.order = order
+        self.split_copies = split_copies
 
-    def _splits(self, strata: sparse.csr_array, groups: Any) -> Iterator[Split]:
+    def _splits(self, strata: sparse.csr_array, groups: Any, copies: Numbers) -> Iterator[Split]:
         n_rows, rng = strata.shape[0], make_rng(self.random_state)
-        sizes = _with_rest(_split_sizes(n_rows, self.train_size, self.test_size, 0.1), n_rows)
+        sizes = with_rest(split_sizes(n_rows, self.train_size, self.test_size, 0.1), n_rows)
         for _ in range(self.n_splits):
-            part = assign_rows(strata, sizes, rng)
+            part = assign_rows(strata, sizes, rng, copies)
             yield np.flatnonzero(part == 0), np.flatnonzero(part == 1)
 
 
-def train_test_split(
-    *arrays: Any,
-    test_size: float | None = None,
-    train_size: float | None = None,
-    random_state: Seed = None,
-    shuffle: bool = True,
-    stratify: Any = None,
-    groups: Any = None,
-    order: int = 1,
-) -> list[Any]:
-    """Split arrays into a training and a test part, in which each label keeps its share.
-
-    Parameters
-    ----------
-    *arrays : arrays, sparse matrices, frames, Series or lists with n_rows rows
-        What to split.
-    test_size, train_size : float or int, default=None
-        Share or number of rows, rounded as in scikit-learn. One defaults to the rest; without
-        either, a quarter of the rows is for testing.
-    random_state : int, Generator or RandomState, default=None
-        Seed of the split.
-    shuffle : bool, default=True
-        If False, the first rows are for training, and `stratify` and `groups` must be None.
-    stratify : 0/1 matrix, tag collections or class vector, default=None
-        The labels to balance. With None the split is plainly random.
-    groups : array of shape (n_rows,), default=None
-        Rows that share a group stay on one side; the sizes are then approximate.
-    order : {1, 2}, default=1
-        Balance labels (1), or labels and pairs of labels (2).
-
-    Returns
-    -------
-    list
-        The training and the test part of each array in turn, each in the array's own type.
-
-    Examples
-    --------
-    >>> tags = [["a"], ["a"], ["b"], ["b"]]
-    >>> train, test = train_test_split(tags, stratify=tags, test_size=0.5)
-    >>> sorted(test)
-    [['a'], ['b']]
-    """
-    if not arrays:
-        raise ValueError("train_test_split needs at least one array to split.")
-    if not shuffle and (stratify is not None or groups is not None):
-        raise ValueError("A split by stratify or groups shuffles the rows. Drop shuffle=False.")
-    indexable: list[Any] = [as_rows(array) for array in arrays]
-    n_rows, rng = count_rows(indexable[0]), make_rng(random_state)
-    others = {f"array {place}": array for place, array in enumerate(indexable[1:], start=2)}
-    _check_lengths(n_rows, "array 1", stratify=stratify, **others)
-    n_train, n_test = _split_sizes(n_rows, train_size, test_size, 0.25)
-    if (group := number_groups(groups, n_rows)) is not None:
-        parts = _split_groups(group, stratify, (n_train, n_test), order, rng)
-    elif stratify is None:
-        rows = rng.permutation(n_rows) if shuffle else np.arange(n_rows)
-        parts = [rows[:n_train], rows[n_train : n_train + n_test]]
-    else:
-        splitter = MultilabelStratifiedShuffleSplit(
-            1, train_size=n_train, test_size=n_test, random_state=rng, order=order
-        )
-        parts = [rng.permutation(rows) for rows in next(splitter.split(None, stratify))]
-    return [
-        take_rows(array, rows).asformat(given.format)
-        if sparse.issparse(given)
-        else take_rows(array, rows)
-        for given, array in zip(arrays, indexable, strict=True)
-        for rows in parts
-    ]
-
-
 def _k_folds(
-    strata: sparse.csr_array, n_folds: int, rng: np.random.Generator | None
+    strata: sparse.csr_array, n_folds: int, rng: np.random.Generator | None, copies: Numbers
 ) -> Iterator[Split]:
     n_rows = strata.shape[0]
     _check_enough(n_folds, n_rows, "rows")
     sizes = n_rows // n_folds + (np.arange(n_folds) < n_rows % n_folds)
-    return _each_fold(assign_rows(strata, sizes, rng), n_folds)
+    return _each_fold(assign_rows(strata, sizes, rng, copies), n_folds)
 
 
 def _each_fold(fold: np.ndarray, n_folds: int) -> Iterator[Split]:
     return ((np.flatnonzero(fold != f), np.flatnonzero(fold == f)) for f in range(n_folds))
+
+
+def whole_groups(groups: np.ndarray, copies: Numbers, n_parts: int) -> np.ndarray:
+    """Join the groups that share copies of a row, unless too few for `n_parts` would be left."""
+    _check_enough(n_parts, groups.max() + 1, "groups")
+    joined = join_groups(groups, copies)
+    return joined if joined is not None and joined.max() + 1 >= n_parts else groups
 
 
 def _check_enough(n_folds: int, available: int, unit: str) -> None:
@@ -297,7 +272,7 @@ def _check_enough(n_folds: int, available: int, unit: str) -> None:
         )
 
 
-def _check_lengths(n_rows: int, reference: str = "Y", **arrays: Any) -> None:
+def check_lengths(n_rows: int, reference: str = "Y", **arrays: Any) -> None:
     for name, array in arrays.items():
         if array is not None and count_rows(array) != n_rows:
             raise ValueError(
@@ -306,26 +281,12 @@ def _check_lengths(n_rows: int, reference: str = "Y", **arrays: Any) -> None:
             )
 
 
-def _split_groups(
-    groups: np.ndarray, stratify: Any, sizes: tuple[int, int], order: int, rng: np.random.Generator
-) -> list[np.ndarray]:
-    """Training and test rows of whole groups, as near to `sizes` as the groups allow."""
-    n_rows = len(groups)
-    _check_enough(2, groups.max() + 1, "groups")
-    if stratify is None:
-        strata = sparse.csr_array((n_rows, 0))
-    else:
-        strata = strata_of(read_labels(stratify), order)
-    part = assign_groups(strata, groups, _with_rest(sizes, n_rows) / n_rows, rng)
-    return [rng.permutation(np.flatnonzero(part == side)) for side in (0, 1)]
-
-
-def _with_rest(sizes: tuple[int, int], n_rows: int) -> np.ndarray:
+def with_rest(sizes: tuple[int, int], n_rows: int) -> np.ndarray:
     """The rows on neither side are a third part."""
     return np.trim_zeros(np.array([*sizes, n_rows - sum(sizes)]))
 
 
-def _split_sizes(
+def split_sizes(
     n_rows: int, train_size: float | None, test_size: float | None, default_test_size: float
 ) -> tuple[int, int]:
     def rows(name: str, size: Any, rounding: Any) -> int:

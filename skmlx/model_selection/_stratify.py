@@ -10,12 +10,15 @@ import numpy as np
 from scipy import sparse
 
 from skmlx._data.labels import Labels
+from skmlx._runtime.checks import check_integer, check_option
 from skmlx._runtime.jit import kernel
 from skmlx._runtime.memory import check_memory
 
 
 def strata_of(labels: Labels, order: int) -> sparse.csr_array:
     """Mark what each row counts towards: its labels, their pairs, and its unannotated cells."""
+    check_integer("order", order)
+    check_option("order", int(order), (1, 2))
     parts = [labels.on]
     if order == 2:
         parts.append(_pairs(labels.on))
@@ -25,17 +28,26 @@ def strata_of(labels: Labels, order: int) -> sparse.csr_array:
 
 
 def assign_rows(
-    strata: sparse.csr_array, sizes: np.ndarray, rng: np.random.Generator | None
+    strata: sparse.csr_array,
+    sizes: np.ndarray,
+    rng: np.random.Generator | None,
+    copies: np.ndarray | None = None,
 ) -> np.ndarray:
-    """Return the fold of each row, so that fold ``f`` gets exactly ``sizes[f]`` rows."""
-    n_rows = strata.shape[0]
+    """Return the fold of each row, so that fold ``f`` gets ``sizes[f]`` rows.
+
+    Rows with the same number in `copies` share a fold, if there are enough numbers to go round.
+    The sizes are exact unless too few single rows are left to fill the gaps.
+    """
+    n_rows, shares = strata.shape[0], sizes / sizes.sum()
     totals = np.bincount(strata.indices, minlength=strata.shape[1])
     rank = np.argsort(np.argsort(totals, kind="stable")).astype(np.min_scalar_type(len(totals)))
-    rarest = np.full(n_rows, len(totals), rank.dtype)
-    tagged = np.flatnonzero(np.diff(strata.indptr))
-    rarest[tagged] = np.minimum.reduceat(rank[strata.indices], strata.indptr[tagged])
-    order = _sorted_by(rarest, rng)
-    return _assign(strata, np.ones(n_rows), order, sizes / sizes.sum(), sizes, 1 / n_rows)
+    if copies is None or copies.max() + 1 < len(sizes):
+        order = _sorted_by(_rarest(strata, rank), rng)
+        return _assign(strata, np.ones(n_rows), order, shares, sizes, 1 / n_rows)
+    counts, n_copies = _by_group(strata, copies)
+    order = _sorted_by(_rarest(counts, rank), rng)
+    order = order[np.argsort(n_copies[order] == 1, kind="stable")]
+    return _assign(counts, n_copies, order, shares, sizes, 1 / n_rows)[copies]
 
 
 def assign_groups(
@@ -43,13 +55,26 @@ def assign_groups(
 ) -> np.ndarray:
     """Return the fold of each row, so that groups stay whole and folds get about their `shares`."""
     n_rows = len(group)
-    members = sparse.csr_array((np.ones(n_rows), (group, np.arange(n_rows))))
-    counts, sizes = members @ strata, np.bincount(group).astype(np.float64)
+    counts, sizes = _by_group(strata, group)
     size_weight = max(1, strata.shape[1]) / n_rows
     # The groups that weigh most go first, while the others can still make up for them.
     weight = counts.power(2) @ (1 / np.maximum(counts.sum(axis=0), 1)) + size_weight * sizes**2
-    room = np.full(len(shares), len(sizes))
+    room = np.full(len(shares), n_rows)
     return _assign(counts, sizes, _sorted_by(-weight, rng), shares, room, size_weight)[group]
+
+
+def _by_group(strata: sparse.csr_array, group: np.ndarray) -> tuple[sparse.csr_array, np.ndarray]:
+    """Each group's rows in each stratum, and in all."""
+    members = sparse.csr_array((np.ones(len(group)), (group, np.arange(len(group)))))
+    return members @ strata, np.bincount(group).astype(np.float64)
+
+
+def _rarest(strata: sparse.csr_array, rank: np.ndarray) -> np.ndarray:
+    """The lowest `rank` among each row's strata; beyond all ranks for a row that has none."""
+    rarest = np.full(strata.shape[0], len(rank), rank.dtype)
+    tagged = np.flatnonzero(np.diff(strata.indptr))
+    rarest[tagged] = np.minimum.reduceat(rank[strata.indices], strata.indptr[tagged])
+    return rarest
 
 
 def _sorted_by(key: np.ndarray, rng: np.random.Generator | None) -> np.ndarray:
@@ -87,7 +112,10 @@ def _deal(
     share: np.ndarray,
     room: np.ndarray,
 ) -> np.ndarray:
-    """Give each unit in turn to the fold with room that lags most behind its share so far."""
+    """Give each unit in turn to the fold that lags most behind its share so far.
+
+    Only the folds compete that the unit would fill least beyond their `room`, which is in rows.
+    """
     n_units, n_folds = len(sizes), len(share)
     lag = np.zeros((len(weight), n_folds))
     size_lag, need = np.zeros(n_folds), np.zeros(n_folds)
@@ -103,14 +131,17 @@ def _deal(
             for f in range(n_folds):
                 lag[stratum, f] += share[f] * counts[at]
                 need[f] += weight[stratum] * counts[at] * lag[stratum, f]
-        best = -1
+        best, least_excess, size = -1, 0, int(sizes[unit])
         for f in range(n_folds):
-            allowed = taken[f] < room[f] and (taken[f] == 0 or n_units - unit > n_empty)
-            if allowed and (best < 0 or need[f] > need[best]):
-                best = f
+            if taken[f] > 0 and n_units - unit <= n_empty:
+                continue
+            excess = max(taken[f] + size - room[f], 0)
+            is_needier = excess == least_excess and need[f] > need[best]
+            if best < 0 or excess < least_excess or is_needier:
+                best, least_excess = f, excess
         fold[unit] = best
         n_empty -= taken[best] == 0
-        taken[best] += 1
+        taken[best] += size
         size_lag[best] -= sizes[unit]
         for at in range(starts[unit], starts[unit + 1]):
             lag[strata[at], best] -= counts[at]

@@ -110,6 +110,16 @@ def test_accuracy_can_be_promised_beside_precision(train, predict, use):
     assert use("evaluate", new).count("It held") == 2
 
 
+def test_evaluate_checks_both_averages_of_a_promised_recall(train, predict, use):
+    train(tickets(1200), "--min-recall", 0.9)
+    new = tickets(1000, 1)
+    truth, sets, out = new[NAMES], predict(new)[0], use("evaluate", new)
+    tagged = truth.any(axis=1).to_numpy()
+    by_row = recall_score(truth[tagged], sets[tagged], average="samples")
+    assert f"the recall is {recall_score(truth, sets, average='micro'):.3f}" in out
+    assert f"the recall of a row is {by_row:.3f}" in out
+
+
 def test_evaluate_says_whether_the_promise_held(train, predict, use):
     train(tickets(1200), "--min-precision", 0.9)
     new = tickets(1000, 1)

@@ -9,8 +9,10 @@ from numpy.testing import assert_array_equal
 from pytest import approx
 from scipy.special import expit
 from scipy.stats import binomtest
+from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.frozen import FrozenEstimator
 from sklearn.metrics import precision_score, recall_score
+from sklearn.model_selection import KFold
 from sklearn.svm import SVC
 
 from skmlx import (
@@ -22,6 +24,7 @@ from skmlx import (
 )
 from skmlx.datasets import make_multilabel
 from skmlx.decision import _threshold
+from skmlx.model_selection import time_ordered_folds
 from tests.decision.models import echo
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*cannot be shown")
@@ -52,7 +55,7 @@ def test_the_recall_threshold_is_the_highest_that_the_papers_bound_allows(seed, 
     nested = ((proba >= cut) & in_reach for cut in np.unique(proba)[::-1])
     bounded = (s for s in nested if (n * (1 - row_recall(Y, s)) + 1) / (n + 1) <= 1 - level + 1e-12)
     # No two rows are equal, so each is a group of its own.
-    model = screening(level, max_labels=most).fit(proba, Y)
+    model = screening(level, max_labels=most, recall_average="samples").fit(proba, Y)
     expected, found = next(bounded, in_reach), model.predict(proba)
     is_free_hit = (Y == 1) & (proba > 0.5)
     assert_array_equal(found[~is_free_hit], expected[~is_free_hit])
@@ -76,6 +79,91 @@ def test_the_expected_recall_is_the_promised_one(strategy):
         recalls.append(row_recall(Y, sets) if strategy == "global" else by_label)
     assert np.mean(recalls, axis=0) == approx(0.82, abs=0.03)
     assert np.mean(recalls) >= 0.8
+
+
+def test_the_recall_holds_for_all_labels_together_as_well_as_by_row():
+    proba, Y = draw(0, 4000, n_labels=6)
+    # The more labels a row has, the lower they score.
+    proba /= np.maximum(Y.sum(axis=1, keepdims=True), 1)
+
+    def recalls(average):
+        sets = screening(0.9, recall_average=average).fit(proba, Y).predict(proba)
+        return row_recall(Y, sets), recall_score(Y, sets, average="micro")
+
+    by_row, micro = recalls("samples")
+    assert micro < 0.9 <= by_row
+    assert recalls("both") == recalls("micro")
+    assert min(recalls("both")) == approx(0.901, abs=0.001)
+
+
+class Fickle(ClassifierMixin, BaseEstimator):
+    """Its probabilities are the features, to a power that differs with each fit."""
+
+    def fit(self, X, y):
+        self.classes_ = np.arange(y.shape[1])
+        self.power_ = np.exp(0.5 * np.random.default_rng(int(1e6 * X.sum())).normal())
+        return self
+
+    def predict_proba(self, X):
+        return X**self.power_
+
+    def predict(self, X):
+        return X > 0.5
+
+    def __sklearn_tags__(self):
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_label = True
+        return tags
+
+
+def test_the_precision_holds_for_the_kept_model_though_the_other_folds_differ():
+    proba, _ = draw(1000, 5000)
+    model, reached = TunedThresholdClassifier(Fickle(), min_precision=0.8), []
+    for seed in range(60):
+        sets = model.fit(*draw(seed, 1500)).predict(proba)
+        reached.append(proba[sets == 1].mean())
+    assert np.sum(np.less(reached, 0.8)) <= 5
+    assert np.median(reached) < 0.87
+
+
+def test_groups_on_which_the_model_fails_are_allowed_for_even_if_few_were_seen():
+    proba, _ = draw(1000, 5000)
+    model, n_missed = TunedThresholdClassifier(echo(), min_precision=0.8), 0
+    sizes = 1 / np.arange(1, 101)
+    for seed in range(100):
+        rng, (X, Y) = np.random.default_rng(seed + 500), draw(seed, 1200)
+        groups = rng.choice(100, 1200, p=sizes / sizes.sum())
+        Y[(rng.random(100) < 0.15)[groups]] = 0
+        chances = 0.85 * proba[proba > model.fit(X, Y, groups=groups).thresholds_]
+        if len(chances) > 0 and chances.mean() < 0.8:
+            n_missed += 1
+    assert n_missed <= 7
+
+
+def test_a_label_that_keeps_to_a_few_groups_has_only_their_evidence():
+    proba, Y = draw(0, 2000)
+    groups = np.arange(2000) // 10
+    Y[:, 2] = groups < 6
+    proba[:, 2] = 0.1 + 0.8 * Y[:, 2]
+    model = TunedThresholdClassifier(echo(), min_precision=0.8, strategy="per_label")
+    assert model.fit(proba, Y, groups=groups).unreachable_labels_.tolist() == [2]
+
+
+def test_rows_that_a_splitter_also_trains_on_are_no_evidence():
+    rng = np.random.default_rng(0)
+    X, Y = rng.normal(size=(100, 200)), rng.random((100, 3)) < 0.3
+    model = TunedThresholdClassifier(min_precision=0.8, cv=KFold(3))
+    with pytest.raises(ValueError, match="group or copy it also trains on"):
+        model.fit(np.tile(X, (2, 1)), np.tile(Y, (2, 1)))
+    rows = np.r_[80:100, :80, :80]
+    assert not model.fit(X[rows], Y[rows]).predict(X).any()
+
+
+def test_of_folds_by_time_only_the_latest_is_evidence():
+    X, Y = draw(0, 2000)
+    folds = time_ordered_folds(np.arange(2000))
+    cuts = [TunedThresholdClassifier(min_recall=0.9, cv=cv).fit(X, Y) for cv in (folds, folds[:1])]
+    assert_array_equal(cuts[0].thresholds_, cuts[1].thresholds_)
 
 
 @pytest.mark.parametrize("repeated", ["copies", "groups", "weights"])
@@ -138,8 +226,18 @@ def test_what_is_said_to_be_provable_is_and_the_rows_said_to_be_needed_suffice(n
     provable, needed = np.max(model.provable_), np.max(model.rows_needed_)
     assert is_proved(provable, 24)
     assert not is_proved(provable + 0.01, 24)
-    assert 24 < needed < 400
-    assert is_proved(0.9, 500)
+    assert 24 < needed < 1000
+    assert is_proved(0.9, int(needed))
+
+
+def test_a_new_sample_of_the_size_said_to_be_needed_usually_proves_the_promise():
+    model, sufficed = SelectiveClassifier(echo(), 0.7), []
+    for seed in range(40):
+        needed = model.fit(*draw(seed, 100, sharpness=2)).rows_needed_
+        if needed < 20_000:
+            sufficed.append(model.fit(*draw(seed + 100, int(needed), sharpness=2)).coverage_ > 0)
+    assert len(sufficed) > 20
+    assert np.mean(sufficed) > 0.65
 
 
 def test_noise_gives_no_hope_of_more_rows():
@@ -205,6 +303,8 @@ def test_classes_are_selected_too(n_classes, loss):
     [
         (screening(0.9, min_precision=0.9), "one threshold keeps one promise"),
         (screening(1), "min_recall"),
+        (screening(0.9, confidence=0.99), "holds on average"),
+        (screening(0.9, recall_average="macro"), "recall_average"),
         (SelectiveClassifier(min_accuracy=90), "min_accuracy"),
         (SelectiveClassifier(SVC(kernel="precomputed")), "FrozenEstimator"),
     ],

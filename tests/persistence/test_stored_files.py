@@ -26,6 +26,8 @@ pytestmark = [
 RELEASED = FOLDER / "format1"
 SKLEARN = tuple(map(int, sklearn.__version__.split(".")[:2]))
 ADDRESS = re.compile(r" at 0x\w+")
+# A splitter prints all its parameters, also one that is newer than the file.
+NEW_DEFAULT = re.compile(r",\s+split_copies=False(?=\))|split_copies=False,\s+")
 SCORES = {"probabilities", "margins", "top scores"}
 # scikit-learn 1.10 cannot load its earlier trees, and only those that Auto chose are converted.
 WITH_USERS_TREES = {"foreign-embedding", "foreign-stacking", "foreign-tuned", "foreign-voting"}
@@ -86,7 +88,8 @@ def test_a_stored_model_prints_as_it_did_and_its_clone_can_be_fitted(path):
     assert repr(copy) == repr(model)
     # scikit-learn prints what differs from its defaults, and it changes those.
     if SKLEARN <= (1, 9) or not path.name.startswith("foreign"):
-        assert ADDRESS.sub("", repr(model)) == ADDRESS.sub("", record["repr"])
+        found, stored = (NEW_DEFAULT.sub("", text) for text in (repr(model), record["repr"]))
+        assert ADDRESS.sub("", found) == ADDRESS.sub("", stored)
     if isinstance(copy, skmlx.AutoClassifier):
         copy.set_params(effort="fast")
     X, y, rows = sample(*record["sample"])
