@@ -116,7 +116,9 @@ def real(n_runs):
     """Each run trains on a quarter of the groups, and is tested on the others."""
     for name, (load, levels) in REAL_SETS.items():
         X, Y, groups, is_told = load()
-        splits = GroupShuffleSplit(n_runs // 2, train_size=0.25, random_state=0).split(X, Y, groups)
+        # The smallest set has the noisiest test part, and the quickest runs.
+        n_splits = 2 * n_runs if load is scene_repeated else n_runs // 2
+        splits = GroupShuffleSplit(n_splits, train_size=0.25, random_state=0).split(X, Y, groups)
         runs = [
             outcomes((X[a], Y[a], None, groups[a] if is_told else None), (X[b], Y[b], None), levels)
             for a, b in splits

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+from scipy import sparse, stats
 
 from skmlx._data.features import Features
 from skmlx._data.labels import Labels
@@ -84,10 +84,13 @@ def needs_review(model: Any, X: Features) -> np.ndarray:
 
 
 def show_outcomes(model: Any, X: Features, truth: Labels) -> None:
-    """Say whether each promise of `model` held on these rows, for the labels that it knows."""
+    """Say whether each promise of `model` held on these rows. Labels new to it are misses."""
     for promise in promises_of(model):
         space = promise.wrapper.label_space_
-        known, sets = truth.align(space)[0].model_columns(), FittedModel(model, space).sets(X)
+        (known, unknown), sets = truth.align(space), FittedModel(model, space).sets(X)
+        known = known.model_columns()
+        if unknown.on.nnz and not (promise.is_per_label or space.is_classes):
+            known, sets = _with_misses(known, unknown, sets)
         rows = TrainingSet(sets, known, groups=fold_groups(TrainingSet(X, known)))
         say("")
         say(f"Promised: {promise}.", "bold")
@@ -100,6 +103,16 @@ def show_outcomes(model: Any, X: Features, truth: Labels) -> None:
                 say(_outcome_by_label(metric, promise.level, rows))
             else:
                 say(_outcome(metric, title, promise.level, rows))
+
+
+def _with_misses(known: Labels, unknown: Labels, sets: Any) -> tuple[Labels, Any]:
+    """Add the `unknown` columns to the truth, and empty ones to the predicted `sets`."""
+
+    def widened(cells: Any) -> sparse.csr_array:
+        return sparse.hstack([cells, sparse.csr_array(unknown.shape, dtype=bool)], format="csr")
+
+    missing = None if known.missing is None else widened(known.missing)
+    return Labels.unnamed(sparse.hstack([known.on, unknown.on]), missing), widened(sets)
 
 
 def _outcome(metric: str, title: str, level: float, rows: TrainingSet) -> str:

@@ -23,7 +23,14 @@ from skmlx.cli._reading import ignored_column, kept_columns, read_with_split_col
 from skmlx.cli._rules import rule_parameters, show_rules, with_rules
 from skmlx.cli._text import suggest_pretrained, text_options
 from skmlx.cli._times import times_of
-from skmlx.cli._train_promises import asked_for, hold_back, show_promises, with_promises
+from skmlx.cli._train_promises import (
+    as_new_labels,
+    asked_for,
+    hold_back,
+    show_promises,
+    unseen_labels,
+    with_promises,
+)
 from skmlx.cli._trained_rows import fingerprint
 from skmlx.datasets import Dataset
 from skmlx.metrics import parse_scoring
@@ -82,8 +89,10 @@ def _train_with_promises(
         plain = _fit_strategy(data, rows.take(train), options, args)
     with step("Proving the promise"):
         proof = rows.take(held_back)
-        model = with_promises(plain, proof, len(rows), args)
-    show_promises(model, plain, proof, args)
+        described = options.get("descriptions") or {}
+        is_unseen = unseen_labels(rows.labels[train], proof.labels, described)
+        model = with_promises(plain, as_new_labels(proof, is_unseen), len(rows), args)
+    show_promises(model, plain, proof, is_unseen, args)
     if args.strategy == "auto":
         show_rules(plain.rules_, args.top)
     return model

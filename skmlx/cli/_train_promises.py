@@ -2,13 +2,14 @@
 
 import warnings
 from argparse import Namespace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn.frozen import FrozenEstimator
 
-from skmlx._data.labels import Labels
+from skmlx._data.labels import Labels, marks
 from skmlx._data.training import TrainingSet
 from skmlx._estimator import FittedModel, fit_model
 from skmlx.cli._output import say, show_frame, show_label_report
@@ -52,6 +53,25 @@ def hold_back(data: TrainingSet, times: Any, args: Namespace) -> tuple[np.ndarra
     return train, proof
 
 
+def unseen_labels(learnt: Labels, proof: Labels, described: Any) -> np.ndarray:
+    """Mark the labels whose names the model knows only because the held-back rows have them."""
+    space = proof.space
+    if space.is_classes or not space.named:
+        return np.zeros(proof.model_columns().shape[1], bool)
+    is_described = np.array([name in described for name in space.names.tolist()])
+    return (learnt.counts()[0] == 0) & (proof.counts()[0] > 0) & ~is_described
+
+
+def as_new_labels(rows: TrainingSet, is_unseen: np.ndarray) -> TrainingSet:
+    """Rename the unseen labels, so that they are missed as the new tags of future rows will be."""
+    if not is_unseen.any():
+        return rows
+    space = rows.labels.space
+    names = space.names.astype(object)
+    names[is_unseen] = [f"{name} (not in the training rows)" for name in names[is_unseen]]
+    return replace(rows, labels=replace(rows.labels, space=replace(space, names=names)))
+
+
 def with_promises(model: Any, proof: TrainingSet, n_rows: int, args: Namespace) -> Any:
     """Wrap a fitted model in the promises, or refuse one that the rows of `proof` cannot prove."""
     levels = asked_for(args)
@@ -64,6 +84,7 @@ def with_promises(model: Any, proof: TrainingSet, n_rows: int, args: Namespace) 
         model = kind(FrozenEstimator(model), **{f"min_{name}": level})
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", ".* cannot be shown")  # it becomes an error
+            warnings.filterwarnings("ignore", "Y holds .* that the model does not know")
             fit_model(model, part)
         if np.isfinite(model.provable_).any():
             growth = np.max(model.rows_needed_) / len(part)
@@ -77,12 +98,16 @@ def with_promises(model: Any, proof: TrainingSet, n_rows: int, args: Namespace) 
     return model
 
 
-def show_promises(model: Any, plain: Any, proof: TrainingSet, args: Namespace) -> None:
+def show_promises(
+    model: Any, plain: Any, proof: TrainingSet, is_unseen: np.ndarray, args: Namespace
+) -> None:
     """Print the score of the saved `model`, its promises, and what they cost the `plain` one."""
     space, metric = proof.labels.space, parse_scoring(args.metric)
     saved, truth = FittedModel(model, space), proof.labels.model_columns()
-    sets = saved.sets(proof.X)
+    sets = marks(saved.sets(proof.X).multiply(~is_unseen))
     scores = None if metric.needs == "sets" else saved.scores(proof.X)
+    if scores is not None:
+        scores = np.where(is_unseen, scores.min(), scores)
     score, low, high = with_interval(metric, truth, sets, scores, proof.groups)
     rows = f"the {len(proof):,} {'latest ' if args.time else ''}rows held back"
     say(f"{args.metric} on {rows}: {score:.3f}{interval_text(low, high)}", "bold")
@@ -91,7 +116,9 @@ def show_promises(model: Any, plain: Any, proof: TrainingSet, args: Namespace) -
     say("The model has not learnt from those rows, as the proof would not hold for a new model.")
     say(f"Rows marked for review: {needs_review(model, proof.X).mean():.1%}.")
     if asked_for(args).keys() != {"accuracy"}:
-        before = _figures(truth, FittedModel(plain, space).sets(proof.X))
+        before = _figures(
+            truth, marks(FittedModel(plain, space).sets(proof.X).multiply(~is_unseen))
+        )
         cost = pd.DataFrame({"without the promise": before, "with it": _figures(truth, sets)})
         show_frame("What it costs", cost.reset_index(names="on those rows"))
     predicted = Labels(space, sets).named_columns()

@@ -10,16 +10,18 @@ from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 
 from skmlx._data.features import Features, take_rows
-from skmlx._data.labels import Labels
+from skmlx._data.labels import Labels, read_labels
 from skmlx._data.resampled import row_groups_of
 from skmlx._data.training import TrainingSet
 from skmlx._estimator import FittedModel, is_pairwise, prepare_for, share_for
 from skmlx._runtime.checks import make_rng
-from skmlx.decision._base import HeldOutDecider
+from skmlx.decision._base import HeldOutDecider, frozen_core
 from skmlx.decision._rules import HeldOut
 from skmlx.linear import LinearClassifier
 from skmlx.metrics import check_scores
 from skmlx.model_selection import Split, fold_groups, make_folds, out_of_fold
+
+_N_UNKNOWN = "n_unknown_labels"
 
 
 class Shortfall(NamedTuple):
@@ -48,11 +50,15 @@ class Pooling(NamedTuple):
 
 
 class Tested(NamedTuple):
-    """Held-out scores and, if they were asked for, the base model's own sets for those rows."""
+    """Held-out scores and, if they were asked for, the base model's own sets for those rows.
+
+    `n_unknown` counts each row's true labels that a frozen model does not know, and so misses.
+    """
 
     held_out: HeldOut
     sets: Any
     pooling: Pooling | None
+    n_unknown: np.ndarray
 
 
 class PromisingDecider(HeldOutDecider):
@@ -73,6 +79,15 @@ class PromisingDecider(HeldOutDecider):
             )
         return super()._read_target(y)
 
+    def _training_set(
+        self, method: str, X: Features, y: Any, weight: Any, groups: Any, params: dict[str, Any]
+    ) -> TrainingSet:
+        data = super()._training_set(method, X, y, weight, groups, params)
+        if not self._makes_promise() or frozen_core(self._base()) is None:
+            return data
+        _, unknown = read_labels(y).align(self.label_space_)
+        return replace(data, params=data.params | {_N_UNKNOWN: np.diff(unknown.on.indptr)})
+
     def _check_rows(self, X: Features, reset: bool) -> Features:
         if not reset and hasattr(X, "columns") and isinstance(self._base(), FrozenEstimator):
             return X  # it knows its own columns, and may not need all of those seen here
@@ -80,6 +95,9 @@ class PromisingDecider(HeldOutDecider):
 
     def _fit_and_test(self, data: TrainingSet, with_sets: bool = False) -> Tested:
         """Fit the base model, and return held-out scores and, if asked, its own held-out sets."""
+        params = dict(data.params)
+        n_unknown = params.pop(_N_UNKNOWN, np.zeros(len(data), np.intp))
+        data = replace(data, params=params)
         rng = make_rng(0 if self.random_state is None else self.random_state)
         base, methods = self._multilabel_base(data, rng), [None, "predict"] if with_sets else [None]
         is_frozen = isinstance(base, FrozenEstimator)
@@ -114,7 +132,7 @@ class PromisingDecider(HeldOutDecider):
             sets = sparse.vstack([sets, more[1]], format="csr") if with_sets else None
         weight = None if data.weight is None else data.weight[rows]
         held_out = self._held_out(scores, data.labels[rows], weight)
-        return Tested(replace(held_out, groups=groups[rows]), sets, pooling)
+        return Tested(replace(held_out, groups=groups[rows]), sets, pooling, n_unknown[rows])
 
     def _proving_folds(
         self, data: TrainingSet, groups: np.ndarray, rng: np.random.Generator

@@ -70,13 +70,14 @@ class Prover:
             found = self._confirmed(found, evidence, level)
         return self._proof(found, evidence, level, np.inf)
 
-    def recall(self, level: float, average: str) -> Proof:
+    def recall(self, level: float, average: str, n_unknown: np.ndarray) -> Proof:
         held_out, constraints = self.held_out, self.held_out.constraints
         is_limited = self.min_labels > 0 or self.max_labels is not None
         if constraints is not None and (constraints.has_groups or is_limited):
-            return self._recall_on_real_sets(level, average)
+            return self._recall_on_real_sets(level, average, n_unknown)
         scores = with_limits(held_out.scores, self.min_labels, self.max_labels)
-        evidence = list(recall_evidence(replace(held_out, scores=scores), self.per_label, average))
+        limited = replace(held_out, scores=scores)
+        evidence = list(recall_evidence(limited, self.per_label, average, n_unknown))
         found = np.array([each.threshold(level) for each in evidence])
         proof = self._proof(self._with_free_hits(found, scores), evidence, level, -np.inf)
         if constraints is not None and self.per_label:
@@ -146,20 +147,20 @@ class Prover:
                 return found
             found = np.where(passes, found, np.inf)
 
-    def _recall_on_real_sets(self, level: float, average: str) -> Proof:
+    def _recall_on_real_sets(self, level: float, average: str, n_unknown: np.ndarray) -> Proof:
         if self.per_label:
             raise ValueError(
                 "min_recall cannot be promised for each label where one label can displace "
                 "another, by a rule or by a limit on their number. Use strategy='global'."
             )
-        [evidence] = recall_evidence(self.held_out, per_label=False, average=average)
+        [evidence] = recall_evidence(self.held_out, self.per_label, average, n_unknown)
         on = self.held_out.truth.on
 
         def found_at(cut: float) -> RecallEvidence:
             is_found = self._sets(cut)[rows_of(on), on.indices]
             return evidence.with_scores(np.where(is_found, np.inf, -np.inf))
 
-        falling = np.unique(evidence.averages[0].score).astype(np.float64)[::-1]
+        falling = np.unique(self.held_out.scores[rows_of(on), on.indices]).astype(np.float64)[::-1]
         cuts = np.append(np.nextafter(falling, -np.inf), self._range()[0])
         first = bisect_left(cuts, True, key=lambda cut: found_at(cut).threshold(level) > -np.inf)
         found = np.append(cuts, -np.inf)[[first]]

@@ -73,11 +73,18 @@ class RecallEvidence(NamedTuple):
         return Shortfall.worst([cells.shortfall(min_recall) for cells in self.averages])
 
     def with_scores(self, score: np.ndarray) -> "RecallEvidence":
+        """Replace the scores of the first cells: those of the labels that the model knows."""
+        score = np.append(score, self.averages[0].score[len(score) :])
         return RecallEvidence([cells._replace(score=score) for cells in self.averages])
 
 
-def recall_evidence(held_out: HeldOut, per_label: bool, average: str) -> Iterator[RecallEvidence]:
-    """Yield the evidence for each label, or else for all of them together."""
+def recall_evidence(
+    held_out: HeldOut, per_label: bool, average: str, n_unknown: np.ndarray
+) -> Iterator[RecallEvidence]:
+    """Yield the evidence for each label, or else for all of them together.
+
+    No threshold finds the `n_unknown` true labels of each row that have no column.
+    """
     scores, on = held_out.scores, held_out.truth.on
     weight = np.ones(len(scores)) if held_out.weight is None else held_out.weight
     groups = np.arange(len(scores)) if held_out.groups is None else held_out.groups
@@ -85,8 +92,8 @@ def recall_evidence(held_out: HeldOut, per_label: bool, average: str) -> Iterato
         for column, rows, _ in label_columns(scores, held_out.truth):
             yield RecallEvidence([TrueCells(column[rows], weight[rows], groups[rows])])
         return
-    rows = rows_of(on)
-    weights = {"samples": weight[rows] / np.diff(on.indptr)[rows], "micro": weight[rows]}
+    score = np.append(scores[rows_of(on), on.indices], np.full(n_unknown.sum(), -np.inf))
+    rows = np.append(rows_of(on), np.arange(len(scores)).repeat(n_unknown))
+    weights = {"samples": weight[rows] / np.bincount(rows)[rows], "micro": weight[rows]}
     names = list(weights) if average == "both" else [average]
-    score = scores[rows, on.indices]
     yield RecallEvidence([TrueCells(score, weights[name], groups[rows]) for name in names])

@@ -119,8 +119,8 @@ class SelectiveClassifier(PromisingDecider):
     def _fit(self, data: TrainingSet) -> None:
         check_real("min_accuracy", self.min_accuracy, 0, 1)
         check_real("confidence", self.confidence, 0.5, 1, ends="[)")
-        held_out, sets, pooling = self._fit_and_test(data, with_sets=True)
-        outcomes = self._outcomes(held_out, sets)
+        held_out, sets, pooling, n_unknown = self._fit_and_test(data, with_sets=True)
+        outcomes = self._outcomes(held_out, sets, n_unknown)
         # The accuracy of the confident rows is the precision of the label "this set is right".
         prover = Prover(outcomes, per_label=False, min_labels=0, max_labels=None)
         proof = prover.precision(self.min_accuracy, self.confidence, pooling)
@@ -141,13 +141,16 @@ class SelectiveClassifier(PromisingDecider):
             stacklevel=4,
         )
 
-    def _outcomes(self, held_out: HeldOut, sets: sparse.csr_array) -> HeldOut:
+    def _outcomes(
+        self, held_out: HeldOut, sets: sparse.csr_array, n_unknown: np.ndarray
+    ) -> HeldOut:
         """The same rows with one label, whether the set is right, scored by its probability."""
         truth = held_out.truth
         if self.label_space_.exclusive:
-            is_right = held_out.scores.argmax(axis=1) == truth.on.indices
+            is_right = truth.on[np.arange(len(truth)), held_out.scores.argmax(axis=1)]
         else:
             is_right = (sets != truth.on).sum(axis=1) == 0
+        is_right &= n_unknown == 0
         is_partial = np.zeros(len(truth), bool)
         if truth.missing is not None:
             is_partial = np.diff(truth.missing.indptr) > 0

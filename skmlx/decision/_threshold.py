@@ -16,10 +16,10 @@ from skmlx._estimator import FittedModel
 from skmlx._runtime.checks import Seed, check_integer, check_option, check_real
 from skmlx._runtime.display import listed
 from skmlx.decision._base import Decider, set_metric
-from skmlx.decision._promise import Pooling, PromisingDecider, rows_needed, what_would_do
+from skmlx.decision._promise import PromisingDecider, Tested, rows_needed, what_would_do
 from skmlx.decision._proof import Prover
 from skmlx.decision._recall import AVERAGES
-from skmlx.decision._rules import HeldOut, neutral_threshold
+from skmlx.decision._rules import neutral_threshold
 from skmlx.decision._sets import Thresholds
 from skmlx.decision._tuning import STRATEGIES, tune_thresholds
 from skmlx.model_selection import Split
@@ -254,9 +254,9 @@ class TunedThresholdClassifier(_Thresholded, PromisingDecider):
         self.unreachable_labels_ = self.label_names_[:0]
         self.provable_, self.rows_needed_ = np.zeros(0), np.zeros(0)
         if self._makes_promise():
-            held_out, _, pooling = self._fit_and_test(data)
-            held_out = replace(held_out, truth=held_out.truth.independent())
-            self._keep_promise(held_out, pooling, data)
+            tested = self._fit_and_test(data)
+            held_out = replace(tested.held_out, truth=tested.held_out.truth.independent())
+            self._keep_promise(tested._replace(held_out=held_out), data)
             other = "recall" if self.min_recall is None else "precision"
             metric = set_metric(f"{other}_{'macro' if self.strategy == 'per_label' else 'micro'}")
         elif self.label_space_.exclusive:
@@ -302,14 +302,15 @@ class TunedThresholdClassifier(_Thresholded, PromisingDecider):
             return "recall", self.min_recall
         return "precision", self.min_precision
 
-    def _keep_promise(self, held_out: HeldOut, pooling: Pooling | None, data: TrainingSet) -> None:
+    def _keep_promise(self, tested: Tested, data: TrainingSet) -> None:
+        held_out, _, pooling, n_unknown = tested
         never_on, _ = self._constant_labels(data)
         (name, level), per_label = self._promise(), self.strategy == "per_label"
         prover = Prover(held_out, per_label, *self._limits())
         if name == "precision":
             self.thresholds_, failed = prover.precision(level, self.confidence, pooling)
         else:
-            self.thresholds_, failed = prover.recall(level, self.recall_average)
+            self.thresholds_, failed = prover.recall(level, self.recall_average, n_unknown)
             failed = {at: shortfall for at, shortfall in failed.items() if not never_on[at]}
         if not failed:
             return

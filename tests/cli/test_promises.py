@@ -120,6 +120,26 @@ def test_evaluate_checks_both_averages_of_a_promised_recall(train, predict, use)
     assert f"the recall of a row is {by_row:.3f}" in out
 
 
+def test_a_tag_that_only_the_held_back_rows_have_is_a_miss_though_its_name_gives_it_away(train):
+    rng = np.random.default_rng(0)
+    tags = [f"topic{at % 4}" if at % 3 else f"rare{at}" for at in range(600)]
+    texts = [f"a note on {tag} and w{rng.integers(50)} w{rng.integers(50)}" for tag in tags]
+    frame = pd.DataFrame({"text": texts, "tags": [f"{tag},note" for tag in tags]})
+    error = train(frame, "--labels", "tags", "--min-recall", 0.9, status=1)
+    # One label in six is new.
+    assert float(re.search(r"prove (\S+) at most", error)[1]) == approx(5 / 6, abs=0.04)
+
+
+def test_evaluate_counts_new_tags_against_a_promised_recall(train, use):
+    def tagged(frame, *more):
+        tags = [",".join([*np.compress(row, NAMES), *more]) for row in frame[NAMES].to_numpy()]
+        return frame[["a", "b", "c"]].assign(tags=tags)
+
+    train(tagged(tickets(1200)), "--labels", "tags", "--untagged", "off", "--min-recall", 0.9)
+    assert "It did not hold" not in use("evaluate", tagged(tickets(500, 1)))
+    assert use("evaluate", tagged(tickets(500, 1), "new")).count("It did not hold") == 2
+
+
 def test_evaluate_says_whether_the_promise_held(train, predict, use):
     train(tickets(1200), "--min-precision", 0.9)
     new = tickets(1000, 1)

@@ -159,6 +159,32 @@ def test_rows_that_a_splitter_also_trains_on_are_no_evidence():
     assert not model.fit(X[rows], Y[rows]).predict(X).any()
 
 
+@pytest.mark.filterwarnings("ignore:Y holds")
+def test_labels_that_a_frozen_model_does_not_know_are_misses():
+    X, Y = findings(0, 3000)
+    Y = pd.DataFrame(Y[:, :2], columns=["a", "b"])
+    base = FrozenEstimator(LinearClassifier().fit(X[:500], Y[:500]))
+    X, Y = X[500:], Y[500:].assign(new=(np.arange(2500) % 20 == 0).astype(int))
+    model = TunedThresholdClassifier(base, min_recall=0.85, recall_average="micro").fit(X, Y)
+    sets = np.pad(model.predict(X), [(0, 0), (0, 1)])
+    assert recall_score(Y, sets, average="micro") == approx(0.851, abs=0.001)
+    assert model.set_params(min_recall=0.97).fit(X, Y).provable_[0] < 0.95
+
+    model = SelectiveClassifier(base, 0.8).fit(X, Y)
+    is_right = (np.pad(model.predict(X), [(0, 0), (0, 1)]) == Y).all(axis=1)
+    assert model.accuracy_ == approx(is_right[model.is_confident(X)].mean())
+
+
+@pytest.mark.filterwarnings("ignore:Y holds")
+def test_a_class_that_a_frozen_model_does_not_know_is_an_error_of_its_row():
+    X = np.random.default_rng(0).normal(size=(1000, 3))
+    y = np.array(list("abc"))[X.argmax(axis=1)]
+    base = FrozenEstimator(LinearClassifier().fit(X, y))
+    y[::10] = "d"
+    model = SelectiveClassifier(base, 0.8).fit(X, y)
+    assert model.accuracy_ == approx((model.predict(X) == y)[model.is_confident(X)].mean())
+
+
 def test_of_folds_by_time_only_the_latest_is_evidence():
     X, Y = draw(0, 2000)
     folds = time_ordered_folds(np.arange(2000))
