@@ -36,6 +36,7 @@ def measure_models(name):
         "fastText": run_peer("fasttext", "tagger", **data),
         "0.1.0": run_peer("released", "tagger", **named),
         "normal": tagger(**named),
+        "normal, no names": tagger(**data, names=None),
         "fast": tagger(**named, effort="fast"),
     }
     for result in results.values():
@@ -77,6 +78,7 @@ def models(names):
             "batch, 0.1.0 ratio": each["0.1.0"]["batch"] / each["normal"]["batch"],
             "file, fastText ratio": each["fastText"]["size"] / each["normal"]["size"],
             "F1 gain on 0.1.0": f"{gains[name]:+.4f}",
+            "without names": f"{each['normal, no names']['f1'] - each['0.1.0']['f1']:+.4f}",
         }
         for name, each in results.items()
     )
