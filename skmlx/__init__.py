@@ -49,6 +49,7 @@ _PACKAGES = [
     "preprocessing",
     "review",
     "sampling",
+    "structure",
 ]
 
 __all__ = ["all_estimators"]

@@ -41,6 +41,8 @@ from skmlx.text import LabelTextClassifier, label_texts, learn_stack, with_descr
 
 # Fewer distinct rows can neither choose between models nor score one.
 FEWEST_ROWS = 30
+# With fewer, a stack that reads the labels' names would not even tag its own rows.
+_FEWEST_FOR_NAMES = 10
 _TEXT_BATCH_ROWS = 1024
 
 Board = list[tuple[str, float, float]]
@@ -275,7 +277,9 @@ class AutoClassifier(MultilabelClassifier):
         portfolio = Portfolio(data.X, None, data.labels, EFFORTS["fast"], seed)
         first, params = portfolio.choose(1)[0], {}
         model, asked_for = first.model, [self.pretrained, self.descriptions]
-        if text is not None and any(each is not None for each in asked_for):
+        is_asked_for = any(each is not None for each in asked_for)
+        has_names = text is not None and text.evidence is not None
+        if text is not None and (is_asked_for or (has_names and len(data) >= _FEWEST_FOR_NAMES)):
             folds = make_folds(5, data, seed)
             params = {"stack": learn_stack(model, data, data, folds, text.evidence, None)}
             model = LabelTextClassifier(model)

@@ -264,14 +264,14 @@ class Portfolio:
         seconds = 1e-7 * n_cells + (5e-7 if is_sparse(X) else 3e-7) * X.size + 8e-5 * n_features
         # A margin for each cell, and a histogram for each leaf; neither outlasts the fit.
         size = max(n_cells, 500 * min(X.size, 32 * n_features)) / 4
-        model = BoostedTreesClassifier(n_jobs=self.n_jobs, random_state=self.seed)
+        model = BoostedTreesClassifier(calibrate=False, n_jobs=self.n_jobs, random_state=self.seed)
         if not is_sparse(X) and len(X) > _ROWS_FOR_FINER_TREES:
             model.set_params(learning_rate=0.15, max_bins=128)
             seconds *= 1.7
         return Candidate("boosted trees", model, seconds, size, is_essential=not is_sparse(X))
 
     def _trees_on_the_best_features(self) -> Candidate:
-        trees = BoostedTreesClassifier(n_jobs=self.n_jobs, random_state=self.seed)
+        trees = BoostedTreesClassifier(calibrate=False, n_jobs=self.n_jobs, random_state=self.seed)
         model = make_pipeline(_best_features(_FEATURES_FOR_TREES // 5), trees)
         n_cells = self.X.shape[0] * self.labels.shape[1]
         seconds = 2e-7 * n_cells + 2e-7 * self.X.size

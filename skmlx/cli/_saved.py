@@ -43,14 +43,21 @@ class SavedModel:
     def labelled(self) -> Dataset:
         return load_file(self._args.file, like=self.layout, **self._options)
 
+    def all_rows(self) -> Dataset:
+        return load_file(self._args.file, like=self.layout, **self._options_without_labels())
+
     def chunks(self, n_rows: int) -> Iterator[Dataset]:
+        if self.layout is None:
+            return iter([self.all_rows()])
+        options = self._options_without_labels()
+        return iter_file(self._args.file, self.layout, chunk_rows=n_rows, **options)
+
+    def _options_without_labels(self) -> dict[str, Any]:
         options: dict[str, Any] = {"labels": [], **self._options}
         if self.layout is not None:
             # Labels are not needed, so no row is left out or refused for their sake.
             options |= {"labels": [], "labels_file": None}
-        if self.layout is None:
-            return iter([load_file(self._args.file, **options)])
-        return iter_file(self._args.file, self.layout, chunk_rows=n_rows, **options)
+        return options
 
     def features(self, data: Dataset) -> Any:
         """A model that knows no column names was fitted on an array or on a list of texts."""

@@ -1,6 +1,5 @@
 """skmlx suggest"""
 
-import sys
 import warnings
 from argparse import Namespace
 from dataclasses import replace
@@ -24,7 +23,7 @@ _ROWS_FOR_ROLES = 2000
 def run(args: Namespace) -> None:
     check_output(args.out, args.overwrite, args.model, args.file)
     format, saved = output_format(args.out), SavedModel(args)
-    [data] = saved.chunks(sys.maxsize)
+    data = saved.all_rows()
     X, pool = saved.features(data), _unlabelled_rows(saved, data, args)
     rows = pool[next_to_label(saved.model, take_rows(X, pool), args.n, random_state=args.seed)]
 

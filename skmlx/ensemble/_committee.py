@@ -9,6 +9,8 @@ from skmlx._data.labels import Labels
 from skmlx._data.training import TrainingSet
 from skmlx._estimator import (
     FittedModel,
+    NativeModel,
+    final_estimator,
 )
 from skmlx._meta import (
     MetaEstimator,
@@ -63,6 +65,18 @@ class Committee(MetaEstimator):
     def named_estimators_(self) -> dict[str, Any]:
         """The fitted members, by name."""
         return dict(zip(self.member_names_, self.estimators_, strict=True))
+
+    def with_own_labels(self, labels: Labels) -> Labels:
+        for _, model in self._members():
+            if isinstance(inner := final_estimator(model), NativeModel):
+                labels = inner.with_own_labels(labels)
+        return labels
+
+    def labels_without_rows(self) -> np.ndarray | None:
+        inner = map(final_estimator, self.estimators_)
+        masks = [each.labels_without_rows() for each in inner if isinstance(each, NativeModel)]
+        masks = [mask for mask in masks if mask is not None]
+        return np.any(masks, axis=0) if masks else None
 
     def _inner_models(self) -> dict[str, Any]:
         others = super()._inner_models()

@@ -42,6 +42,11 @@ class VotingClassifier(Committee):
     weights_ : ndarray
         Their weights.
 
+    Notes
+    -----
+    ``set_params(name="drop")`` leaves a member out. Labels that a frozen member lacks count as 0.
+    `sample_weight` goes to every member, or under metadata routing to those that request it.
+
     Examples
     --------
     >>> from sklearn.ensemble import ExtraTreesClassifier

@@ -189,6 +189,16 @@ class LinearClassifier(LinearModel):
     n_iter_ : int
         Iterations taken by the slowest label.
 
+    Notes
+    -----
+    In the sum of variances behind ``C="auto"``, outliers are winsorised and no feature counts for
+    more than a twentieth. Features over four times the size of the smallest informative ones are
+    discounted, if there are enough rows to fit them almost unpenalised. Sample weights count as
+    repeated rows, but weights whose mean is below 1 are first scaled up to that mean.
+
+    For softmax regression with `tol` of 1e-6 or more, the intercepts' part of the duality gap is an
+    estimate.
+
     Examples
     --------
     >>> from skmlx import LinearClassifier

@@ -48,6 +48,12 @@ class MLkNN(NeighborClassifier):
     `sample_weight` weighs a row in the frequencies, but a neighbour counts once whatever its
     weight. Rows of weight 0 are left out altogether.
 
+    Distances that agree to ten digits are equal, so the neighbours do not depend on the storage, on
+    `n_jobs` or on the batch. A row's duplicates are its neighbours. Up to eight dense features use
+    a k-d tree; otherwise a search takes time in proportion to the training rows. Metrics other than
+    "euclidean", "cosine" and "manhattan" make `X` dense. A loaded model rebuilds its index at the
+    first prediction.
+
     Examples
     --------
     >>> from skmlx import MLkNN

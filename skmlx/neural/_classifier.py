@@ -95,6 +95,22 @@ class NeuralClassifier(NeuralBase):
     best_epoch_ : int
         Index in `history_` of the epoch whose weights were restored.
 
+    Notes
+    -----
+    `history_` and the callbacks do not see the last stage of training on all rows. Metrics ignore
+    weights, and if ``Y`` has NaN they see the annotated cells as one column. Under `partial_fit`,
+    "balanced" balances each call's rows. A loss that diverges raises a ``ValueError``.
+
+    Callbacks are copied shallowly, so they still write to a list or file that they were given. One
+    with a hook on batches slows a small network. An optimizer keeps its gradient accumulation, loss
+    scaling and ``exclude_from_weight_decay(var_names=...)``; a ``var_list`` is refused, because the
+    variables do not exist before the fit.
+
+    The built-in layers compute in float32, and those of `network` follow Keras's dtype policy at
+    the time of the fit. `network` is called twice, to tell the layers that it makes from those that
+    existed. Fits with the same layers and settings share one traced graph; TensorFlow keeps about 1
+    MB of each further graph until the process ends.
+
     Examples
     --------
     >>> import numpy as np

@@ -57,6 +57,21 @@ def encode_labels(
         of `tags` if that is a pandas Series. Its columns are sparse if it is complete and
         has more than 2**28 cells.
 
+    Notes
+    -----
+    A comma followed by a space separates tags if the parts also occur alone or in another order,
+    are single lower-case words, or stand under a header such as ``tags``. A space does if the words
+    occur in that way and form many different sets, or are lower-case and vary under such a header.
+    ``#`` does on the same evidence, but never at the end of a word. Separators inside brackets or
+    double quotes do not count, and amounts such as ``$1,000`` need `sep`. To keep ``php:1`` as one
+    name, pass `sep`.
+
+    Names are trimmed and put in Unicode's composed form, and merged names take the commonest
+    spelling. A name with a stray bracket or quote is refused. Among lists, a bare ``nan`` is a
+    blank cell, and so are ``None``, ``null`` and ``NA`` unless other names stand without brackets
+    too or the lists hold that word as a tag. Classes are numbers unless one is padded with zeros.
+    An estimator's ``fit`` reads the same collections, but keeps names that differ in case apart.
+
     Examples
     --------
     >>> encode_labels(["php,sql", "c++", ""])

@@ -75,6 +75,12 @@ class ClassifierChain(JointModel, ColumnsWrapper):
     estimators_ : list of classifiers
         The links, in that order.
 
+    Notes
+    -----
+    An unannotated earlier label enters a link as its prior. In a frame, a label's column is named
+    ``label_x`` if ``x`` is taken, and spaces and JSON's punctuation become ``_``. A warning says if
+    the base model discards these columns.
+
     Examples
     --------
     >>> from skmlx import ClassifierChain

@@ -71,6 +71,13 @@ class OutputCodeClassifier(JointModel, ColumnsWrapper):
     estimators_ : list of classifiers
         The model of each bit.
 
+    Notes
+    -----
+    Each OR bit is 1 in about a fifth of the rows. A set's score is the log-likelihood of its code,
+    tempered because the bits overlap, plus the logarithm of its count. `predict_proba` mixes the
+    marginals of that distribution with the label bits, whose weight is the share of rows whose set
+    occurred only once.
+
     Examples
     --------
     >>> from sklearn.datasets import load_wine

@@ -61,6 +61,11 @@ class LabelTreeClassifier(MultilabelClassifier):
     floor_ : float
         `predict` does not follow a node whose probability in its tree is below this.
 
+    Notes
+    -----
+    With several trees, `predict_top_k` counts a label that one tree's beam missed as 0 in that
+    tree. If a training row is over 30 times as long as the median, outliers are first winsorised.
+
     Examples
     --------
     >>> from skmlx import LabelTreeClassifier

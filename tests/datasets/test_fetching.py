@@ -39,7 +39,8 @@ def expect_what_is_served(server, monkeypatch):
     checksums = server.folder.with_name("checksums.txt")
     checksums.write_text(
         "".join(
-            f"{file.relative_to(server.folder)} {hashlib.sha256(file.read_bytes()).hexdigest()}\n"
+            f"{file.relative_to(server.folder).as_posix()} "
+            f"{hashlib.sha256(file.read_bytes()).hexdigest()}\n"
             for file in files
         )
     )

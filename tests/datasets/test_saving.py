@@ -1,3 +1,4 @@
+import sys
 import warnings
 from contextlib import suppress
 
@@ -133,6 +134,7 @@ def test_a_refused_save_leaves_the_old_file(write, tmp_path, data, name, message
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX permissions")
 def test_replacing_a_file_keeps_its_links_and_permissions(write, tmp_path):
     path, link = write("a", "old"), tmp_path / "link"
     path.chmod(0o600)
