@@ -117,7 +117,12 @@ class HierarchyPortfolio(Portfolio):
         model = usual.model
         if self._has_few_rows:
             model = BoostedTreesClassifier(
-                0.04, max_iter=250, early_stopping=False, n_jobs=self.n_jobs, random_state=self.seed
+                0.04,
+                max_iter=250,
+                early_stopping=False,
+                calibrate=False,
+                n_jobs=self.n_jobs,
+                random_state=self.seed,
             )
         return replace(usual, model=self._by_parent(model), seconds=1.5 * usual.seconds)
 

@@ -47,6 +47,9 @@ def examples():
         "table",
         "tags",
     )
+    yield "AutoClassifier-texts", small(skmlx.AutoClassifier), "texts", "tags"
+    pruned = skmlx.LinearClassifier(max_weights=8)
+    yield "LinearClassifier-pruned", pruned, "dense", "tags"
     isotonic = skmlx.CalibratedClassifier(method="isotonic", random_state=0)
     yield "CalibratedClassifier-isotonic", isotonic, "dense", "classes"
 
