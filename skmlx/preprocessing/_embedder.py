@@ -113,7 +113,7 @@ class TextEmbedder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
         return self
 
     def transform(self, X: Features) -> np.ndarray:
-        """Return float32 rows of unit length, of shape (n_rows, n_features_out_)."""
+        """Return float32 rows of unit length, of shape (n_rows, `n_features_out_`)."""
         check_is_fitted(self)
         texts = _as_texts(X)
         if self.encoder_ is None:
