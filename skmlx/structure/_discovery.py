@@ -4,6 +4,11 @@ A rule says that two events never meet: a label and another label, or a label an
 its parent. It is kept if Fisher's exact test rejects their independence, with Bonferroni's
 correction for the number of rules that were tried. A dependence need not be a law, so each label
 must also be on in so many rows that exceptions cannot be common.
+
+Tendencies pass that test too: two programming languages meet so seldom that a sample may hold no
+such row. So a rule must also show the shape of a taxonomy, in which members fill their group and
+children their parent. Failing that, it must concern many rows, and its labels must be strict: none
+of them has a tendency of the same kind with a few exceptions.
 """
 
 import math
@@ -26,6 +31,13 @@ FEWEST_ROWS = 10
 _MOST_LABELS = 1000
 # Each label that means "none" costs a group for every other label.
 _MOST_ALONE = 10
+# A tendency has exceptions, but at most this share of those that independence would give.
+_TENDENCY_LIFT = 0.2
+# No meeting where this many are expected bounds that share by 0.1, with 95% confidence.
+_FEWEST_MEETINGS = 30
+# Rules that concern smaller shares of the rows would change few predictions.
+_LEAST_GROUP_SHARE = 0.25
+_LEAST_CHILDREN_SHARE = 0.05
 
 
 class _Pairs(NamedTuple):
@@ -64,7 +76,10 @@ def find_rules(labels: Labels, units: np.ndarray | None, given: LabelRules) -> L
         return LabelRules()
     # Each pair has two implications and an exclusion, and each label may mean "none".
     log_level = np.log(_LEVEL / (3 * math.comb(len(columns), 2) + len(columns)))
-    implies, excludes = _test_pairs(distinct.columns(columns), log_level)
+    common = distinct.columns(columns)
+    pairs = _Pairs.of(common)
+    implies, excludes = _test_pairs(pairs, log_level)
+    implies &= _are_categories(common, pairs, implies)
     alone = names[columns[_are_always_alone(distinct, columns, log_level)]][:_MOST_ALONE].tolist()
     found = LabelRules(
         _direct_parents(implies, known.hierarchy.ancestors[columns][:, columns], names[columns]),
@@ -73,14 +88,19 @@ def find_rules(labels: Labels, units: np.ndarray | None, given: LabelRules) -> L
     cliques = _cliques(excludes, (given | found).in_columns(names), columns)
     groups = [names[members].tolist() for members in cliques]
     together = (given | found | LabelRules(exclusive=groups)).in_columns(names)
-    if labels.missing is not None:
-        # Pairs that were judged on different rows need not fit together.
-        is_consistent = together.contradictions().nnz == 0
-        return found | LabelRules(exclusive=groups) if is_consistent else LabelRules()
+    # Pairs that were judged on different rows need not fit together.
+    if labels.missing is not None and together.contradictions().nnz:
+        return LabelRules()
     first = len(given.exactly_one) + len(given.exclusive)
-    is_full = _are_never_empty(together, labels)[first:]
+    ours = slice(first, first + len(groups))
+    is_full = (_coverage(together, labels)[ours] == 1) & (labels.missing is None)
+    # Every finding may have a severity, although rows without a finding have none.
+    with_topic = labels[_have_topic(labels, [*given.none_label, *alone])]
+    is_law = _coverage(together, with_topic)[ours] >= 1
+    is_law |= _are_strict_and_common(together, distinct, columns[_avoid_some_label(pairs)])[ours]
     return found | LabelRules(
-        exclusive=list(compress(groups, ~is_full)), exactly_one=list(compress(groups, is_full))
+        exclusive=list(compress(groups, is_law & ~is_full)),
+        exactly_one=list(compress(groups, is_full)),
     )
 
 
@@ -99,15 +119,45 @@ def _log_chance_apart(first: Any, second: Any, rows: Any) -> np.ndarray:
     return gammaln(rows - first + 1) + gammaln(rows - second + 1) - shared
 
 
-def _test_pairs(labels: Labels, log_level: float) -> tuple[np.ndarray, np.ndarray]:
+def _test_pairs(pairs: _Pairs, log_level: float) -> tuple[np.ndarray, np.ndarray]:
     """Mark [a, b] where a implies the earlier b, and where a and b exclude each other."""
-    rows, first, both = _Pairs.of(labels)
+    rows, first, both = pairs
     is_frequent = (first >= FEWEST_ROWS) & np.tri(len(both), k=-1, dtype=bool)
     implies = is_frequent & (both == first)
     excludes = is_frequent & (both == 0) & (first.T >= FEWEST_ROWS)
     for holds, other in (implies, rows - first.T), (excludes, first.T):
         holds[holds] = _log_chance_apart(first[holds], other[holds], rows[holds]) < log_level
     return implies, excludes | excludes.T
+
+
+def _are_tendencies(first: Any, second: Any, exceptions: Any, rows: Any) -> np.ndarray:
+    """Mark the pairs of events that do meet, but far less often than independent ones would."""
+    expected = first / np.maximum(rows, 1) * second
+    return (exceptions > 0) & (exceptions <= _TENDENCY_LIFT * expected) & (expected >= FEWEST_ROWS)
+
+
+def _avoid_some_label(pairs: _Pairs) -> np.ndarray:
+    rows, first, both = pairs
+    return _are_tendencies(first, first.T, both, rows).any(axis=1)
+
+
+def _are_categories(labels: Labels, pairs: _Pairs, implies: np.ndarray) -> np.ndarray:
+    """Mark the parents that their children half fill, or that are strict and have common ones."""
+    rows, first, both = pairs
+    is_strict = ~_are_tendencies(first, rows - first.T, first - both, rows).any(axis=0)
+    n_with_child = (labels.on @ marks(implies)).sum(axis=0)
+    is_common = n_with_child >= _LEAST_CHILDREN_SHARE * len(labels)
+    return (2 * n_with_child >= both.diagonal()) | (is_strict & is_common)
+
+
+def _are_strict_and_common(
+    constraints: Constraints, labels: Labels, avoiders: np.ndarray
+) -> np.ndarray:
+    """Mark the groups without `avoiders` whose members are common, and would often meet."""
+    groups, counts = constraints.groups, labels.counts()[0].astype(float)
+    n_meetings = ((groups @ counts) ** 2 - groups @ counts**2) / (2 * len(labels))
+    is_common = _coverage(constraints, labels) >= _LEAST_GROUP_SHARE
+    return (groups[:, avoiders].sum(axis=1) == 0) & is_common & (n_meetings >= _FEWEST_MEETINGS)
 
 
 def _are_always_alone(labels: Labels, columns: np.ndarray, log_level: float) -> np.ndarray:
@@ -155,10 +205,18 @@ def _cliques(excludes: np.ndarray, known: Constraints, columns: np.ndarray) -> l
     return cliques
 
 
-def _are_never_empty(constraints: Constraints, labels: Labels) -> np.ndarray:
-    """Mark the groups whose members, which never meet, fill all rows of their shared ancestors."""
-    counts = labels.counts()[0]
+def _have_topic(labels: Labels, none_labels: list[Any]) -> np.ndarray:
+    """Mark the rows that have a label other than the `none_labels`."""
+    is_topic = ~pd.Index(labels.space.names).isin(none_labels)
+    return labels.on[:, np.flatnonzero(is_topic)].sum(axis=1) > 0
+
+
+def _coverage(constraints: Constraints, labels: Labels) -> np.ndarray:
+    """For each group, the share of its shared ancestors' rows that have a member."""
+    on, off = labels.counts()
+    # Scaled to all rows, where some are not annotated.
+    counts = on * len(labels) / np.maximum(on + off, 1)
     n_rows = np.full(constraints.groups.shape[0], float(len(labels)))
     groups, conditions = constraints.conditions.nonzero()
     np.minimum.at(n_rows, groups, counts[conditions])
-    return constraints.groups @ counts == n_rows
+    return constraints.groups @ counts / np.maximum(n_rows, 1)

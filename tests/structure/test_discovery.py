@@ -46,6 +46,38 @@ def test_independent_labels_show_no_rule():
     assert not found_in(rng.random((600, 400)) < rng.uniform(0.01, 0.2, 400))
 
 
+def rival_topics(n_rows):
+    """Five languages that seldom meet, each with a library that is seldom used without it."""
+    rng = np.random.default_rng(0)
+    languages = np.eye(8, 5, dtype=bool)[rng.integers(8, size=n_rows)]
+    libraries = languages & (rng.random(languages.shape) < 0.15)
+    return np.c_[
+        languages | (rng.random(languages.shape) < 0.002),
+        libraries | (rng.random(languages.shape) < 0.0003),
+        rng.random((n_rows, 3)) < 0.3,
+    ]
+
+
+@pytest.mark.parametrize("n_rows", [500, 1500, 5000])
+def test_tendencies_are_not_taken_for_rules(n_rows):
+    assert not found_in(rival_topics(n_rows))
+
+
+@pytest.mark.parametrize(("n_rows", "share_graded"), [(300, 1), (2000, 0.6)])
+def test_severities_exclude_each_other_although_some_rows_have_none(n_rows, share_graded):
+    rng = np.random.default_rng(0)
+    is_ill = rng.random((n_rows, 1)) < 0.7
+    grades = np.eye(3, dtype=bool)[rng.integers(3, size=n_rows)]
+    grades &= rng.random((n_rows, 1)) < share_graded
+    found = found_in(np.c_[grades & is_ill, (rng.random((n_rows, 4)) < 0.4) & is_ill, ~is_ill])
+    assert (found.exclusive, found.none_label) == ([[0, 1, 2]], [7])
+
+
+def test_an_only_child_is_found_under_a_much_commoner_parent():
+    draws = np.random.default_rng(0).random((600, 1))
+    assert found_in(draws < [0.4, 0.08]).parents == {1: [0]}
+
+
 def test_copies_of_a_row_are_evidence_once():
     Y = np.tile(np.eye(2, dtype=int), (40, 1))
     assert found_in(Y).exactly_one == [[0, 1]]
