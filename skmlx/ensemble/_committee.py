@@ -75,8 +75,8 @@ class Committee(MetaEstimator):
     def labels_without_rows(self) -> np.ndarray | None:
         inner = map(final_estimator, self.estimators_)
         masks = [each.labels_without_rows() for each in inner if isinstance(each, NativeModel)]
-        masks = [mask for mask in masks if mask is not None]
-        return np.any(masks, axis=0) if masks else None
+        known = [mask for mask in masks if mask is not None]
+        return np.any(known, axis=0) if known else None
 
     def _inner_models(self) -> dict[str, Any]:
         others = super()._inner_models()

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from skmlx._data.features import Features, append_columns, is_text
+from skmlx._data.labels import Labels
 from skmlx._data.training import TrainingSet
 from skmlx._estimator import FittedModel, share_for
 from skmlx._runtime.checks import Seed, check_option, make_rng
@@ -93,6 +94,14 @@ class StackingClassifier(Committee):
 
     def _final(self) -> Any:
         return self._base("final_estimator")
+
+    def with_own_labels(self, labels: Labels) -> Labels:
+        if len(super().with_own_labels(labels).space.names) > len(labels.space.names):
+            raise ValueError(
+                "A member describes a label that Y lacks, and a stack needs rows of each label. "
+                "Use VotingClassifier, or leave that description out."
+            )
+        return labels
 
     def _fit(self, data: TrainingSet) -> None:
         X, labels = data.X, data.labels

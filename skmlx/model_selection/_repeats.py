@@ -5,6 +5,7 @@ few categories, where new rows are old rows too. Splitting copies flatters a mod
 coincidences together hides what it can learn.
 """
 
+import math
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple, TypeAlias
 
@@ -136,7 +137,7 @@ def _differ_in_a_few_numbers(table: Table) -> bool:
     mixed = np.zeros(len(table))
     with np.errstate(all="ignore"):
         for column in np.asarray(few).T:
-            mixed = np.e * mixed + column
+            mixed = math.e * mixed + column
     return len(pd.unique(mixed)) == len(mixed)
 
 

@@ -17,8 +17,8 @@ def model(tmp_path):
 
 @pytest.fixture
 def train(run, model):
-    def train(file, labels="tags", status=0):
-        options = "--labels", labels, "--effort", "fast", "--jobs", 1, "--out", model
+    def train(file, labels="tags", status=0, effort="fast"):
+        options = "--labels", labels, "--effort", effort, "--jobs", 1, "--out", model
         return run("train", file, *options, status=status)
 
     return train
@@ -39,7 +39,7 @@ def chance(tags):
 
 
 def test_an_id_that_drifts_spoils_neither_score(run, train, model):
-    assert score(train(INPUTS / "drifting_id.csv")) == 1
+    assert score(train(INPUTS / "drifting_id.csv", effort="normal")) == 1
     assert score(run("evaluate", model, INPUTS / "drifting_id_new.csv")) == 1
 
 

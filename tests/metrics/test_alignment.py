@@ -17,10 +17,15 @@ FUNCTIONS = [
 ]
 
 
+def required(function):
+    options = {"beta": 2, "parents": {"c": "b"}}
+    return {name: options[name] for name in options.keys() & inspect.signature(function).parameters}
+
+
 @pytest.mark.parametrize("function", FUNCTIONS)
 def test_tags_are_not_matched_with_a_matrix_by_position(function):
     parameters = inspect.signature(function).parameters
-    options = {"beta": 2} if "beta" in parameters else {}
+    options = required(function)
     pairs = [(TAGS, MATRIX), (MATRIX, TAGS)] if "Y_pred" in parameters else [(TAGS, MATRIX)]
     for pair in pairs:
         with pytest.raises(ValueError, match=r"labels=model\.label_names_"):
@@ -36,7 +41,7 @@ def test_labels_name_the_columns_of_the_matrix(pair):
 
 @pytest.mark.parametrize("function", FUNCTIONS)
 def test_every_function_takes_the_names_of_the_columns(function):
-    options = {"beta": 2} if "beta" in inspect.signature(function).parameters else {}
+    options = required(function)
     names, output = ["d", "b", "c"], np.array([[0, 1, 0], [1, 0, 1], [1, 0, 0]])
     expected = function(TAGS, pd.DataFrame(output, columns=names), **options)
     assert str(function(TAGS, output, labels=names, **options)) == str(expected)

@@ -172,6 +172,15 @@ def test_a_wrapper_keeps_the_new_label(name):
     assert f1_score(new_Y["privacy"], predicted[:, 5]) > 0.5
 
 
+def test_a_vote_keeps_the_new_label_and_a_stack_refuses_it():
+    (texts, Y), (new_texts, new_Y) = tickets(400, topics=KNOWN), tickets(300, 1)
+    member = LabelTextClassifier(pretrained=Topics(), descriptions={"privacy": "consent"})
+    predicted = skmlx.VotingClassifier([("a", member)]).fit(texts, Y).predict(new_texts)
+    assert f1_score(new_Y["privacy"], predicted[:, 5]) > 0.5
+    with pytest.raises(ValueError, match="needs rows of each label"):
+        skmlx.StackingClassifier([("a", member)]).fit(texts, Y)
+
+
 @BOTH
 def test_an_undescribed_label_that_is_never_on_stays_off(kind):
     (texts, Y), (new_texts, _) = tickets(200, topics=KNOWN), tickets(100, 1)
