@@ -35,7 +35,7 @@ def run(args: Namespace) -> None:
     duplicates = duplicate_labels(data.labels)
 
     n_likely = np.count_nonzero(errors["score"] > 0.5)
-    say(f"Suspect labels: {len(errors):,}, of which {n_likely:,} are probably mistakes.", "bold")
+    say(f"Suspect labels: {len(errors):,}, of which {n_likely:,} score above 0.5.", "bold")
     say(f"Equal rows with different labels: {len(conflicts):,}.", "bold")
     say(f"Pairs of labels that may be one: {len(duplicates):,}.", "bold")
     lines = _Lines(data, keep, args)

@@ -142,8 +142,7 @@ def _affinity(on: sparse.csr_array, proba: np.ndarray, train: np.ndarray) -> np.
 def _regression(terms: np.ndarray, is_on: np.ndarray, weight: np.ndarray) -> np.ndarray:
     """Logistic regression whose penalty draws it to the first term alone.
 
-    Few rows then leave the model's scores as they are. So do classes, where the number of other
-    labels gives every cell away.
+    Few rows then leave the model's scores as they are.
     """
     centre = np.eye(len(terms))[0]
 

@@ -24,7 +24,7 @@ from skmlx.model_selection import (
 )
 from skmlx.preprocessing import FeatureEncoder
 from skmlx.review._context import Context, blocks_of
-from skmlx.review._noise import chance_of_error
+from skmlx.review._noise import chance_of_error, chance_of_wrong_class
 from skmlx.review._rows import read_rows, roles_of, with_id_and_text
 from skmlx.strategies import as_multilabel
 
@@ -81,8 +81,9 @@ def label_errors(
     -------
     DataFrame
         Columns ``row`` (a position), ``label``, ``kind`` ("missing" or "wrong") and ``score``:
-        the chance of a mistake, if one label in twenty is dropped or swapped. The row's index,
-        identifiers and texts follow, where `X` has them. A swap gives a line of each kind.
+        an estimate of the chance of a mistake, if one label in twenty is dropped or swapped. Many
+        mistakes score below 0.5. The row's index, identifiers and texts follow, where `X` has
+        them. A swap gives a line of each kind.
 
     Examples
     --------
@@ -134,10 +135,15 @@ def _suspects(
     min_score: float,
     rng: np.random.Generator,
 ) -> pd.DataFrame:
-    context = Context.fit(blocks_of(labels, proba, folds), labels, rng)
+    context = None
+    if not labels.space.is_classes:
+        context = Context.fit(blocks_of(labels, proba, folds), labels, rng)
     parts = []
     for block in blocks_of(labels, proba, folds):
-        chance = chance_of_error(block, context.log_odds(block))
+        if context is None:
+            chance = chance_of_wrong_class(block)
+        else:
+            chance = chance_of_error(block, context.log_odds(block))
         cells = np.divmod(np.flatnonzero((chance >= min_score) & block.is_known), chance.shape[1])
         parts.append((block.rows[cells[0]], cells[1], block.is_on[cells], chance[cells]))
     rows, columns, is_on, scores = map(np.concatenate, zip(*parts, strict=True))

@@ -39,5 +39,16 @@ def chance_of_error(block: Block, log_odds: LogOdds) -> np.ndarray:
     return odds / (1 + odds)
 
 
+def chance_of_wrong_class(block: Block) -> np.ndarray:
+    """Return the same chances for classes, which can only be swapped and have no context."""
+    proba, prior = block.proba, block.prior
+    # A model that has learnt from some wrong classes is never sure, so its favourite is raised.
+    truth = proba / np.sqrt(1 - proba) * ~block.is_on
+    misfit = (block.is_on * prior / proba).sum(axis=1, keepdims=True)
+    swaps = (_DROPPED + _SWAPPED) * misfit * truth / (1 - prior)
+    wrong = swaps.sum(axis=1, keepdims=True)
+    return np.where(block.is_on, wrong, swaps) / (1 + wrong)
+
+
 def _odds(log_odds: np.ndarray) -> np.ndarray:
     return np.exp(log_odds.clip(-_LARGEST_LOG, _LARGEST_LOG))

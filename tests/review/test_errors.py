@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
+from sklearn.datasets import load_digits
 from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.frozen import FrozenEstimator
@@ -133,6 +134,19 @@ def test_a_wrong_class_is_listed_with_the_right_one(n_classes):
         (8, "delivery", "wrong"),
         (8, "billing", "missing"),
     }
+
+
+def test_most_wrong_classes_and_few_right_ones_score_above_a_half():
+    X, y = load_digits(return_X_y=True)
+    rng = np.random.default_rng(0)
+    planted = rng.choice(len(y), 90, replace=False)
+    y[planted] = (y[planted] + rng.integers(1, 10, 90)) % 10
+    found = label_errors(None, X, y, min_score=0, n_jobs=1)
+    accused = found.query("kind == 'wrong' and score > 0.5")["row"]
+    assert accused.isin(planted).sum() > 60
+    assert accused.isin(planted).mean() > 0.9
+    by_row = found.pivot_table("score", "row", "kind", aggfunc="sum")
+    np.testing.assert_allclose(by_row["missing"], by_row["wrong"], atol=1e-5)
 
 
 def test_a_frame_gives_positions_with_its_index_id_and_text():
