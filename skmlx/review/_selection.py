@@ -15,7 +15,7 @@ from scipy.special import expit
 from sklearn.preprocessing import normalize
 from sklearn.utils.validation import check_is_fitted
 
-from skmlx._data.features import Features, as_rows, count_rows, take_rows
+from skmlx._data.features import Features, as_rows, count_rows, is_text, take_rows
 from skmlx._estimator import FittedModel, score_method
 from skmlx._runtime.checks import Seed, check_integer, make_rng
 from skmlx._runtime.memory import BATCH_CELLS
@@ -29,7 +29,9 @@ from skmlx.review._terms import terms_of
 _CANDIDATES, _CANDIDATES_PER_ROW = 30_000, 5
 # These were chosen on validation splits of the training rows of public sets.
 _VALUE_LEFT = 0.12
-_DOUBT_POWER = 1.2
+# The powers of a label's rarity and of a row's doubt. A text with no likely label has words that
+# are yet to be learnt. Any other such row is mostly hard to tell, and teaches little.
+_TEXT_POWERS, _OTHER_POWERS = (0.5, 1.2), (0.0, 0.4)
 _DOUBT_FLOOR = 0.02
 _DEMAND_POWER = 1.2
 _LEAST_COHERENCE = 0.05
@@ -42,8 +44,8 @@ _MARGIN_SLOPE = 2.5
 def next_to_label(model: Any, X: Features, n: int, *, random_state: Seed = 0) -> np.ndarray:
     """Choose the `n` unlabelled rows that would teach `model` most.
 
-    The rows are uncertain, with rare labels counting more; typical of the pool; and unlike each
-    other. They are no fair sample, so measure the model on other rows.
+    The rows are uncertain, typical of the pool, and unlike each other. For text, rare labels count
+    more. The rows are no fair sample, so measure the model on other rows.
 
     Parameters
     ----------
@@ -114,16 +116,22 @@ def _read_scores(
     directions = None
     if n_labels > _DIRECTIONS:
         directions = rng.standard_normal((n_labels, _DIRECTIONS), np.float32)
+    rarity_power, doubt_power = _TEXT_POWERS if _has_text(X) else _OTHER_POWERS
     uncertainty, profiles = [], []
     for start in range(0, n_rows, size):
         proba = _probabilities(fitted, take_rows(X, slice(start, start + size)))
-        variance = (proba * (1 - proba)) @ prior**-0.5
+        variance = (proba * (1 - proba)) @ prior**-rarity_power
         # A row with no likely label is what a model of few rows misses. A label that most rows
         # have does not count as found.
         doubt = 1 + _DOUBT_FLOOR - proba.max(axis=1, where=prior < 0.5, initial=0)
-        uncertainty.append(variance * doubt**_DOUBT_POWER)
+        uncertainty.append(variance * doubt**doubt_power)
         profiles.append(np.sqrt(proba) if directions is None else np.sqrt(proba) @ directions)
     return np.concatenate(uncertainty, dtype=np.float64), np.concatenate(profiles)
+
+
+def _has_text(X: Features) -> bool:
+    roles = roles_of(take_rows(X, slice(2000)), None)
+    return is_text(X) or any(column.role == "text" for column in roles)
 
 
 def _probabilities(fitted: FittedModel, X: Features) -> np.ndarray:

@@ -76,6 +76,21 @@ def test_measurements_are_chosen_near_the_boundary_and_along_all_of_it(storage):
     assert chosen[:, 1].std() > 0.7
 
 
+def test_only_among_texts_does_the_lack_of_a_likely_label_outweigh_an_open_choice():
+    class Fixed(LinearClassifier):
+        def predict_proba(self, X):
+            return np.array([[0.5, 0.5, 0.01], [0.2, 0.2, 0.01], [0.01, 0.01, 0.01]])[X[:, 0]]
+
+    def first_choice(pool, positions):
+        model = make_pipeline(FunctionTransformer(positions), Fixed())
+        model.fit(pool, np.eye(3, dtype=int))
+        return next_to_label(model, pool, 1).item()
+
+    texts = ["ant", "bee", "cow"]
+    assert first_choice(texts, lambda rows: np.c_[[texts.index(row) for row in rows]]) == 1
+    assert first_choice(sparse.csr_array(np.eye(3)), lambda X: X.argmax(axis=1)[:, None]) == 0
+
+
 def test_a_large_pool_is_sampled_until_it_gives_enough_distinct_rows():
     X = np.zeros((200_000, 2))
     X[::10_000] = np.random.default_rng(0).normal(size=(20, 2))
