@@ -37,13 +37,23 @@ def run(args: Namespace) -> None:
         for label, share in table.attrs["coverage"].items():
             own = table[table["label"] == label].drop(columns="label")
             own["value"] = ["" if value is None else str(value) for value in own["value"]]
-            show_frame(printable(f"{name} {id}: {label} (score {scores[label]:.3f})"), own)
-            say(f"These make up {share:.0%} of the contributions in the whole model.")
+            _show(printable(f"{name} {id}: {label} (score {scores[label]:.3f})"), own, share)
         lines += [with_id(name, id, line) for line in table.to_dict("records")]
     if args.out:
         with row_writer(args.out, format, saved.sep, args.overwrite) as write:
             write(lines)
         say(f"Wrote {len(lines):,} contributions to {args.out}")
+
+
+def _show(title: str, table: pd.DataFrame, share: float) -> None:
+    if table.empty:
+        say(title, "bold")
+        say("No word or column of this row bears on the score.")
+        return
+    show_frame(title, table)
+    # Rounding up would call a part the whole.
+    percent = int(round(100 * share, 6))
+    say(f"These make up {percent}% of the contributions in the whole model.")
 
 
 def _chosen_rows(saved: SavedModel, args: Namespace) -> list[tuple[str, Any, Features]]:

@@ -106,7 +106,7 @@ def explain(model: Any, row: Any, *, labels: Any = None, n_features: int | None 
     elif isinstance(labels, str) or not isinstance(labels, Iterable):
         labels = [labels]
     names = FittedModel.probed(model, X).space.names.tolist()
-    labels = list(labels)
+    labels = list(dict.fromkeys(labels))
     if unknown := [label for label in labels if label not in names]:
         raise ValueError(f"The model has no label {unknown[0]!r}; its labels begin {names[:5]}.")
     found = _terms(model, X, None, [names.index(label) for label in labels], len(names))

@@ -88,6 +88,72 @@ def test_suggest_skips_labelled_rows_and_copies(run, model, numbered, tmp_path):
     assert "Every row" in run("suggest", model, tmp_path / "done.csv", status=1)
 
 
+def test_suggest_reads_a_file_of_several_blocks(run, model, tmp_path):
+    titles = ["select" + " " * 4000 + "a row"] * 1500 + ["why a template"]
+    pd.DataFrame({"id": range(1501), "title": titles}).to_csv(tmp_path / "long.csv", index=False)
+    assert (tmp_path / "long.csv").stat().st_size > 6e6
+    chosen = read(io.StringIO(run("suggest", model, tmp_path / "long.csv")))
+    assert sorted(chosen["id"]) == ["0", "1500"]
+
+
+def test_suggest_skips_the_copies_of_labelled_rows(run, model, tmp_path):
+    path = tmp_path / "both.csv"
+    path.write_text("id,title,tags\n1,Select a row,\n2,select a row,sql\n3,why a template,\n")
+    assert read(io.StringIO(run("suggest", model, path)))["id"].tolist() == ["3"]
+
+
+def test_suggest_skips_every_row_of_a_labelled_item(run, numbered, tmp_path):
+    long = numbered.assign(tags=numbered["tags"].str.split("|")).explode("tags").query("tags != ''")
+    # Only an item's first row need have its features.
+    long["title"] = long["title"].mask(long["id"].duplicated().to_numpy(), "")
+    new = pd.DataFrame({"id": ["0900"], "title": ["why a template"]})
+    path, model = tmp_path / "long.csv", tmp_path / "m"
+    pd.concat([long, new]).to_csv(path, index=False)
+    options = ["--labels", "tags", "--id", "id", "--untagged", "drop", "--effort", "fast"]
+    run("train", path, *options, "--out", model)
+    assert read(io.StringIO(run("suggest", model, path)))["id"].tolist() == ["0900"]
+
+
+def test_suggest_does_not_take_unreadable_labels_for_no_labels(run, tmp_path):
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(60, 2)), columns=["x", "y"])
+    frame = frame.assign(a=np.where(frame["x"] > 0, "1", "0"), b=np.where(frame["y"] > 0, "1", "0"))
+    path, model = tmp_path / "rows.csv", tmp_path / "m"
+    frame.to_csv(path, index=False)
+    run("train", path, "--labels", "a,b", "--effort", "fast", "--out", model)
+    frame.assign(a=["maybe", *frame["a"][1:]]).to_csv(path, index=False)
+    assert "'maybe'" in run("suggest", model, path, status=1)
+    for blank in ("", "NA"):
+        frame.assign(a=blank, b=blank).to_csv(path, index=False)
+        assert len(read(io.StringIO(run("suggest", model, path)))) == 60
+
+
+def test_suggest_takes_the_rows_of_an_arff_file_whose_labels_are_all_unknown(run, tmp_path):
+    X = np.random.default_rng(0).normal(size=(60, 2))
+    Y, path, model = (X > 0).astype(float), tmp_path / "rows.arff", tmp_path / "m"
+    Y[[4, 9]], Y[20, 0] = np.nan, np.nan
+    skmlx.datasets.save_file(skmlx.datasets.Dataset(X, Y), path)
+    run("train", path, "--effort", "fast", "--out", model)
+    assert sorted(read(io.StringIO(run("suggest", model, path)))["row"]) == ["10", "5"]
+
+
+def test_suggest_skips_the_labelled_lines_of_a_fasttext_file(run, tmp_path):
+    path, model = tmp_path / "rows.txt", tmp_path / "m"
+    lines = (f"__label__sql join {n}\n__label__py __label__sql import {n}\n" for n in range(20))
+    path.write_text("".join(lines))
+    run("train", path, "--effort", "fast", "--out", model)
+    path.write_text("__label__sql join it\nimport this\n")
+    assert read(io.StringIO(run("suggest", model, path)))["row"].tolist() == ["2"]
+
+
+def test_explain_lists_a_label_once_and_claims_no_share_of_nothing(run, model, tmp_path):
+    path, out = tmp_path / "new.csv", tmp_path / "why.csv"
+    path.write_text("id,title\n1,how to select\n2,\n")
+    options = ["--label", "sql", "--label", "sql", "--top", 1, "--out", out]
+    shown = run("explain", model, path, *options)
+    assert read(out)["feature"].tolist() == ["title: select"]
+    assert shown.count("% of the contributions") == shown.count("No word or column") == 1
+
+
 def test_explain_shows_and_writes_the_words_of_the_rows_asked_for(run, model, tmp_path):
     path, out = tmp_path / "new.csv", tmp_path / "why.jsonl"
     path.write_text("id,title\n007,how to Select\n008,why does my Template\n")
