@@ -222,7 +222,7 @@ def _name(value: Any) -> str:
 
 
 def _factorize(column: pd.Series) -> tuple[np.ndarray, list[str]]:
-    codes, values = pd.factorize(column.array)
+    codes, values = pd.factorize(column)
     return codes, [_name(value) for value in values.tolist()]
 
 

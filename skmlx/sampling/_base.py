@@ -24,6 +24,7 @@ class OverSampler(BaseEstimator):
     sample_indices_: np.ndarray
     groups_: np.ndarray
 
+    __metadata_request__fit: ClassVar = {"groups": True}
     __metadata_request__fit_resample: ClassVar = {"groups": True}
 
     def fit(self, X: Features, y: Any, groups: Any = None) -> Self:
