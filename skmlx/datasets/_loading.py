@@ -263,7 +263,7 @@ def _request(
 
 def small_table(source: Source) -> list[list[str]]:
     """The cells of a small table, with its header."""
-    request = Request(source, [], header=False)
+    request = Request(source, [], header=False, takes_options=False)
     usual = {".xlsx": "xlsx", ".tsv": "tsv"}.get(source.inner.suffix.lower(), "csv")
     columns = (
         strings(cells).to_pylist() for cells in _whole_table([(request, usual)]).data.columns

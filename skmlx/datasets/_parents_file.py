@@ -57,6 +57,14 @@ def _json_edges(source: Source) -> Iterable[Edge]:
     names = (name for value in values for name in (value if isinstance(value, list) else [value]))
     if not all(isinstance(name, str | int | None) for name in names):
         raise source.error('it must give each child its parents, as in {"cat": "pet"}.')
+    edges = [(child, parent) for child, above in content.items() for parent in as_names(above)]
+    parents = {parent for _, parent in edges}
+    # Keys that each list several names of their own are how a tree is written from the top down.
+    if len(parents) == len(edges) > len(dict(edges)):
+        raise source.error(
+            'it seems to give each parent its children. Write {"cat": "pet"}, or use a table with '
+            "the columns child and parent."
+        )
     return content.items()
 
 

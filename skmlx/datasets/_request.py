@@ -75,6 +75,7 @@ class Request:
     parents: Parents | None = None
     path_sep: str | None = None
     chunk_rows: int | None = None
+    takes_options: bool = True  # False for a side file, such as one of parents
 
     def __post_init__(self) -> None:
         check_option("decimal", self.decimal, [None, ".", ","])

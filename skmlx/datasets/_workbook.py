@@ -83,9 +83,11 @@ def _choose_sheet(sheets: list[Any], request: Request) -> Any:
     if request.setting("sheet") in titles:
         return by_title[request.setting("sheet")]
     if len(titles) > 1 and best[1]:
+        remedy = f"Name one, as in {option('sheet', titles[0])}."
+        if not request.takes_options:
+            remedy = "Save the right one as a file of its own."
         raise request.source.error(
-            f"each of the sheets {listed(titles)} may hold the table. "
-            f"Name one, as in {option('sheet', titles[0])}."
+            f"each of the sheets {listed(titles)} may hold the table. {remedy}"
         )
     return by_title[titles[0]]
 

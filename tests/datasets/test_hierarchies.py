@@ -4,6 +4,7 @@ import json
 from dataclasses import asdict
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 from skmlx.datasets import FileFormatError, Layout, load_file, save_file
@@ -108,6 +109,7 @@ def test_a_file_of_parents_completes_rows_that_list_only_leaves(write, name, con
         ("p.csv", "pet,cat\npet,dog\n", "Add a header"),
         ("p.csv", "id,name,parent_id\n1,pet,\n2,cat,1\n", "Name one child and one parent"),
         ("p.json", '{"pet": {"cat": {}}}', "give each child its parents"),
+        ("p.json", '{"fox": ["cat", "dog"]}', "give each parent its children"),
         ("p.json", '{"cat": ', "not valid JSON"),
         ("p.txt", "pet > other\nwild > other\n", "'other' does not name one node"),
     ],
@@ -115,6 +117,16 @@ def test_a_file_of_parents_completes_rows_that_list_only_leaves(write, name, con
 def test_a_doubtful_file_of_parents_is_refused(write, name, content, message):
     with pytest.raises(FileFormatError, match=message):
         load_file(write("rows.csv", LEAVES), "tags", parents=write(name, content))
+
+
+def test_two_sheets_of_parents_are_refused_without_advice_that_is_for_the_data(write, tmp_path):
+    pytest.importorskip("openpyxl")
+    table = pd.DataFrame({"child": ["cat", "dog"], "parent": "pet"})
+    with pd.ExcelWriter(tmp_path / "p.xlsx") as book:
+        for title in "old", "new":
+            table.to_excel(book, sheet_name=title, index=False)
+    with pytest.raises(FileFormatError, match="as a file of its own"):
+        load_file(write("rows.csv", LEAVES), "tags", parents=tmp_path / "p.xlsx")
 
 
 @pytest.mark.parametrize("cells", [("cat", "dog|fox"), ("cat|pet", "dog|pet")])
