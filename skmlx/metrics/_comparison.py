@@ -159,7 +159,7 @@ def compare(
 def known_labels(labels: Labels, space: LabelSpace) -> Labels:
     """Return `labels` in the columns of a model's `space`, and report those that it lacks."""
     known, unseen = _split_off(labels, space)
-    _report(unseen, "are left out")
+    _report(unseen, "it will never predict")
     return known
 
 
