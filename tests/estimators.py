@@ -13,6 +13,7 @@ UNLIKE_REPEATED_ROWS = {
     "kNN": "a repeated row takes several of the neighbours' places, a weighted row one",
     "Neural": "repeating rows changes the mini-batches",
     "Voting": "its default members include neighbours",
+    "SetDecoding": "the folds that calibrate its default model count rows",
     "BoostedTrees": "bins, samples and the size of a leaf count rows",
     "Forest": "bins and the size of a leaf count rows",
     "Auto": "repeating rows changes the folds",

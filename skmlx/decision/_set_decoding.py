@@ -5,12 +5,13 @@ from typing import Any
 import numpy as np
 
 from skmlx._data.training import TrainingSet
-from skmlx._estimator import FittedModel, score_method
-from skmlx.decision._base import Decider, set_metric
+from skmlx._estimator import FittedModel, final_estimator, score_method
+from skmlx.decision._base import Decider, frozen_core, set_metric
 from skmlx.decision._calibrated import CalibratedClassifier
 from skmlx.decision._decoding import Decoding, is_decodable
 from skmlx.decision._rules import Rule
 from skmlx.decision._sets import Thresholds
+from skmlx.linear import LinearClassifier
 
 
 class SetDecodingClassifier(Decider):
@@ -25,7 +26,8 @@ class SetDecodingClassifier(Decider):
     ----------
     estimator : estimator, default=None
         Any multilabel classifier, which may be a ``FrozenEstimator``; None means
-        `LinearClassifier`. One without probabilities is put in a `CalibratedClassifier`.
+        `LinearClassifier`, whose probabilities are calibrated first unless it is frozen. A model
+        without probabilities is put in a `CalibratedClassifier`.
     scoring : str, default="f1_samples"
         "f1_samples" (or another beta, as in "f2_samples"), "jaccard_samples", "subset_accuracy"
         or "hamming_loss". The set is the exact best, except for Jaccard under a joint
@@ -39,6 +41,8 @@ class SetDecodingClassifier(Decider):
     ----------
     estimator_ : estimator
         The fitted base model.
+    recalibrated_ : bool
+        Whether its probabilities are calibrated before they are decoded.
 
     Examples
     --------
@@ -49,6 +53,8 @@ class SetDecodingClassifier(Decider):
     >>> SetDecodingClassifier(DummyClassifier()).fit(X, Y).predict([[0]])
     array([[1, 1, 0]])
     """
+
+    recalibrated_: bool = False
 
     def __init__(
         self,
@@ -63,6 +69,11 @@ class SetDecodingClassifier(Decider):
         self.n_jobs = n_jobs
         self.sparse_output = sparse_output
 
+    @property
+    def estimator_(self) -> Any:
+        model = self.fitted_.model
+        return model.estimator_ if self.recalibrated_ else model
+
     def _fit(self, data: TrainingSet) -> None:
         if not is_decodable(set_metric(self.scoring)):
             raise ValueError(
@@ -71,7 +82,12 @@ class SetDecodingClassifier(Decider):
                 "use TunedThresholdClassifier."
             )
         base = self._multilabel_base(data)
-        if score_method(base) == "decision_function":
+        gives_margins = score_method(base) == "decision_function"
+        # The likeliest class needs no calibration, which also takes no weights for single cells.
+        has_cell_weights = data.weight is not None and data.weight.ndim == 2
+        can_calibrate = not (data.labels.space.is_classes or has_cell_weights)
+        self.recalibrated_ = can_calibrate and not gives_margins and _is_timid(base)
+        if gives_margins or self.recalibrated_:
             base = CalibratedClassifier(base, n_jobs=self.n_jobs)
         self.fitted_ = FittedModel.fit(base, data)
 
@@ -86,3 +102,11 @@ class SetDecodingClassifier(Decider):
 
     def _has_margins(self) -> bool:
         return False
+
+
+def _is_timid(model: Any) -> bool:
+    """Whether the probabilities come straight from a linear model, whose penalty shrinks them."""
+    inner = final_estimator(model)
+    while isinstance(inner, Decider) and not isinstance(inner, CalibratedClassifier):
+        inner = final_estimator(inner._base())
+    return isinstance(inner, LinearClassifier) and frozen_core(model) is None

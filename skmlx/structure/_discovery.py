@@ -138,7 +138,7 @@ def _are_tendencies(first: Any, second: Any, exceptions: Any, rows: Any) -> np.n
 
 def _avoid_some_label(pairs: _Pairs) -> np.ndarray:
     rows, first, both = pairs
-    return _are_tendencies(first, first.T, both, rows).any(axis=1)
+    return np.asarray(_are_tendencies(first, first.T, both, rows).any(axis=1))
 
 
 def _are_categories(labels: Labels, pairs: _Pairs, implies: np.ndarray) -> np.ndarray:

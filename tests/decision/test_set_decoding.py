@@ -10,6 +10,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from skmlx import (
+    CalibratedClassifier,
     ClassifierChain,
     LabelPowerset,
     LinearClassifier,
@@ -89,6 +90,19 @@ def test_margins_are_calibrated_first():
     decoded, plain = (m.fit(X[:250], Y[:250]) for m in (SetDecodingClassifier(base), base))
     scorer = get_scorer("f1_samples")
     assert scorer(decoded, X[250:], Y[250:]) > scorer(plain, X[250:], Y[250:])
+
+
+def test_the_default_model_is_calibrated_and_keeps_its_parameters_and_attributes():
+    model = SetDecodingClassifier().set_params(estimator__C=0.001).fit(X, Y)
+    timid = LinearClassifier(C=0.001).fit(X, Y)
+    assert_allclose(model.predict_proba(X), CalibratedClassifier(timid).fit(X, Y).predict_proba(X))
+    assert_allclose(model.estimator_.coef_, timid.coef_)
+
+
+def test_weights_for_single_cells_reach_the_default_model():
+    weight = np.random.default_rng(0).random(Y.shape)
+    model = SetDecodingClassifier().fit(X, Y, sample_weight=weight)
+    assert_allclose(model.estimator_.coef_, LinearClassifier().fit(X, Y, weight).coef_)
 
 
 @pytest.mark.parametrize("scoring", ["f1_macro", "recall_samples"])
