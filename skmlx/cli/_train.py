@@ -152,6 +152,8 @@ def _score_strategy(
     radius = stats.t.ppf(0.975, len(scores) - 1) * scores.sem()
     highest = 1 if parse_scoring(args.metric).greater_is_better else math.inf
     _show_score(args, mean, (max(mean - radius, 0), min(mean + radius, highest)))
+    if rule_parameters(data, args):
+        say("That score is without the label rules, which the saved model keeps.")
 
 
 def _show_score(args: Namespace, score: float, interval: tuple[float, float]) -> None:

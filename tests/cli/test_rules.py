@@ -64,7 +64,8 @@ def test_finding_rules_can_be_turned_off(train):
 def test_given_rules_reach_any_strategy_and_evaluate(train, run, file, tmp_path, strategy):
     (tmp_path / "parents.csv").write_text("child,parent\nc++,code\nsql,code\n")
     options = ["--parents", tmp_path / "parents.csv", "--exclusive", "sql, =cmd"]
-    _, tags = train(file, "--labels", "tags", "--strategy", strategy, *options)
+    printed, tags = train(file, "--labels", "tags", "--strategy", strategy, *options)
+    assert ("score is without the label rules" in printed) == (strategy != "auto")
     assert ["code"] in map(list, map({"code"}.intersection, tags()))
     assert broken_rules(tags(), {"c++": "code", "sql": "code"}, ["sql", "=cmd"]) == 0
     printed = run("evaluate", tmp_path / "model.skmlx", file)
