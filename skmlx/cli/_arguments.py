@@ -1,6 +1,6 @@
 """The commands and their options. This file imports nothing heavy."""
 
-from argparse import ArgumentParser
+from argparse import SUPPRESS, ArgumentParser
 from pathlib import Path
 from typing import Any
 
@@ -51,7 +51,7 @@ def _explain(add: Any) -> None:
         "the rows to explain, by the ids or numbers that predict gives them (default: the first 5)"
     )
     add("--rows", metavar="A,B", help=rows)
-    label = "a label to explain; may be repeated (default: those predicted)"
+    label = "a label to explain; may be repeated (default: those predicted, or else the best)"
     add("--label", action="append", metavar="NAME", help=label)
     add("--top", type=positive, default=10, metavar="N", help="words or columns for a label (10)")
     add("--out", type=Path, metavar="OUT", help="also write them to a .csv or .jsonl file")
@@ -64,7 +64,7 @@ def _audit(add: Any) -> None:
     add("--top", type=positive, default=15, metavar="N", help="findings of each kind to show (15)")
     strategy = "judge with this strategy of skmlx benchmark, such as auto (default: a linear model)"
     add("--strategy", metavar="NAME", help=strategy)
-    column_options(add)
+    column_options(add, time_help=SUPPRESS)  # still parsed, so that its refusal can say why
     add("--jobs", type=int, default=-1, metavar="N", help="cores to use (default: all)")
     add("--seed", type=int, default=0, metavar="N", help="seed of folds and models (default: 0)")
     add("--overwrite", action="store_true", help="replace OUT if it exists")

@@ -50,7 +50,7 @@ def run(args: Namespace) -> None:
             *lines.duplicates(duplicates),
         ]
         sep = data.layout.sep if data.layout and data.layout.sep not in (None, "none") else ","
-        with row_writer(args.out, format, str(sep), args.overwrite) as write:
+        with row_writer(args.out, format, str(sep), args.overwrite, lines.header()) as write:
             write(found)
         say(f"Wrote {len(found):,} findings to {args.out}")
 
@@ -80,7 +80,8 @@ def _show(title: str, lines: Iterator[Line], fields: list[str]) -> None:
         hidden = [field for field in _Lines.FIELDS if field not in fields]
         # An id is no amount, so it gets no thousands separator.
         ids = dict.fromkeys([frame.columns[0], "same_as"], str)
-        show_frame(title, frame.astype(ids).drop(columns=hidden))
+        blanks = dict.fromkeys(frame.columns[1 + len(_Lines.FIELDS) :], "")
+        show_frame(title, frame.astype(ids).fillna(blanks).drop(columns=hidden))
 
 
 class _Lines:
@@ -94,6 +95,9 @@ class _Lines:
         identifiers = [column.name for column in roles if column.role == "identifier"]
         self._id, self._ids = _ids(data, identifiers, args)
         self._texts = text_columns(data, roles)
+
+    def header(self) -> list[str]:
+        return list(self._line(None))
 
     def errors(self, found: pd.DataFrame) -> Iterator[Line]:
         for row, label, kind, score in found.iloc[:, :4].to_numpy(object).tolist():
@@ -125,9 +129,8 @@ def _ids(data: Dataset, identifiers: list[str], args: Namespace) -> tuple[str, l
     given = [data.layout.id] if data.layout and data.layout.id else []
     names = [*given, *named, *identifiers]
     if args.id == "none" or not names or not isinstance(data.X, pd.DataFrame):
-        return "row", list(
-            range(1, len(data.labels) + 1)
-        ) if data.rows is None else data.rows.tolist()
+        places = np.arange(1, len(data.labels) + 1) if data.rows is None else data.rows
+        return "row", places.tolist()
     if names[0] not in ignored:
         # As a feature, "007" was read as 7.
         data = read_data(args.file, args, ignore=[names[0], *ignored])

@@ -14,6 +14,7 @@ _STRATEGIES = (
 _BASES = (
     "base model, where one is taken: logistic (default), svm, tree, forest, extra-trees, boosting"
 )
+_TIME = "train on rows that are earlier in COL, test on later ones"
 
 
 def benchmark_options(add: Any) -> None:
@@ -60,9 +61,9 @@ def _model(text: str) -> str:
     return text
 
 
-def column_options(add: Any) -> None:
+def column_options(add: Any, time_help: str = _TIME) -> None:
     add("--groups", metavar="COL", help="keep rows with the same value of COL in one fold")
-    add("--time", metavar="COL", help="train on rows that are earlier in COL, test on later ones")
+    add("--time", metavar="COL", help=time_help)
     keep = "columns that are features although they look like ids or copies of the labels (A,B)"
     add("--keep", metavar="COLS", help=keep)
     day_first = "whether a date such as 03/04/2024 begins with the day"

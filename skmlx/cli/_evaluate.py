@@ -31,6 +31,8 @@ from skmlx.metrics import (
     compare,
 )
 
+_KINDS = ("true", "missed", "false_alarms")
+
 
 def run(args: Namespace) -> None:
     check_output(args.errors, args.overwrite, args.model, args.file)
@@ -56,7 +58,9 @@ def run(args: Namespace) -> None:
     if args.errors:
         name, ids = saved.ids(data)
         rows = [with_id(name, ids[at], row) for at, row in _worst_rows(both, data, args.worst)]
-        with row_writer(args.errors, format, saved.sep, args.overwrite) as write:
+        texts = data.layout.text if data.layout and data.layout.text else []
+        header = list(with_id(name, None, dict.fromkeys([*_KINDS, *texts])))
+        with row_writer(args.errors, format, saved.sep, args.overwrite, header) as write:
             write(rows)
         say(f"Wrote the {len(rows):,} worst rows to {args.errors}")
 
@@ -64,7 +68,7 @@ def run(args: Namespace) -> None:
 def _worst_rows(both: Comparison, data: Dataset, n: int) -> Iterator[tuple[int, dict[str, Any]]]:
     """Yield wrongly predicted rows, the most confident mistake first, with their text."""
     truth, predicted = both.truth.on, both.predicted
-    kinds = {"true": truth, "missed": truth > predicted, "false_alarms": predicted > truth}
+    kinds = dict(zip(_KINDS, [truth, truth > predicted, predicted > truth], strict=True))
     wrong = (kinds["missed"] + kinds["false_alarms"]).sum(axis=1)
     confident = metrics.worst_errors(both.truth, both.scores, max(1, int(wrong.sum())))["row"]
     order = pd.unique(np.concatenate([confident, np.argsort(-wrong, kind="stable")]))

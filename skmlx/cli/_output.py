@@ -4,7 +4,7 @@ import csv
 import io
 import json
 import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
@@ -76,9 +76,12 @@ def output_format(path: Path | None) -> str:
 
 @contextmanager
 def row_writer(
-    path: Path | None, format: str, sep: str, overwrite: bool = False
+    path: Path | None, format: str, sep: str, overwrite: bool = False, fields: Sequence[str] = ()
 ) -> Iterator[Callable[[list[dict]], None]]:
-    """Yield a function that appends rows to `path` or standard output; `sep` joins CSV's lists."""
+    """Yield a function that appends rows to `path` or standard output; `sep` joins CSV's lists.
+
+    With `fields`, a CSV gets its header even if it has no rows.
+    """
     opened = atomic_write(path, exclusive=not overwrite) if path else nullcontext(sys.stdout.buffer)
     with opened as file:
         needs_header = format == "csv"
@@ -89,8 +92,8 @@ def row_writer(
                 lines = [json.dumps(row, ensure_ascii=False) for row in rows]
             else:
                 lines = [_csv_line(row.values(), sep) for row in rows]
-            if needs_header and rows:
-                lines.insert(0, _csv_line(rows[0], sep))
+            if needs_header and (rows or fields):
+                lines.insert(0, _csv_line(rows[0] if rows else fields, sep))
                 needs_header = False
             # Files and pipes get UTF-8. A terminal gets what it can show.
             if file.isatty():

@@ -69,6 +69,37 @@ def test_audit_numbers_the_rows_of_a_file_without_ids(run, tmp_path):
     assert (first["row"], first["kind"]) == (row + 1, "missing")
 
 
+def test_audit_without_findings_writes_the_header(run, posts, tmp_path):
+    clean, out = tmp_path / "clean.csv", tmp_path / "found.csv"
+    posts.to_csv(clean, index=False)
+    assert "Wrote 0 findings" in run("audit", clean, "--labels", "tags", "--out", out)
+    assert out.read_text() == "id,kind,label,score,same_as,labels,title\n"
+
+
+def test_audit_shows_a_missing_text_as_blank(run, spoilt, tmp_path):
+    path, forgot, _ = spoilt
+    rows = read(path)
+    rows["body"] = rows["title"].mask(rows["id"] == forgot["id"], "")
+    rows.to_csv(tmp_path / "gaps.csv", index=False)
+    shown = run("audit", tmp_path / "gaps.csv", "--labels", "tags")
+    [line] = [line for line in shown.splitlines() if line.startswith(forgot["id"])]
+    assert line.rstrip().endswith(forgot["title"])
+
+
+def test_evaluate_without_errors_writes_the_header(run, file, tmp_path):
+    model, out = tmp_path / "m.skmlx", tmp_path / "errors.csv"
+    run("train", file, "--labels", "tags", "--ignore", "author", "--effort", "fast", "--out", model)
+    assert "Wrote the 0 worst rows" in run("evaluate", model, file, "--errors", out)
+    assert out.read_text() == "id,true,missed,false_alarms,title\n"
+
+
+@pytest.mark.parametrize(("command", "is_offered"), [("audit", False), ("train", True)])
+def test_help_offers_time_only_where_it_is_taken(run, capsys, command, is_offered):
+    with pytest.raises(SystemExit):
+        run(command, "--help")
+    assert ("--time" in capsys.readouterr().out) == is_offered
+
+
 def test_audit_takes_groups_and_refuses_time(run, file):
     assert "named by --groups" in run("audit", file, "--labels", "tags", "--groups", "author")
     assert "--ignore" in run("audit", file, "--labels", "tags", "--time", "id", status=1)
