@@ -1,7 +1,8 @@
 """The default model on raw text, beside fastText and skmlx 0.1.0, and the command line's costs.
 
-``python -m benchmarks.shipping [models] [start] [large] [SET...] [ROWS]``. A ratio is the peer's
-figure over ours, or a limit over ours, so more is better. ROWS is the size of the large file.
+``python -m benchmarks.shipping [models] [start] [large] [plot] [SET...] [ROWS]``. A ratio is the
+peer's figure over ours, or a limit over ours, so more is better. ROWS is the size of the large
+file, and ``plot`` redraws the README's chart.
 """
 
 import os
@@ -14,6 +15,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+from matplotlib import pyplot
 from sklearn.metrics import f1_score, precision_recall_curve
 
 from benchmarks._auto_timing import tagger
@@ -25,6 +27,7 @@ SETS = ["stackoverflow", "cooking", "goemotions", "reuters"]
 PARTS = ["models", "start", "large"]
 SKMLX = [sys.executable, "-m", "skmlx"]
 IMPORTS = [sys.executable, "-c", "import sklearn.linear_model, pandas"]
+CHART = Path(__file__).parents[1] / "docs" / "images" / "accuracy.png"
 MEMORY_CAP = 8 * 10**9
 
 
@@ -53,8 +56,33 @@ def best_f1(Y, proba):
     return np.max(2 * precision * recall / np.maximum(precision + recall, 1e-12))
 
 
-def models(names):
+def draw(results):
+    markers = {
+        "fastText": ("fastText", "s", "#8a8f98"),
+        "0.1.0": ("skmlx 0.1.0", "^", "#E69F00"),
+        "fast": ('AutoClassifier(effort="fast")', "D", "#009E73"),
+        "normal": ("AutoClassifier()", "o", "#0072B2"),
+    }
+    figure, panels = pyplot.subplots(
+        1, len(results), figsize=(10, 3), layout="constrained", squeeze=False
+    )
+    for ax, (name, of_set) in zip(panels[0], results.items(), strict=True):
+        for model, (title, marker, colour) in markers.items():
+            ax.plot(of_set[model]["fit"], of_set[model]["f1"], marker, color=colour, label=title)
+        ax.set(title=name, xlabel="fit time, s")
+        ax.margins(0.12)
+        ax.set_xlim(left=0)
+        ax.spines[["top", "right"]].set_visible(False)
+    panels[0, 0].set_ylabel("micro-F1")
+    handles = panels[0, 0].get_legend_handles_labels()
+    figure.legend(*handles, loc="outside lower center", ncols=len(markers), frameon=False)
+    figure.savefig(CHART, dpi=100)
+
+
+def models(names, plot):
     results = {name: measure_models(name) for name in names}
+    if plot:
+        draw(results)
     print_table(
         {
             "set": name,
@@ -162,10 +190,10 @@ def large(folder, n_rows):
 
 
 def main(arguments):
-    names = [word for word in arguments if word not in PARTS and not word.isdigit()]
+    names = [word for word in arguments if word not in [*PARTS, "plot"] and not word.isdigit()]
     parts = [word for word in arguments if word in PARTS] or (["models"] if names else PARTS)
     if "models" in parts:
-        models(names or SETS)
+        models(names or SETS, "plot" in arguments)
     with tempfile.TemporaryDirectory() as folder:
         if "start" in parts:
             start(Path(folder))

@@ -9,8 +9,8 @@ from skmlx.cli._output import say
 from skmlx.datasets import Dataset, load_descriptions
 from skmlx.preprocessing import ColumnRole
 
-# Up to here, pretrained vectors raised micro-F1 by about 0.02 or more.
-_FEW_ROWS = 5000
+# Up to here, pretrained vectors raised micro-F1 by about 0.02 or more on average.
+_FEW_ROWS = 3000
 
 
 def text_options(data: Iterable[Dataset], args: Namespace) -> dict[str, Any]:

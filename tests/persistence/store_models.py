@@ -1,4 +1,4 @@
-"""Store a small fitted model of every estimator, which later releases must be able to open.
+"""Store a small fitted model of every estimator and a benchmark, which later releases must open.
 
 Run ``python -m tests.persistence.store_models`` before a release, to add the files that are
 missing. The files of a published release are never written again.
@@ -9,8 +9,10 @@ from pathlib import Path
 from sklearn.pipeline import make_pipeline
 
 import skmlx
+from skmlx.benchmark import compare
 from skmlx.persistence._archive import FORMAT
 from skmlx.preprocessing import FeatureEncoder, KernelMap, TableEncoder
+from skmlx.structure import DiscriminantMap
 from tests.estimators import default, takes_text
 from tests.persistence.samples import sample, store
 
@@ -50,6 +52,10 @@ def examples():
     yield "AutoClassifier-texts", small(skmlx.AutoClassifier), "texts", "tags"
     pruned = skmlx.LinearClassifier(max_weights=8)
     yield "LinearClassifier-pruned", pruned, "dense", "tags"
+    constrained = skmlx.ConstrainedClassifier(parents={0: 1}, conditional=True)
+    yield "ConstrainedClassifier-parents", constrained, "dense", "matrix"
+    model = make_pipeline(DiscriminantMap(2), small(skmlx.LinearClassifier))
+    yield "DiscriminantMap", model, "dense", "tags"
     isotonic = skmlx.CalibratedClassifier(method="isotonic", random_state=0)
     yield "CalibratedClassifier-isotonic", isotonic, "dense", "classes"
 
@@ -60,3 +66,9 @@ if __name__ == "__main__":
     for name, model, features, target in examples():
         X, y, _ = sample(features, target)
         store(model.fit(X, y), folder / f"{name}.skmlx", features, target)
+    if not (folder / "results").exists():
+        X, y, _ = sample("dense", "tags")
+        results = compare(["relevance", "chain"], X, y, cv=2)
+        results.save(folder / "results")
+        results.to_frame().to_json(folder / "results" / "expected_table.json")
+        results.label_f1().to_json(folder / "results" / "expected_label_f1.json")

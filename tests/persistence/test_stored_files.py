@@ -134,8 +134,9 @@ def test_a_model_from_the_command_line_tags_a_file_as_it_did(tmp_path):
     np.testing.assert_allclose(found["scores"].tolist(), expected["scores"].tolist(), atol=1e-5)
 
 
-def test_stored_benchmark_results_give_their_tables():
-    folder = RELEASED / "results"
+@pytest.mark.parametrize("version", [1, 2])
+def test_stored_benchmark_results_give_their_tables(version):
+    folder = FOLDER / f"format{version}" / "results"
     results = Results.load(folder)
     expected = pd.read_json(folder / "expected_table.json").drop(columns="error")
     pd.testing.assert_frame_equal(results.to_frame()[expected.columns], expected, check_dtype=False)
