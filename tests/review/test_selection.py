@@ -88,7 +88,7 @@ def test_only_among_texts_does_the_lack_of_a_likely_label_outweigh_an_open_choic
 
     texts = ["ant", "bee", "cow"]
     assert first_choice(texts, lambda rows: np.c_[[texts.index(row) for row in rows]]) == 1
-    assert first_choice(sparse.csr_array(np.eye(3)), lambda X: X.argmax(axis=1)[:, None]) == 0
+    assert first_choice(sparse.csr_array(np.eye(3)), lambda X: X.indices[:, None]) == 0
 
 
 def test_a_large_pool_is_sampled_until_it_gives_enough_distinct_rows():
