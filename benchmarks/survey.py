@@ -10,6 +10,7 @@ import sys
 import tempfile
 import warnings
 from functools import cache, partial
+from operator import methodcaller
 from pathlib import Path
 
 import numpy as np
@@ -169,7 +170,11 @@ def models(names):
 
 def text(names):
     """Models of raw text. The peer is tf-idf of words and their pairs, then a model a label."""
-    terms = TfidfVectorizer(sublinear_tf=True, ngram_range=(1, 2), min_df=2)
+    terms = make_pipeline(
+        TfidfVectorizer(sublinear_tf=True, ngram_range=(1, 2), min_df=2),
+        # Or the peer's workers try to sort the read-only matrix that joblib gives them.
+        FunctionTransformer(methodcaller("sorted_indices")),
+    )
     entrants = {name: at_defaults(name) for name in ["AutoClassifier", *TEXT_ONLY]}
     for name in ("LinearClassifier", "TermWeightedClassifier"):
         entrants[name] = make_pipeline(preprocessing.FeatureEncoder(n_jobs=JOBS), at_defaults(name))
