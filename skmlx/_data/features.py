@@ -175,7 +175,7 @@ def _is_well_formed(matrix: Any) -> bool:
         len(starts) == shape[0] // block[0] + 1
         and starts[0] == 0
         and starts[-1] <= len(matrix.indices) == len(matrix.data)
-        and (starts[1:] >= starts[:-1]).all()
+        and not np.count_nonzero(starts[1:] < starts[:-1])
         and within(matrix.indices[: starts[-1]], shape[1] // block[1])
     )
 

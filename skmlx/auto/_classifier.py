@@ -1,14 +1,14 @@
 """The classifier that chooses for you."""
 
 import warnings
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from numbers import Integral
 from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
-from sklearn import config_context
+from sklearn import config_context, get_config
 from sklearn.base import BaseEstimator
 from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags
@@ -50,6 +50,9 @@ Board = list[tuple[str, float, float]]
 
 def _plain_arrays() -> AbstractContextManager[None]:
     """The parts are ours to wire, whatever routing or output the user has configured."""
+    settings = get_config()
+    if settings["transform_output"] == "default" and not settings["enable_metadata_routing"]:
+        return nullcontext()  # config_context would add a twentieth to the time of one row
     return config_context(enable_metadata_routing=False, transform_output="default")
 
 

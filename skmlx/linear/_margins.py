@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from skmlx._data.features import Matrix, is_sparse, parts_of
+from skmlx._data.features import CSR, Matrix, is_sparse, parts_of
 from skmlx._kernels.lanes import WIDTH, load, store
 from skmlx._kernels.product import affine
 from skmlx._runtime.jit import bare_kernel, routine
@@ -15,6 +15,9 @@ _QUEUE = 1024
 # Products with pruned weights are float32, and larger features could overflow them.
 _LARGEST = 1e20
 
+# The starts of the rows, the columns and the float32 values, as in a CSR matrix.
+_Cells = tuple[np.ndarray, np.ndarray, np.ndarray]
+
 
 def linear_margins(X: Matrix, coef: Any, intercept: np.ndarray) -> np.ndarray:
     """Return ``X @ coef.T + intercept`` in float64, for an array or a CSC matrix `coef`.
@@ -23,25 +26,41 @@ def linear_margins(X: Matrix, coef: Any, intercept: np.ndarray) -> np.ndarray:
     """
     if isinstance(coef, np.ndarray):
         return affine(X, coef.T[: X.shape[1]], intercept)
-    if X.shape[1] > coef.shape[1]:
-        raise ValueError(f"X has {X.shape[1]} features, but the model has {coef.shape[1]}.")
+    _check_width(X, coef)
     margins, first = np.empty((X.shape[0], coef.shape[0])), 0
     margins[:] = intercept
-    labels = np.ascontiguousarray(coef.indices, np.int32).view(np.uint32)
-    weights = np.ascontiguousarray(coef.data, np.float32)
-    queue = np.empty(_QUEUE, np.uint32), np.empty(_QUEUE, np.float32)
     for part in parts_of(X):
         n_rows, width = part.shape
         if is_sparse(part) or n_rows <= _FEW_ROWS:
-            _add_product(*_as_cells(part), coef.indptr[first:], labels, weights, *queue, margins)
+            _add_cells(_as_cells(part), coef, first, margins)
         else:
             margins += affine(part, coef[:, first : first + width].toarray().T, np.zeros(1))
         first += width
     return margins
 
 
-def _as_cells(X: Matrix) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The starts of the rows, the columns and the float32 values, as in a CSR matrix."""
+def presence_margins(X: CSR, coef: Any) -> np.ndarray:
+    """Return ``X @ coef.T`` for a CSC matrix `coef`, with 1 in place of each value of `X`."""
+    _check_width(X, coef)
+    margins = np.zeros((X.shape[0], coef.shape[0]))
+    _add_cells((X.indptr, X.indices, np.ones(len(X.indices), np.float32)), coef, 0, margins)
+    return margins
+
+
+def _check_width(X: Matrix, coef: Any) -> None:
+    if X.shape[1] > coef.shape[1]:
+        raise ValueError(f"X has {X.shape[1]} features, but the model has {coef.shape[1]}.")
+
+
+def _add_cells(cells: _Cells, coef: Any, first: int, margins: np.ndarray) -> None:
+    """Add the product of `cells` with the columns of `coef` from `first` on."""
+    labels = np.ascontiguousarray(coef.indices, np.int32).view(np.uint32)
+    weights = np.ascontiguousarray(coef.data, np.float32)
+    queue = np.empty(_QUEUE, np.uint32), np.empty(_QUEUE, np.float32)
+    _add_product(*cells, coef.indptr[first:], labels, weights, *queue, margins)
+
+
+def _as_cells(X: Matrix) -> _Cells:
     if is_sparse(X):
         starts, columns, values = X.indptr, X.indices, X.data
     else:

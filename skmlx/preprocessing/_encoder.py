@@ -220,10 +220,9 @@ class FeatureEncoder(TransformerMixin, BaseEstimator):
             check_is_fitted(self, "kinds_")
         is_text = self._is_only("text")
         if is_text and is_string_list(X):  # a frame would take longer than that too
-            cells = [X]
-        else:
-            X = self._training_columns(as_table(X, is_text))
-            cells = [strings(X, at) for at in self._at("text")]
+            return self._with_vectors(self.text_encoders_[0].transform(X, self.n_jobs), [X])
+        X = self._training_columns(as_table(X, is_text))
+        cells = [strings(X, at) for at in self._at("text")]
         columns = zip(self.text_encoders_, cells, strict=True)
         texts = [encoder.transform(column, self.n_jobs) for encoder, column in columns]
         return self._with_vectors(self._join(X, self._numbers(X), self._bag(X), texts), cells)

@@ -198,8 +198,9 @@ class TextEncoder:
         # A cell is ``row * width + column``, so one sort counts the terms and orders them.
         cells, n_cells = np.empty(sum(len(keys) for keys, _ in kinds), np.int32), 0
         for kind, (keys, bounds) in enumerate(kinds):
-            columns = tables.terms[kind].positions(keys)
-            n_cells += _list_cells(columns, bounds, tables.offsets, kind, cells[n_cells:])
+            if len(keys):
+                columns = tables.terms[kind].positions(keys)
+                n_cells += _list_cells(columns, bounds, tables.offsets, kind, cells[n_cells:])
         cells = cells[:n_cells]
         cells.sort()
         values, bounds = np.empty(n_cells, np.float32), np.zeros(len(chunk) + 1, np.int32)

@@ -8,7 +8,7 @@ from scipy import sparse
 
 from skmlx._data.features import Matrix, SparseDense, count_rows, parts_of, take_rows
 from skmlx._runtime.memory import BATCH_CELLS
-from skmlx.linear import linear_margins
+from skmlx.linear import presence_margins
 from skmlx.preprocessing import FeatureEncoder, column_vectors
 from skmlx.text._descriptions import LabelTexts
 from skmlx.text._logistic import Feature
@@ -76,12 +76,13 @@ class LabelEvidence:
 
         Each comes with the weight that it has before any row is seen, in a model without scores.
         """
-        features: list[Feature] = []
-        for match, log_matches in zip(measures, self.log_matches[:, labels], strict=False):
-            # A name that many rows mention says less than a rare one.
-            clear = np.maximum(3 * match - 1, 0)
-            features += [(2 * match, 0.3), (clear, 0.5), (match > 0.99, 0)]
-            features += [(clear * (log_matches / 3), 0), (log_matches, 0)]
+        matches = measures[:N_MATCHES]
+        log_matches = self.log_matches[:, labels].reshape(N_MATCHES, *[1] * (matches.ndim - 2), -1)
+        clear = np.maximum(3 * matches - 1, 0)
+        by_kind = [(2 * matches, 0.3), (clear, 0.5), (matches > 0.99, 0)]
+        # A name that many rows mention says less than a rare one.
+        by_kind += [(clear * (log_matches / 3), 0), (log_matches, 0)]
+        features = [(each[kind], prior) for kind in range(N_MATCHES) for each, prior in by_kind]
         if self.mean_cosine is not None:
             cosine, gap = measures[N_MATCHES:]
             has_text = self._has_text
@@ -124,10 +125,7 @@ def _shares(phrases: sparse.csr_matrix) -> sparse.csr_matrix:
 
 def _matches(X: Matrix, terms: sparse.csc_array, n_labels: int) -> np.ndarray:
     """Each label's best match in any of its phrases and any text column."""
-    cells = _in_parts(X)[0]
-    ones = np.ones(len(cells.data), np.float32)
-    present = sparse.csr_array((ones, cells.indices, cells.indptr), shape=cells.shape)
-    shares = linear_margins(present, terms, np.zeros(terms.shape[0])).astype(np.float32)
+    shares = presence_margins(_in_parts(X)[0], terms).astype(np.float32)
     by_variant = shares.reshape(len(shares), -1, N_MATCHES, n_labels)
     best = by_variant[:, 0] if by_variant.shape[1] == 1 else by_variant.max(axis=1)
     return best.swapaxes(0, 1)

@@ -56,10 +56,12 @@ def row_features(logits: np.ndarray) -> list[Feature]:
 
 
 def weighted_sum(features: list[Feature], weights: np.ndarray) -> np.ndarray:
-    total = features[0][0] * weights[0]
-    for (values, _), weight in zip(features[1:], weights[1:], strict=True):
-        total += values * weight
-    return total
+    """Sum features of shape (n_rows, n_labels), with a weight for each, or for each and a label."""
+    terms = np.empty((len(features), *features[0][0].shape), np.float32)
+    for at, (values, _) in enumerate(features):
+        terms[at] = values
+    terms *= weights.reshape(len(features), 1, -1)
+    return np.add.reduce(terms)
 
 
 def row_blocks(n_rows: int, n_labels: int, n_cells: int) -> list[slice]:

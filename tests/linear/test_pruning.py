@@ -11,7 +11,7 @@ import skmlx
 from skmlx import LinearClassifier
 from skmlx._data.features import SparseDense
 from skmlx.datasets import make_multilabel
-from skmlx.linear import linear_margins
+from skmlx.linear import linear_margins, presence_margins
 
 X, Y = make_multilabel(300, 120, 20, sparse=True, random_state=0)
 Y = Y.toarray() if sparse.issparse(Y) else Y
@@ -57,6 +57,13 @@ def test_margins_of_sparse_weights_are_the_matrix_product(form, n_rows, density,
     coef = sparse.csc_array(sparse.random(40, 120 + n_links, density, dtype="f", random_state=0))
     expected = as_array(rows).astype(float) @ coef.toarray()[:, :120].T + np.arange(40)
     np.testing.assert_allclose(linear_margins(rows, coef, np.arange(40.0)), expected, 1e-6, 1e-6)
+
+
+def test_presence_margins_take_each_stored_value_as_one():
+    X = sparse.random(30, 50, 0.2, "csr", random_state=0)
+    coef = sparse.random(20, 50, 0.3, "csc", random_state=1)
+    expected = (X.toarray() != 0) @ coef.toarray().T
+    np.testing.assert_allclose(presence_margins(X, coef), expected, 1e-6)
 
 
 @pytest.mark.parametrize("size", [1, 50, 700])

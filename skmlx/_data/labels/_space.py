@@ -74,7 +74,7 @@ class LabelSpace:
                 columns = np.hstack([1 - columns, columns])
             columns /= columns.sum(axis=1, keepdims=True)
         limits = np.finfo(columns.dtype)
-        return np.clip(columns, limits.tiny, 1 - limits.epsneg)
+        return columns.clip(limits.tiny, 1 - limits.epsneg)
 
     def margins(self, columns: np.ndarray) -> np.ndarray:
         """Give one margin for each name."""
