@@ -23,15 +23,19 @@ def ratios(output):
 
 
 def main(*names):
-    found = []
+    found, failed = [], []
     for name in names or sorted(path.stem for path in HERE.glob("[a-z]*.py")):
         command = [sys.executable, "-m", f"benchmarks.{name}"]
-        output = subprocess.check_output(command, cwd=HERE.parent, text=True)
-        print(f"# {name}\n\n{output}", flush=True)
-        found += [(ratio, f"{name}: {work}") for ratio, work in ratios(output)]
+        run = subprocess.run(command, cwd=HERE.parent, stdout=subprocess.PIPE, text=True)
+        print(f"# {name}\n\n{run.stdout}", flush=True)
+        found += [(ratio, f"{name}: {work}") for ratio, work in ratios(run.stdout)]
+        if run.returncode:
+            failed.append(name)
     print("# Ratios to the fastest peer, worst first\n")
     for ratio, work in sorted(found):
-        print(f"{ratio:8.1f}  {work}")
+        print(f"{ratio:8.2f}  {work}")
+    if failed:
+        sys.exit(f"The list is incomplete, because these scripts failed: {', '.join(failed)}")
 
 
 if __name__ == "__main__":

@@ -285,8 +285,7 @@ def command_lines(folder, n_rows):
         "explain": [model, file],
         "suggest": [model, pool],
         "audit": [*labelled, "--jobs", JOBS],
-        # With the default of five folds, its neural network alone takes minutes.
-        "benchmark": [*labelled, "--jobs", JOBS, "--cv", 2],
+        "benchmark": [*labelled, "--jobs", JOBS],
     }
 
 
