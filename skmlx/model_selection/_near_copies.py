@@ -20,9 +20,16 @@ def folded(text: str) -> str:
 def is_prose(column: pd.Series) -> bool:
     if column.dtype.kind != "O":
         return False
+    return bool(mean_words(column) >= 3 or _filled_sample(column).str.len().mean() >= 20)
+
+
+def mean_words(column: pd.Series) -> float:
+    return _filled_sample(column).str.count(" ").mean() + 1
+
+
+def _filled_sample(column: pd.Series) -> pd.Series:
     cells = column.iloc[:: 1 + len(column) // 200].map(folded)
-    cells = cells[cells.str.len() > 3].str
-    return bool(cells.count(" ").mean() >= 2 or cells.len().mean() >= 20)
+    return cells[cells.str.len() > 3]
 
 
 def near_copies(words: Words) -> np.ndarray:

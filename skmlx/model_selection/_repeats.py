@@ -30,7 +30,13 @@ from skmlx._data.training import TrainingSet
 from skmlx._runtime.checks import make_rng
 from skmlx._runtime.memory import BATCH_CELLS
 from skmlx._runtime.progress import step
-from skmlx.model_selection._near_copies import SHORTEST_PROSE, folded, is_prose, near_copies
+from skmlx.model_selection._near_copies import (
+    SHORTEST_PROSE,
+    folded,
+    is_prose,
+    mean_words,
+    near_copies,
+)
 from skmlx.preprocessing import ColumnRole, as_table, find_words, row_groups
 
 # Rows recur by nature if each occurs about this often, and they are few or look sampled.
@@ -116,9 +122,7 @@ def copy_groups(X: Features) -> np.ndarray | None:
     if prose and table.shape[1] == 1:
         return _text_copies(prose[0], is_alone=True)
     groups = _copied_rows(_with_folded_text(table), has_prose=bool(prose))
-    for texts in prose:  # the same text, with another annotator or time beside it
-        groups = join_groups(groups, _text_copies(texts, is_alone=False))
-    return groups
+    return _joined_by_text(groups, prose) if prose else groups
 
 
 def equal_rows(X: Features) -> np.ndarray:
@@ -139,6 +143,24 @@ def _differ_in_a_few_numbers(table: Table) -> bool:
         for column in np.asarray(few).T:
             mixed = math.e * mixed + column
     return len(pd.unique(mixed)) == len(mixed)
+
+
+def _joined_by_text(groups: np.ndarray | None, prose: list[pd.Series]) -> np.ndarray | None:
+    """Also join the rows that have the same text, with another annotator or time beside it.
+
+    The main text is the wordiest column. Another may describe what many rows have in common, such
+    as their author, and links through several such columns would chain most rows together.
+    """
+    main, *others = sorted(prose, key=mean_words, reverse=True)
+    groups = join_groups(groups, _text_copies(main, is_alone=False))
+    for texts in others:
+        copies = _text_copies(texts, is_alone=False)
+        if copies is None or _looks_sampled(np.bincount(copies)):
+            continue
+        joined = join_groups(groups, copies)
+        if joined is not None and np.bincount(joined).max() < _too_many_copies(len(joined)):
+            groups = joined
+    return groups
 
 
 def _text_copies(texts: pd.Series, is_alone: bool) -> np.ndarray | None:
@@ -168,10 +190,14 @@ def _copied_rows(table: Table, has_prose: bool) -> np.ndarray | None:
 
 
 def _numbered_copies(kind: np.ndarray, is_copy: np.ndarray) -> np.ndarray | None:
-    # What fills a tenth of the table, such as a form letter, will come again.
-    is_copy = is_copy & (np.bincount(kind)[kind] < max(_OFTEN, len(kind) / 10))
+    is_copy = is_copy & (np.bincount(kind)[kind] < _too_many_copies(len(kind)))
     numbers, _ = pd.factorize(np.where(is_copy, kind, -1 - np.arange(len(kind))))
     return numbers if numbers.max() + 1 < len(numbers) else None
+
+
+def _too_many_copies(n_rows: int) -> float:
+    """What fills a tenth of the table, such as a form letter, will come again."""
+    return max(_OFTEN, n_rows / 10)
 
 
 def _looks_sampled(sizes: np.ndarray) -> bool:

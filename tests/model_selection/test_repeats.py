@@ -135,3 +135,26 @@ def test_time_ordered_folds_leave_out_the_past_of_a_tested_group():
 def test_times_that_give_no_order_are_refused(times, cause):
     with pytest.raises(ValueError, match=cause):
         time_ordered_folds(times)
+
+
+@pytest.mark.parametrize("rows_each", [1.1, 2, 5])
+def test_people_named_beside_a_text_do_not_chain_its_rows_together(rows_each):
+    rng = np.random.default_rng(0)
+    names = np.array([f"Person Number {at} <{at}@example.org>" for at in range(5000)])
+    people = {role: names[rng.integers(1000 // rows_each, size=1000)] for role in "abcd"}
+    frame = pd.DataFrame({**people, "text": rich(1000, "texts")})
+    repeated = pd.concat([frame, frame.assign(text=frame["text"][::-1].to_numpy())[-50:]])
+    groups = copy_groups(repeated)
+    assert_array_equal(groups[1000:], groups[:50][::-1])
+    assert np.bincount(groups).max() < 105
+    if rows_each > 1.1:
+        assert len(set(groups)) == 1000
+
+
+def test_a_title_that_comes_again_above_another_body_is_a_copy():
+    texts = rich(600, "texts").tolist()
+    bodies = [
+        f"{first} {second}" for first, second in zip(texts[:200], texts[200:400], strict=True)
+    ]
+    groups = copy_groups(pd.DataFrame({"title": texts[400:590] + texts[400:410], "body": bodies}))
+    assert_array_equal(groups, np.r_[:190, :10])
