@@ -19,7 +19,7 @@ from skmlx._runtime.parallel import run_tasks
 from skmlx._runtime.progress import tracked
 from skmlx.preprocessing._keys import KeyIndex, RowKeys
 from skmlx.preprocessing._scanning import Chunk, chunk_slices, hash_strings
-from skmlx.preprocessing._tokens import Tokenizer
+from skmlx.preprocessing._tokens import Tokenizer, is_unspaced
 
 _TOKEN_WIDTH = 24
 _GRAM_SIZES = (3, 4)
@@ -96,7 +96,8 @@ class TextEncoder:
         tokens, n_texts = _common_tokens(counted, tokenizer, least, n_jobs)
         alphabet = _common_characters(counted if char_ngrams else [])
         settings = _TOKEN_WIDTH, list(_GRAM_SIZES), _BITS, list(_SHARES)
-        encoder = cls(tokenizer, *settings, is_short, tokens, alphabet, terms=[], idf=[])
+        has_pairs = is_short or is_unspaced(texts)
+        encoder = cls(tokenizer, *settings, has_pairs, tokens, alphabet, terms=[], idf=[])
         found = [(np.arange(len(tokens)), n_texts), *encoder._count_ngrams(counted, n_jobs)]
         terms, idf = [], []
         for (keys, n_texts), most in zip(found, _MAX_TERMS, strict=True):

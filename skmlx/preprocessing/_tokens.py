@@ -3,6 +3,7 @@
 import html
 import re
 import unicodedata
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 
@@ -56,6 +57,12 @@ class Tokenizer:
 
     def tokenize(self, text: str) -> list[str]:
         return re.findall(self.pattern, self.normalise(text))
+
+
+def is_unspaced(texts: Sequence[str]) -> bool:
+    """Whether much of the text is in scripts without spaces, whose tokens are single characters."""
+    sample = "".join(text[:200] for text in texts[:: 1 + len(texts) // 200])
+    return len(re.findall(f"[{_UNSPACED}]", sample)) > len(sample) / 10
 
 
 @cache

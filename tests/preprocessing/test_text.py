@@ -64,6 +64,14 @@ def test_equivalent_spellings_encode_alike():
     np.testing.assert_array_equal(rows[0], rows[1])
 
 
+@pytest.mark.parametrize(("words", "has_pair"), [("数据", True), ("data base ", False)])
+def test_long_texts_get_pairs_only_in_a_script_without_spaces(words, has_pair):
+    names = (
+        FeatureEncoder(char_ngrams=False).fit([words * 200, words * 201]).get_feature_names_out()
+    )
+    assert any(" " in name for name in names) == has_pair
+
+
 def test_many_long_texts_get_words_only_unless_asked():
     texts = ["some longer words " * 200] * 1000
     assert list(FeatureEncoder().fit(texts).get_feature_names_out()) == ["longer", "some", "words"]
