@@ -124,6 +124,9 @@ def _problem(
         test = TrainingSet(blanked(X_test, places_in(X_test, X, aside)), truth)
         splits, counted = [(slice(None), slice(None))], sparse.vstack([labels.on, truth.on], "csr")
         splitting, ratio = f"tested on {len(test):,} of them", len(test) / len(train)
+    if doubtful := {at: role for at, role in enumerate(roles) if role.may_be_copy}:
+        remedy = "If one was made from the label, the scores are too high: drop it (--ignore)."
+        notes.insert(0, f"features that may copy a label: {described(doubtful)}. {remedy}")
     if aside:
         remedy = "To use one as a feature, name it in keep (--keep)."
         notes.insert(0, f"set aside for every entrant: {described(aside)}. {remedy}")

@@ -2,6 +2,7 @@
 
 from argparse import Namespace
 from collections import Counter
+from itertools import compress
 
 import numpy as np
 import pandas as pd
@@ -48,18 +49,20 @@ def _rows_without_labels(labels: Labels) -> str:
 
 def _show_columns(data: Dataset, roles: list[ColumnRole], args: Namespace) -> None:
     is_wide = len(roles) > _MOST_COLUMNS
+    is_counted = [is_wide and column.is_used and not column.may_be_copy for column in roles]
     rows = [
         (name, column.role if column.is_used else f"{column.role}, set aside", column.reason)
-        for name, column in zip(data.feature_names, roles, strict=True)
-        if not (is_wide and column.is_used)
+        for name, column, counted in zip(data.feature_names, roles, is_counted, strict=True)
+        if not counted
     ]
-    if is_wide:
-        counts = Counter(column.role for column in roles if column.is_used)
-        rows += [(f"{count:,} columns", role, "") for role, count in counts.items()]
+    counts = Counter(column.role for column in compress(roles, is_counted))
+    rows += [(f"{count:,} columns", role, "") for role, count in counts.items()]
     options = {args.groups: "named by --groups", args.time: "named by --time"}
     for name in [] if data.ignored is None else data.ignored.columns[:_MOST_COLUMNS]:
         rows.append((name, "not a feature", options.get(name, "ignored")))
     show_frame("Columns", pd.DataFrame(rows, columns=["column", "role", "reason"]), width=200)
     if not all(column.is_used for column in roles):
         say("To learn from a column that is set aside, name it in --keep.")
+    if any(column.may_be_copy for column in roles):
+        say("If a feature that repeats a label was made from that label, name it in --ignore.")
     say("")

@@ -21,9 +21,14 @@ _LARGE_TOTAL, _LARGE_TEXT_TOTAL = 0.8, 0.3
 
 def bag_columns(X: Matrix) -> np.ndarray:
     """Mark the columns that form a bag; the others are measurements."""
-    if X.shape[1] < _MIN_WIDTH or (filled := count_filled(X) / X.shape[0]).mean() >= BAG_DENSITY:
+    if X.shape[1] < _MIN_WIDTH or not is_bag(filled := count_filled(X) / X.shape[0]):
         return np.zeros(X.shape[1], bool)
     return ~measured_columns(X, filled)
+
+
+def is_bag(filled: np.ndarray) -> bool:
+    """Whether columns with these shares of non-zeros are many and mostly zeros."""
+    return len(filled) >= _MIN_WIDTH and bool(filled.mean() < BAG_DENSITY)
 
 
 def as_bag(X: Matrix) -> sparse.csr_matrix:

@@ -1,23 +1,28 @@
 """Find the columns that restate the labels, and spare the features that merely predict them.
 
-A feature may agree with a label in every row, as giving milk does with being a mammal. So a copy
-needs more than agreement: the label's name, a match with the whole target in both directions, or a
-lone flag in a table that has no others like it.
+A feature may agree with a label in every row, as giving milk does with being a mammal. So a copy is
+certain only with more than agreement: the label's name, a match with the whole target in both
+directions, or a lone flag in a table that has no others like it. A match among other flags is in
+doubt, and the user is told. It is set aside too, except where honest matches are usual: in a bag
+of words or items, and as the trait of one class among several.
 """
 
 import re
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import dataclass
 from itertools import chain
 
 import numpy as np
 import pandas as pd
-from scipy import special, stats
+from scipy import sparse, special, stats
 
 from skmlx._data.labels import Labels
 from skmlx._runtime.display import shown
+from skmlx.preprocessing._bags import is_bag
 from skmlx.preprocessing._frames import strings, words_of
 
+REPEATS_LABEL = "it repeats the label"
 _OFF = frozenset(["", "0", "-1", "false", "f", "no", "n", "off"])
 _ON = frozenset(["1", "true", "t", "yes", "y", "on", "x"])
 # A match counts if chance would give it once in exp(_EVIDENCE) tries.
@@ -30,10 +35,19 @@ _TEXT_ROWS = 500
 _LONG_TEXT = 300
 
 
+@dataclass(frozen=True)
+class Copy:
+    """Why a column looks like a copy of the labels, and what becomes of it."""
+
+    reason: str
+    is_certain: bool = True
+    is_set_aside: bool = True
+
+
 def find_copies(
     X: pd.DataFrame, is_text: np.ndarray, labels: Labels, rows_vary: bool
-) -> dict[int, str]:
-    """Give the reason for each column, by position, that copies `labels`.
+) -> dict[int, Copy]:
+    """Find the columns, by position, that copy `labels` or may do so.
 
     Among a few rows that are repeated, any column may match the labels, so unless `rows_vary` only
     the labels' names count.
@@ -47,7 +61,7 @@ def find_copies(
         complete = np.flatnonzero(np.diff(labels.missing.indptr) == 0)
     sets = labels[complete].distinct()[1]
     for at, cells in enumerate(columns):
-        if at in copies or variety[at] < 2:
+        if variety[at] < 2 or (at in copies and copies[at].is_certain):
             continue
         is_words = X.dtypes.iloc[at].kind not in "biuf"
         head = [cell for cell in cells[:_TEXT_ROWS] if cell]
@@ -55,12 +69,30 @@ def find_copies(
         if is_text[at] and not is_data and sum(map(len, head)) > _LONG_TEXT * len(head):
             continue
         if is_words and _lists_labels(cells[:_TEXT_ROWS], is_data, labels[:_TEXT_ROWS]):
-            copies[at] = "its cells name the labels of their rows"
+            copies[at] = Copy("its cells name the labels of their rows")
         # The main text of a table with few distinct rows is no copy, though it fixes the labels.
         elif rows_vary and (is_data or not is_text[at] or variety[at] < variety[is_text].max()):
             values = [cells[row] for row in complete]
             if _renames_sets(values, is_words, is_data, sets):
-                copies[at] = "its values match the labels one to one"
+                copies[at] = Copy("its values match the labels one to one")
+    return copies
+
+
+def find_bag_copies(bag: sparse.csr_matrix, labels: Labels) -> dict[int, Copy]:
+    """Find the 0/1 columns of a bag that equal a label, without making the bag dense."""
+    n_filled = np.bincount(bag.indices, minlength=bag.shape[1])
+    n_ones = np.bincount(bag.indices[bag.data == 1], minlength=bag.shape[1])
+    at = np.flatnonzero((n_ones == n_filled) & (n_ones > 0))
+    flags = sparse.csr_array(bag[:, at].T, dtype=np.float64)
+    shared = sparse.coo_array(flags @ labels.on)
+    covers_label = shared.data == labels.counts()[0][shared.col]
+    is_telling = _is_telling(labels, n_flags=len(at))[shared.col]
+    copies = {}
+    for flag, label in np.column_stack(shared.coords)[covers_label & is_telling].tolist():
+        _, n_off = labels[flags[[flag]].indices].counts()
+        if n_off[label] == 0:
+            reason = _flag_reason(labels, label)
+            copies[int(at[flag])] = Copy(reason, is_certain=False, is_set_aside=False)
     return copies
 
 
@@ -70,13 +102,13 @@ def _flag_copies(
     names: list[str],
     labels: Labels,
     rows_vary: bool,
-) -> Iterator[tuple[int, str]]:
+) -> Iterator[tuple[int, Copy]]:
     """Yield the two-valued columns that copy one label."""
     n_on, n_off = labels.counts()
-    evidence = -special.betaln(n_on + 1, n_off + 1) - np.log(n_on + n_off + 1)
+    is_telling = _is_telling(labels)
     on_rows = labels.on.T.astype(np.float64)
     missing_rows = None if labels.missing is None else labels.missing.T.astype(np.float64)
-    matches, others = {}, Counter[frozenset[str]]()
+    matches, others, densities = {}, Counter[frozenset[str]](), []
     for at in candidates.tolist():
         values = frozenset(columns[at])
         folded = {value: value.strip().casefold() for value in values}
@@ -85,21 +117,43 @@ def _flag_copies(
             continue
         marked = {value for value in values if folded[value] in _ON} if is_flag else {max(values)}
         flags = np.fromiter(map(marked.__contains__, columns[at]), bool).astype(np.float64)
+        if is_flag:
+            densities.append(flags.mean())
         n_marked = flags.sum() - (0 if missing_rows is None else missing_rows @ flags)
         errors = n_marked + n_on - 2 * (on_rows @ flags)
         errors = np.minimum(errors, n_on + n_off - errors)  # the flag may be the label's opposite
         close = np.flatnonzero(errors <= (1 - _AGREEMENT) * np.minimum(n_on, n_off))
         named = [label for label in close.tolist() if _is_named_after(names[at], labels, label)]
-        exact = close[(errors[close] == 0) & (evidence[close] > _EVIDENCE)]
+        exact = close[(errors[close] == 0) & is_telling[close]]
         if named:
-            yield at, _flag_reason(labels, named[0])
+            yield at, Copy(_flag_reason(labels, named[0]))
         elif is_flag and rows_vary and len(exact):
             matches[at] = exact[0]
         elif is_flag and len(values) > 1:
             others[values] += 1
+    if not matches:
+        return
+    stands_out = _is_telling(labels, n_flags=len(densities))
+    is_usual = is_bag(np.array(densities)) or _are_few_classes(set(matches.values()), labels)
     for at, label in matches.items():
+        reason = _flag_reason(labels, label)
         if others[frozenset(columns[at])] < max(_CHECKLIST, len(matches)):
-            yield at, _flag_reason(labels, label)
+            yield at, Copy(reason)
+        elif stands_out[label]:
+            yield at, Copy(reason, is_certain=False, is_set_aside=not is_usual)
+
+
+def _is_telling(labels: Labels, n_flags: int = 1) -> np.ndarray:
+    """Mark the labels that none of `n_flags` flags would equal by chance (Bonferroni)."""
+    n_on, n_off = labels.counts()
+    log_arrangements = -special.betaln(n_on + 1, n_off + 1) - np.log(n_on + n_off + 1)
+    return log_arrangements > _EVIDENCE + np.log(max(n_flags, 1))
+
+
+def _are_few_classes(matched: set[int], labels: Labels) -> bool:
+    """Whether each row has one label, and under half of these classes are `matched`."""
+    are_classes = (np.diff(labels.on.indptr) == 1).all()
+    return bool(are_classes) and len(matched) < labels.shape[1] / 2
 
 
 def _is_named_after(name: str, labels: Labels, label: int) -> bool:
@@ -110,7 +164,7 @@ def _is_named_after(name: str, labels: Labels, label: int) -> bool:
 
 
 def _flag_reason(labels: Labels, label: int) -> str:
-    return f"it repeats the label {shown(labels.space.names[label])}"
+    return f"{REPEATS_LABEL} {shown(labels.space.names[label])}"
 
 
 def _lists_labels(cells: list[str], is_data: bool, labels: Labels) -> bool:

@@ -172,6 +172,7 @@ class FeatureEncoder(TransformerMixin, BaseEstimator):
         self.n_features_in_ = X.shape[1]
         labels = usable_labels(y, X)
         survey = Survey(X, labels, self.text, self.keep, self.day_first)
+        survey.warn_of_doubtful_copies()
         found = {kind: np.flatnonzero(survey.kinds == kind) for kind in USED}
         self.columns_ = {kind: at for kind, at in found.items() if len(at)}
         self.reasons_, self.gap_words_ = survey.reasons, sorted(GAP_WORDS)

@@ -9,6 +9,7 @@ from scipy.sparse.csgraph import connected_components
 
 from skmlx._data.features import Features
 from skmlx._data.labels import Labels, read_labels
+from skmlx.preprocessing._copies import REPEATS_LABEL
 from skmlx.preprocessing._frames import (
     GAP_WORDS,
     as_frame,
@@ -54,6 +55,11 @@ class ColumnRole:
     def is_used(self) -> bool:
         """Whether the column is a feature."""
         return self.role in USED
+
+    @property
+    def may_be_copy(self) -> bool:
+        """Whether the column is a feature although it equals a label."""
+        return self.is_used and self.reason.startswith(REPEATS_LABEL)
 
 
 def column_roles(

@@ -1,6 +1,7 @@
 """Decide what each column of a table is, and which ones a model must not learn from."""
 
 import re
+import warnings
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any, TypeAlias
@@ -14,9 +15,10 @@ from skmlx._data.features import take_rows
 from skmlx._data.labels import Labels
 from skmlx._runtime.checks import check_option
 from skmlx._runtime.display import shown
+from skmlx._runtime.options import option
 from skmlx.preprocessing._amounts import find_decimal_mark, to_amounts
-from skmlx.preprocessing._bags import bag_columns
-from skmlx.preprocessing._copies import find_copies
+from skmlx.preprocessing._bags import as_bag, bag_columns
+from skmlx.preprocessing._copies import Copy, find_bag_copies, find_copies
 from skmlx.preprocessing._dates import ISO, find_formats, to_seconds, with_variants
 from skmlx.preprocessing._frames import (
     FEW_CATEGORIES,
@@ -52,6 +54,7 @@ _MAX_COUNTERS = 2
 _LONGEST_ID = 80
 # Rows that agree in this many columns are taken for copies.
 _MAX_COMPARED = 100
+_MAX_LISTED = 5
 
 Columns: TypeAlias = str | Sequence[str | int] | None
 
@@ -67,6 +70,7 @@ class Survey:
         self.reasons: dict[str, str] = {}
         self.date_formats: dict[int, list[str]] = {}
         self.decimal_marks: dict[int, str] = {}
+        self._doubtful: dict[int, Copy] = {}
         self._X, self._day_first = X, day_first
         self._names = list(X.columns) if has_names(X) else None
         as_text = _positions(X, text, "text")
@@ -87,9 +91,37 @@ class Survey:
         fractions = self._read_numbers(numeric) if len(numeric) else numeric
         if labels is not None:
             self._find_copies(labels, fractions)
+        if labels is not None and self._names is None:
+            self._find_bag_copies(labels)
         if labels is not None and self._names is not None:
             self._find_groups(labels, fractions)
             self._find_row_order(labels)
+
+    def warn_of_doubtful_copies(self) -> None:
+        """Name the flags that equal a label, since only the user knows whether they are copies."""
+        aside = {at: copy for at, copy in self._doubtful.items() if copy.is_set_aside}
+        used = {at: copy for at, copy in self._doubtful.items() if not copy.is_set_aside}
+        if aside:
+            warnings.warn(
+                f"Set aside as a likely copy of a label: {self._listed(aside)}. If such a column "
+                f"is known before the label is, name it in {option('keep')} to learn from it.",
+                stacklevel=2,
+            )
+        if used:
+            warnings.warn(
+                f"Used as a feature, but possibly a copy of a label: {self._listed(used)}. If such "
+                "a column was made from the label, scores are too high: drop it, or read the file "
+                f"with {option('ignore')}. If not, name it in {option('keep')} to confirm it.",
+                stacklevel=2,
+            )
+
+    def _listed(self, copies: dict[int, Copy]) -> str:
+        items = [
+            f"{shown(self._name(at)) if self._names else f'column {at}'} ({copy.reason})"
+            for at, copy in sorted(copies.items())
+        ]
+        rest = f" and {len(items) - _MAX_LISTED:,} more" if len(items) > _MAX_LISTED else ""
+        return ", ".join(items[:_MAX_LISTED]) + rest
 
     def _name(self, at: int) -> str | None:
         return None if self._names is None else self._names[at]
@@ -208,18 +240,30 @@ class Survey:
         is_candidate[fractions] = False
         if not len(candidates := np.flatnonzero(is_candidate)):
             return
-        n_sampled = min(len(labels), np.clip(_SAMPLE_CELLS // len(candidates), *_SAMPLE_ROWS))
-        rows = np.random.default_rng(0).choice(len(labels), n_sampled, replace=False)
+        rows = _sample(len(labels), np.clip(_SAMPLE_CELLS // len(candidates), *_SAMPLE_ROWS))
         sample = take_rows(self._X, rows)
         is_text = self.kinds[candidates] == "text"
         copies = find_copies(
             as_frame(sample, candidates), is_text, labels[rows], _rows_vary(sample)
         )
-        for position, reason in copies.items():
-            at = int(candidates[position])
-            is_person = self.kinds[at] == "group" and names_person(self._name(at) or "")
-            if at not in self._kept and not is_person:
-                self._set(at, "label copy", reason)
+        for position, copy in copies.items():
+            self._set_copy(int(candidates[position]), copy)
+
+    def _find_bag_copies(self, labels: Labels) -> None:
+        if not len(in_bag := np.flatnonzero(self.kinds == "sparse")):
+            return
+        rows = _sample(len(labels), max(_SAMPLE_ROWS))
+        bag = as_bag(numeric_columns(take_rows(self._X, rows), in_bag))
+        for position, copy in find_bag_copies(bag, labels[rows]).items():
+            self._set_copy(int(in_bag[position]), copy)
+
+    def _set_copy(self, at: int, copy: Copy) -> None:
+        is_person = self.kinds[at] == "group" and names_person(self._name(at) or "")
+        if at in self._kept or is_person:
+            return
+        if not copy.is_certain:
+            self._doubtful[at] = copy
+        self._set(at, "label copy" if copy.is_set_aside else self.kinds[at], copy.reason)
 
     def _find_groups(self, labels: Labels, fractions: np.ndarray) -> None:
         """Judge by the labels the columns whose names and forms gave nothing away."""
@@ -285,6 +329,10 @@ def _positions(X: Any, chosen: Columns, parameter: str) -> set[int]:
     if lacking := [name for name in names if name not in columns]:
         raise ValueError(f"{parameter} names {lacking[0]!r}, but X has no such column.")
     return {columns.get_loc(name) for name in names}
+
+
+def _sample(n_rows: int, most: int) -> np.ndarray:
+    return np.random.default_rng(0).choice(n_rows, min(n_rows, most), replace=False)
 
 
 def _rows_vary(X: Any) -> bool:

@@ -117,3 +117,27 @@ def test_a_model_that_appears_during_training_is_not_lost(run, tmp_path, monkeyp
     assert (tmp_path / "model").read_text() == "another run's"
     [ours] = [path for path in tmp_path.iterdir() if path.name not in ("model", "data.csv")]
     assert skmlx.load(ours).n_labels_ == 4
+
+
+def _noise_with_a_copy(path, width, density):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.binomial(1, density, (300, width))).add_prefix("q")
+    frame[["late", "lost"]] = rng.binomial(1, [0.4, 0.1], (300, 2))
+    frame.assign(outcome=frame["late"]).to_csv(path, index=False)
+    return path, "--labels", "late,lost"
+
+
+def test_a_renamed_copy_among_flags_earns_no_score(run, tmp_path):
+    data = _noise_with_a_copy(tmp_path / "flags.csv", 12, 0.5)
+    shown = run("train", *data, "--effort", "fast", "--out", tmp_path / "m")
+    assert re.search(r"outcome +label copy, set aside", shown)
+    assert float(re.search(r"f1_micro: ([\d.]+)", shown)[1]) < 0.65
+
+
+def test_a_word_that_equals_a_label_is_named_among_many_columns(run, tmp_path):
+    data = _noise_with_a_copy(tmp_path / "words.csv", 150, 0.05)
+    shown = run("describe", *data)
+    assert re.search(r"outcome +sparse +it repeats the label 'late'", shown)
+    assert "name it in --ignore" in shown
+    assert "may copy a label" in run("benchmark", *data, "--strategies", "relevance", "--cv", 2)
+    assert "--ignore" not in run("describe", *data, "--keep", "outcome")

@@ -1,5 +1,6 @@
 import hashlib
 import json
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -209,11 +210,49 @@ def test_a_text_that_mentions_its_tags_is_a_feature(table):
     assert role_of("extra", texts, X, Y) == "text"
 
 
-def test_a_checklist_may_match_a_label_unless_it_bears_its_name(table, rng):
+def flags(rng, width, density):
+    return pd.DataFrame(rng.binomial(1, density, (N, width))).add_prefix("symptom ")
+
+
+@pytest.mark.parametrize(("width", "density"), [(5, 0.5), (40, 0.1), (150, 0.5)])
+@pytest.mark.parametrize("is_named", [True, False])
+def test_a_renamed_copy_in_a_checklist_is_set_aside_aloud(table, rng, width, density, is_named):
     X, Y = table
-    X = X.assign(**{f"symptom {letter}": rng.integers(0, 2, N) for letter in "abcdefgh"})
-    assert role_of("symptom z", Y["billing"], X, Y) == "number"
-    assert role_of("is_billing", Y["billing"], X, Y) == "label copy"
+    honest = flags(rng, width, density).assign(size=X["size"])
+    spoilt, name = honest.assign(outcome=Y["billing"]), "outcome"
+    if not is_named:
+        honest, spoilt, name = honest.to_numpy(), spoilt.to_numpy(), width + 1
+    with pytest.warns(UserWarning, match=f"Set aside.*{name}.*'billing'.*`keep=`"):
+        encoded = FeatureEncoder().fit_transform(spoilt, Y)
+    with warnings.catch_warnings(action="error"):
+        np.testing.assert_allclose(encoded, FeatureEncoder().fit_transform(honest, Y))
+        assert FeatureEncoder(keep=[name]).fit(spoilt, Y).roles_[-1].is_used
+
+
+@pytest.mark.parametrize("form", [pd.DataFrame, np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("share_missing", [0, 0.3])
+def test_a_word_that_equals_a_label_is_used_aloud(table, rng, form, share_missing):
+    Y = table[1]
+    words = flags(rng, 200, 0.05).assign(wider=Y["billing"] | Y["quality"], refund=Y["billing"])
+    Y = Y.mask(rng.random(Y.shape) < share_missing)
+    name = "refund" if form is pd.DataFrame else 201
+    with pytest.warns(UserWarning, match=f"Used as.*{name}.*'billing'.*`ignore=`.*`keep=`"):
+        roles = FeatureEncoder().fit(form(words), Y).roles_
+    assert [at for at, column in enumerate(roles) if column.may_be_copy] == [201]
+    with warnings.catch_warnings(action="error"):
+        FeatureEncoder(keep=[name]).fit(form(words), Y)
+
+
+def test_a_flag_named_after_its_label_is_a_copy_even_in_a_bag(table, rng):
+    Y = table[1]
+    assert role_of("is_billing", Y["billing"], flags(rng, 200, 0.05), Y) == "label copy"
+
+
+def test_one_class_may_have_a_trait_but_a_flag_for_each_is_a_copy(rng):
+    X, y = flags(rng, 8, 0.5), rng.integers(0, 4, N)
+    assert column_roles(X.assign(milk=(y == 0) * 1), y)[-1].may_be_copy
+    one_hot = pd.get_dummies(y, dtype=int).set_axis(list("abcd"), axis=1)
+    assert [column.role for column in column_roles(X.join(one_hot), y)[8:]] == ["label copy"] * 4
 
 
 def test_a_table_of_few_distinct_rows_keeps_its_columns():
