@@ -87,8 +87,6 @@ class Strategy:
 
     def missing_extra(self) -> str | None:
         """Say how to install what the strategy needs, if that is not installed."""
-        if self.name == "neural" and not (find_spec("tensorflow") and find_spec("keras")):
-            return "it needs TensorFlow. Install it with: pip install 'skmlx[neural]'"
         if self.name.startswith("skmultilearn") and not find_spec("skmultilearn"):
             return "it needs scikit-multilearn. Install it with: pip install 'skmlx[peers]'"
         return None
@@ -173,9 +171,9 @@ def strategies(
     -----
     `base` applies to "relevance", "chain", "powerset", "output-code", "chain-ensemble", "rakel",
     "partition", "stacking" and the peers. The peers' linear models get the ``C`` that ours derive
-    from each fold, and scikit-multilearn's need the ``peers`` extra. "neural" is skipped without
-    the ``neural`` extra. "boosted-trees" follows a ``TableEncoder``. On large inputs, "powerset"
-    keeps only the commonest label sets.
+    from each fold, and scikit-multilearn's need the ``peers`` extra. "neural" needs the ``neural``
+    extra only for about 2,000 or more dense features or labels. "boosted-trees" follows a
+    ``TableEncoder``. On large inputs, "powerset" keeps only the commonest label sets.
 
     Examples
     --------

@@ -1,3 +1,4 @@
+import sys
 import time
 
 import numba
@@ -138,12 +139,10 @@ def test_inner_splits_keep_groups_whole(data, tmp_path, kind, routing):
 @pytest.mark.parametrize("routing", [False, True])
 @pytest.mark.parametrize("model", [AutoClassifier(effort="fast"), NeuralClassifier(epochs=1)])
 def test_auto_and_networks_are_given_the_groups_of_their_rows(data, monkeypatch, model, routing):
-    if isinstance(model, NeuralClassifier):
-        pytest.importorskip("tensorflow")
     given, fit = [], type(model)._fit
 
     def recording_fit(self, rows):
-        if len(rows) > 4:  # not the network that starts TensorFlow
+        if len(rows) > 4:  # not the network that warms up
             given.append(set(np.bincount(rows.groups)) - {0})
         fit(self, rows)
 
@@ -235,11 +234,32 @@ def test_every_named_strategy_learns(data):
     assert table(results)["ranking_average_precision"].idxmin() == "baseline"
 
 
-def test_without_tensorflow_the_network_is_skipped_with_the_remedy(data, monkeypatch):
+@pytest.fixture
+def no_tensorflow(monkeypatch):
+    for name in [name for name in sys.modules if name.startswith("skmlx.neural._")]:
+        if {"tf", "keras"} & set(vars(sys.modules[name])):
+            monkeypatch.delitem(sys.modules, name)
+    monkeypatch.setitem(sys.modules, "tensorflow", None)
+    monkeypatch.setitem(sys.modules, "keras", None)
+
+
+def test_the_network_runs_without_tensorflow(data, no_tensorflow):
+    results = compare(strategies("neural"), data, cv=2)
+    assert errors(results) == {}
+    assert table(results)["ranking_average_precision"].idxmax() == "neural"
+
+
+def test_a_large_network_without_tensorflow_gives_the_remedy(data, no_tensorflow):
+    X = np.random.default_rng(0).normal(size=(240, 2100))
+    results = compare(strategies("neural"), X, data.Y, cv=2)
+    assert "pip install 'skmlx[neural]'" in errors(results)["neural"]
+
+
+def test_a_peer_that_is_not_installed_is_skipped_with_the_remedy(data, monkeypatch):
     monkeypatch.setattr(_strategies, "find_spec", lambda name: None)
-    results = compare(None, data, cv=2)
-    assert list(errors(results)) == ["neural"]
-    assert "pip install 'skmlx[neural]'" in repr(results)
+    results = compare(strategies("relevance,skmultilearn-chain"), data, cv=2)
+    assert list(errors(results)) == ["skmultilearn-chain"]
+    assert "pip install 'skmlx[peers]'" in repr(results)
 
 
 def test_the_powerset_is_pruned_only_where_it_would_be_costly(data):
