@@ -32,7 +32,7 @@ def run(args: Namespace) -> None:
     keep = kept_columns(data, args.keep)
     errors = _errors(data, keep, args)
     conflicts = conflicting_rows(data.X, data.labels, keep=keep)
-    duplicates = duplicate_labels(data.labels)
+    duplicates = duplicate_labels(data.labels, X=data.X)
 
     n_likely = np.count_nonzero(errors["score"] > 0.5)
     say(f"Suspect labels: {len(errors):,}, of which {n_likely:,} score above 0.5.", "bold")

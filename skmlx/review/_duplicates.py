@@ -15,6 +15,7 @@ from skmlx._data.features import Features
 from skmlx._data.labels import Labels, read_labels
 from skmlx._runtime.checks import check_real
 from skmlx.model_selection import equal_rows
+from skmlx.review._likeness import with_like_rows
 from skmlx.review._rows import read_rows, roles_of, with_id_and_text, without_ids
 
 # Rarer labels coincide by chance.
@@ -80,13 +81,18 @@ def _names_by_row(cells: sparse.csr_array, names: np.ndarray) -> pd.Series:
     return pd.Series([names[columns].tolist() for columns in cells.tolil().rows], dtype=object)
 
 
-def duplicate_labels(Y: Any, *, min_overlap: float = 0.8) -> pd.DataFrame:
+def duplicate_labels(
+    Y: Any, *, X: Features | None = None, min_overlap: float = 0.8
+) -> pd.DataFrame:
     """List the pairs of labels that may be one label.
 
     Parameters
     ----------
     Y : 0/1 matrix of shape (n_rows, n_labels), tag collections, or class vector
         The labels. Two are compared on the rows where neither is NaN.
+    X : texts, frame or matrix with n_rows rows, default=None
+        Features. Only they can tell a misspelt label from another word, as "iceland" is beside
+        "ireland", so without them no pair is listed for its spelling.
     min_overlap : float, default=0.8
         The least Jaccard index of the rows that two labels mark. They must also share five rows.
 
@@ -96,7 +102,8 @@ def duplicate_labels(Y: Any, *, min_overlap: float = 0.8) -> pd.DataFrame:
         Columns ``label`` (the commoner), ``other``, their ``rows`` and ``other_rows``, the Jaccard
         ``overlap``, and the ``reason``. It is "name" if they differ only in case, separators,
         word order or an English plural; "rows" if they mark the same rows; and "spelling" if
-        names of seven or more characters are one slip of the keyboard apart.
+        names of seven or more characters are one slip of the keyboard apart, and their rows
+        are alike in `X`.
 
     Examples
     --------
@@ -105,7 +112,7 @@ def duplicate_labels(Y: Any, *, min_overlap: float = 0.8) -> pd.DataFrame:
     0  unit-test  Unit Tests   name     2           1      0.0
     """
     check_real("min_overlap", min_overlap, 0, 1, ends="(]")
-    labels = read_labels(Y)
+    X, labels = (None, read_labels(Y)) if X is None else read_rows(X, Y)
     names, counts = labels.space.names, labels.counts()[0].astype(np.int64)
     overlaps = _Overlaps(labels)
     texts = {at: name for at, name in enumerate(names.tolist()) if isinstance(name, str)}
@@ -113,7 +120,7 @@ def duplicate_labels(Y: Any, *, min_overlap: float = 0.8) -> pd.DataFrame:
     for reason, pairs in [
         ("name", _pairs_with_a_key(texts, _name_keys)),
         ("rows", overlaps.pairs_above(min_overlap)),
-        ("spelling", _pairs_with_a_key(texts, _spelling_keys)),
+        ("spelling", with_like_rows(_pairs_with_a_key(texts, _spelling_keys), X, labels)),
     ]:
         for pair in sorted(pairs, key=lambda pair: (-counts[list(pair)].min(), pair)):
             reasons.setdefault(pair, reason)

@@ -217,3 +217,13 @@ def test_evaluate_notices_the_training_rows_and_points_to_audit(run, model, numb
     assert "was trained on rows" in shown
     assert "skmlx audit" in shown
     assert "was trained on rows" not in run("evaluate", model, tmp_path / "new.csv")
+
+
+def test_audit_tells_a_misspelt_label_from_another_word(run, tmp_path):
+    topics = {"ireland": "dublin beef", "iceland": "reykjavik cod", "portugal": "lisbon cork"}
+    rows = [(f"story {at} on {topics[tag]} today", tag) for tag in topics for at in range(20)]
+    rows += [("a story on lisbon cork today", "portgual")]
+    pd.DataFrame(rows, columns=["text", "tags"]).to_csv(tmp_path / "news.csv", index=False)
+    run("audit", tmp_path / "news.csv", "--labels", "tags", "--out", tmp_path / "found.csv")
+    found = read(tmp_path / "found.csv").query("kind == 'duplicate'")
+    assert found[["label", "same_as"]].to_numpy().tolist() == [["portgual", "portugal"]]

@@ -39,6 +39,26 @@ def test_ids_case_and_spacing_do_not_hide_a_conflict():
     assert conflicting_rows(frame, [["delivery"]] * 41).empty
 
 
+def about(words, n_rows):
+    rng = np.random.default_rng(0)
+    return [" ".join(["news of the", *rng.choice(words.split(), 4)]) for _ in range(n_rows)]
+
+
+@pytest.mark.parametrize("n_rare", [1, 3, 20])
+def test_near_names_with_unlike_rows_are_two_labels(n_rare):
+    texts = about("dublin punt beef", 20) + about("reykjavik krona cod", n_rare)
+    texts += about("paris franc wine", 40)
+    tags = [["ireland"]] * 20 + [["iceland"]] * n_rare + [["france"]] * 40
+    assert duplicate_labels(tags, X=texts).empty
+    assert duplicate_labels(tags).empty
+
+
+def test_near_names_are_not_one_label_for_want_of_readable_rows():
+    tags = [["ireland"]] * 20 + [["iceland"]] * 2 + [["france"]] * 40
+    paths = pd.DataFrame({"image_name": [f"pic_{row}" for row in range(62)]})
+    assert duplicate_labels(tags, X=paths).empty
+
+
 @pytest.mark.parametrize(
     ("first", "second", "reason"),
     [
@@ -67,7 +87,8 @@ def test_ids_case_and_spacing_do_not_hide_a_conflict():
     ],
 )
 def test_names_are_duplicates_only_if_they_mean_the_same(first, second, reason):
-    found = duplicate_labels(pd.DataFrame({second: [1, 0, 0], first: [0, 1, 1]}))
+    texts = about("parcel courier van", 12) + about("invoice refund card", 20)
+    found = duplicate_labels([[second]] * 2 + [[first]] * 10 + [[]] * 20, X=texts)
     expected = [[first, second, reason]] if reason else []
     assert found[["label", "other", "reason"]].to_numpy().tolist() == expected
 
