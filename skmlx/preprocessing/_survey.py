@@ -171,11 +171,11 @@ class Survey:
             if self._read_dates(at, distinct):
                 return
         sample = distinct[:: 1 + len(distinct) // 200]
-        n_words = np.mean([_count_words(cell) for cell in sample] or [0])
+        n_words = np.mean([_estimate_words(cell) for cell in sample] or [0])
         is_varied = len(distinct) > min(FEW_CATEGORIES, counts.total() / 2)
         is_text = self._X.shape[1] == 1 or n_words > 4 or (n_words >= 1.5 and is_varied)
         if is_text and not is_categorical:
-            self._set(at, "text", f"about {n_words:.0f} words a cell" if n_words >= 2 else "text")
+            self._set(at, "text", f"about {n_words:,.0f} words a cell" if n_words >= 2 else "text")
         else:
             self._set(at, "category", f"{len(distinct):,} different values")
         is_short = n_words <= 4 or not any(" " in cell for cell in sample)
@@ -341,10 +341,13 @@ def _rows_vary(X: Any) -> bool:
     return len(set(rows)) > len(head) / 2
 
 
-def _count_words(cell: str) -> int:
+def _estimate_words(cell: str) -> float:
+    """Count the words at the start of a cell, and scale the count to its whole length."""
     # An id such as 4f1c-9a2b-77 is one word, although it splits into tokens.
     if re.fullmatch(r"[\w:-]*", cell, re.ASCII) and re.search(r"\d", cell):
         return 1
     # Enough of a page to get past its markup.
-    tokens = default_tokenizer().tokenize(cell[: 5000 if "</" in cell else 200])
-    return sum(token[-1].isalnum() or len(token) > 1 for token in tokens)
+    head = cell[: 5000 if "</" in cell else 200]
+    tokens = default_tokenizer().tokenize(head)
+    n_words = sum(token[-1].isalnum() or len(token) > 1 for token in tokens)
+    return n_words * len(cell) / max(len(head), 1)

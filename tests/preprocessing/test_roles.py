@@ -304,3 +304,10 @@ def test_groups_are_the_rows_that_share_an_identifier(table, rng):
     np.testing.assert_array_equal(groups[:, None] == groups, shared)
     assert row_groups(X, keep=["patient_id", "product_id"]) is None
     assert row_groups(table[0].text.tolist()) is None
+
+
+@pytest.mark.parametrize("n_words", [8, 60, 900])
+def test_the_words_of_a_long_text_are_all_counted(rng, n_words):
+    texts = [" ".join(rng.choice(FILLER, n_words)) for _ in range(50)]
+    (column,) = column_roles(pd.DataFrame({"body": texts}))
+    assert int(column.reason.split()[1]) == pytest.approx(n_words, rel=0.05)
