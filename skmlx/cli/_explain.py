@@ -17,11 +17,13 @@ from skmlx.cli._output import check_output, output_format, row_writer, say, show
 from skmlx.cli._saved import SavedModel
 
 _FIRST_ROWS, _CHUNK_ROWS = 5, 10_000
+_FIELDS = ["label", "feature", "value", "contribution"]
 
 
 def run(args: Namespace) -> None:
     check_output(args.out, args.overwrite, args.model, args.file)
     format, saved, lines = output_format(args.out), SavedModel(args), []
+    name = "row"  # a file without rows names no id column
     for name, id, X in _chosen_rows(saved, args):
         fitted = FittedModel.probed(saved.model, X)
         scores = dict(zip(fitted.space.names.tolist(), fitted.named_scores(X)[0], strict=True))
@@ -33,14 +35,15 @@ def run(args: Namespace) -> None:
         except TypeError as error:
             raise ValueError(error) from error
         table["value"] = pd.Series(list(map(_plain, table["value"])), dtype=object)
-        table = table.drop(columns="weight").round({"contribution": 6})
+        table = table[_FIELDS].round({"contribution": 6})
         for label, share in table.attrs["coverage"].items():
             own = table[table["label"] == label].drop(columns="label")
             own["value"] = ["" if value is None else str(value) for value in own["value"]]
             _show(printable(f"{name} {id}: {label} (score {scores[label]:.3f})"), own, share)
         lines += [with_id(name, id, line) for line in table.to_dict("records")]
     if args.out:
-        with row_writer(args.out, format, saved.sep, args.overwrite) as write:
+        header = list(with_id(name, None, dict.fromkeys(_FIELDS)))
+        with row_writer(args.out, format, saved.sep, args.overwrite, header) as write:
             write(lines)
         say(f"Wrote {len(lines):,} contributions to {args.out}")
 

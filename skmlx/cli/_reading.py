@@ -1,5 +1,6 @@
 """Data files, read as the options say."""
 
+import warnings
 from argparse import Namespace
 from inspect import signature
 from pathlib import Path
@@ -7,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from skmlx._runtime.display import shown
+from skmlx._runtime.display import listed, shown
 from skmlx._runtime.progress import step
 from skmlx.datasets import Dataset, load_file
 
@@ -22,7 +23,23 @@ def reading_options(args: Namespace) -> dict[str, Any]:
 def read_data(path: Path | list[Path], args: Namespace, **overrides: Any) -> Dataset:
     """Read one file, or several as one."""
     with step("Reading the file"):
-        return load_file(path, **reading_options(args) | overrides)
+        return load_data(path, **reading_options(args) | overrides)
+
+
+def load_data(path: Path | list[Path], **options: Any) -> Dataset:
+    """Call `load_file`, and speak of new labels in the terms of the command line."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".* that the training data lacks: ")
+        data = load_file(path, **options)
+    if data.unseen is not None:
+        names = data.unseen.space.names
+        warnings.warn(
+            f"{path} has {len(names):,} label(s) that the training data lacks: "
+            f"{listed(names, 5)}. They count as misses. If they are known labels that were read "
+            "wrongly, check --labels and --sep.",
+            stacklevel=2,
+        )
+    return data
 
 
 def read_with_split_columns(path: Path | list[Path], args: Namespace) -> Dataset:

@@ -11,7 +11,7 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 
 from skmlx import persistence
-from skmlx.cli._reading import ignored_column, reading_options, with_ignored
+from skmlx.cli._reading import ignored_column, load_data, reading_options, with_ignored
 from skmlx.datasets import Dataset, Layout, iter_file, load_file
 from skmlx.decision import Decider
 from skmlx.preprocessing import ColumnRole, FeatureEncoder
@@ -41,7 +41,7 @@ class SavedModel:
         self.sep = next((sep for sep in seps if sep and sep not in ("none", "\t", r"\t")), ",")
 
     def labelled(self) -> Dataset:
-        return load_file(self._args.file, like=self.layout, **self._options)
+        return load_data(self._args.file, like=self.layout, **self._options)
 
     def all_rows(self) -> Dataset:
         return load_file(self._args.file, like=self.layout, **self._options_without_labels())

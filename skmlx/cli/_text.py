@@ -29,4 +29,7 @@ def text_options(data: Iterable[Dataset], args: Namespace) -> dict[str, Any]:
 def suggest_pretrained(roles: list[ColumnRole], n_rows: int, args: Namespace) -> None:
     has_text = any(column.role == "text" for column in roles)
     if has_text and n_rows < _FEW_ROWS and args.pretrained is None:
-        say("With this few rows of English text, --pretrained usually scores higher.")
+        say(
+            "With this few rows of text, --pretrained usually scores higher. Its default model "
+            "reads English; for another language, name a model after it."
+        )

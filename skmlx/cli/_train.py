@@ -38,6 +38,11 @@ from skmlx.model_selection import time_ordered_folds
 
 Options = dict[str, Any]
 
+_BLEND = (
+    '"blend" is the saved model: the models that have a weight, be it only one, with calibration '
+    "and final thresholds. The other scores precede both, so they differ from it."
+)
+
 
 def run(args: Namespace) -> None:
     others = [args.labels_file, args.descriptions, args.parents]
@@ -119,6 +124,8 @@ def _show_auto(model: Any, args: Namespace) -> None:
     _show_score(args, model.best_score_, model.score_interval_)
     if not math.isnan(model.best_score_):
         show_frame("What was tried", model.leaderboard_.assign(score=lambda t: t["score"].abs()))
+        if len(model.leaderboard_) > 1:
+            say(_BLEND)
         show_label_report(model.label_report_, args.top)
     show_rules(model.rules_, args.top)
 

@@ -227,3 +227,20 @@ def test_audit_tells_a_misspelt_label_from_another_word(run, tmp_path):
     run("audit", tmp_path / "news.csv", "--labels", "tags", "--out", tmp_path / "found.csv")
     found = read(tmp_path / "found.csv").query("kind == 'duplicate'")
     assert found[["label", "same_as"]].to_numpy().tolist() == [["portgual", "portugal"]]
+
+
+def test_explain_writes_its_header_even_with_nothing_to_say(run, model, tmp_path):
+    for name, title in ("empty", ""), ("full", "how to select"):
+        (tmp_path / "new.csv").write_text(f"id,title\n1,{title}\n")
+        run("explain", model, tmp_path / "new.csv", "--label", "sql", "--out", tmp_path / name)
+    assert read(tmp_path / "empty").empty
+    assert list(read(tmp_path / "empty")) == list(read(tmp_path / "full"))
+
+
+def test_evaluate_speaks_of_new_labels_in_its_own_terms(model, tmp_path, capsys):
+    (tmp_path / "new.csv").write_text("id,title,tags\n1,how to select,sql|rust\n2,a shell,=cmd\n")
+    assert main(["evaluate", str(model), str(tmp_path / "new.csv")]) == 0
+    (warning,) = [line for line in capsys.readouterr().err.splitlines() if "'rust'" in line]
+    assert "count as misses" in warning
+    assert "--sep" in warning
+    assert "Dataset" not in warning

@@ -141,3 +141,11 @@ def test_a_word_that_equals_a_label_is_named_among_many_columns(run, tmp_path):
     assert "name it in --ignore" in shown
     assert "may copy a label" in run("benchmark", *data, "--strategies", "relevance", "--cv", 2)
     assert "--ignore" not in run("describe", *data, "--keep", "outcome")
+
+
+def test_train_explains_its_blend_and_does_not_call_the_text_english(run, file, tmp_path):
+    shown = run("train", file, "--labels", "tags", "--out", tmp_path / "m")
+    assert re.search(r"^ ?blend ", shown, re.MULTILINE)
+    assert '"blend" is the saved model' in shown
+    assert "for another language" in shown
+    assert "English text" not in shown
