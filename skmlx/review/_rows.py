@@ -4,18 +4,16 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.utils import check_consistent_length
 
-from skmlx._data.features import Features, as_rows, count_rows, is_text, take_rows
+from skmlx._data.features import Features, as_rows, is_text, take_rows
 from skmlx._data.labels import Labels, read_labels
 from skmlx.preprocessing import ColumnRole, as_table, column_roles
 
 
 def read_rows(X: Features, Y: Any) -> tuple[Features, Labels]:
     X, labels = as_rows(X), read_labels(Y)
-    if count_rows(X) != len(labels):
-        raise ValueError(
-            f"X and Y have inconsistent numbers of samples: {count_rows(X)} and {len(labels)}."
-        )
+    check_consistent_length(X, labels)
     return X, labels
 
 

@@ -4,8 +4,9 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator
+from sklearn.utils import check_consistent_length
 
-from skmlx._data.features import Features, as_rows, count_rows
+from skmlx._data.features import Features, as_rows
 from skmlx._data.labels import Labels, read_labels
 from skmlx._data.resampled import Origins, origins_of, resampled_like, row_groups_of, with_origins
 from skmlx._data.training import number_groups
@@ -52,10 +53,7 @@ class OverSampler(BaseEstimator):
             groups of the given rows to the added ones.
         """
         X, labels = as_rows(X), read_labels(y)
-        if count_rows(X) != len(labels):
-            raise ValueError(
-                f"X and Y have inconsistent numbers of samples: {count_rows(X)} and {len(labels)}."
-            )
+        check_consistent_length(X, labels)
         groups = number_groups(resampled_like(y, groups), len(labels))
         groups, earlier = join_groups(groups, row_groups_of(y)), origins_of(y)
         if groups is None:
