@@ -10,7 +10,7 @@ from skmlx.review._terms import terms_of
 
 _LEVEL = 0.05
 # The share of a label's own lead over unrelated rows that the other label's rows must reach.
-_LEAST_SHARE = 0.5
+_LEAST_SHARE = 0.25
 # Fewer rows say too little of what a label's rows have in common.
 _FEWEST_ROWS = 3
 
@@ -38,7 +38,7 @@ def with_like_rows(
 def _resembles(terms: sparse.csr_array, rows: np.ndarray, model_rows: np.ndarray) -> bool:
     """Whether `rows` score like `model_rows`, and above the rest by a one-sided z-test.
 
-    The score is Rocchio's: a row's product with the centroid of `model_rows` less that of the rest.
+    A row's score is its mean cosine with `model_rows`, which is its product with their centroid.
     """
     is_rest = np.ones(terms.shape[0], bool)
     is_rest[rows] = is_rest[model_rows] = False
@@ -47,7 +47,7 @@ def _resembles(terms: sparse.csr_array, rows: np.ndarray, model_rows: np.ndarray
         return False
     own = terms[model_rows]
     centroid = own.mean(axis=0)
-    scores = terms @ (centroid - terms[is_rest].mean(axis=0))
+    scores = terms @ centroid
     # Each of the model's rows is scored by the centroid of the others.
     self_votes = (own.power(2).sum(axis=1) - own @ centroid) / (len(model_rows) - 1)
     rest = scores[is_rest]
