@@ -16,7 +16,8 @@ from skmlx._data.labels import Labels, read_labels
 from skmlx._runtime.checks import check_real
 from skmlx.model_selection import equal_rows
 from skmlx.review._likeness import with_like_rows
-from skmlx.review._rows import read_rows, roles_of, with_id_and_text, without_ids
+from skmlx.review._rows import roles_of, with_id_and_text, without_ids
+from skmlx.sampling import read_rows
 
 # Rarer labels coincide by chance.
 _FEWEST_SHARED_ROWS = 5

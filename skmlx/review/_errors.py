@@ -25,7 +25,8 @@ from skmlx.model_selection import (
 from skmlx.preprocessing import FeatureEncoder
 from skmlx.review._context import Context, blocks_of
 from skmlx.review._noise import chance_of_error, chance_of_wrong_class
-from skmlx.review._rows import read_rows, roles_of, with_id_and_text
+from skmlx.review._rows import roles_of, with_id_and_text
+from skmlx.sampling import read_rows
 from skmlx.strategies import as_multilabel
 
 # Rarer labels share one calibration.

@@ -1,20 +1,13 @@
-"""Read the rows under review, and show a person which row a finding is about."""
+"""Find the ids of the rows under review, and show a person which row a finding is about."""
 
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.utils import check_consistent_length
 
-from skmlx._data.features import Features, as_rows, is_text, take_rows
-from skmlx._data.labels import Labels, read_labels
+from skmlx._data.features import Features, is_text, take_rows
+from skmlx._data.labels import Labels
 from skmlx.preprocessing import ColumnRole, as_table, column_roles
-
-
-def read_rows(X: Features, Y: Any) -> tuple[Features, Labels]:
-    X, labels = as_rows(X), read_labels(Y)
-    check_consistent_length(X, labels)
-    return X, labels
 
 
 def roles_of(X: Features, labels: Labels | None, keep: Any = None) -> list[ColumnRole]:

@@ -4,14 +4,23 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator
-from sklearn.utils import check_consistent_length
 
-from skmlx._data.features import Features, as_rows
+from skmlx._data.features import Features, as_rows, count_rows
 from skmlx._data.labels import Labels, read_labels
 from skmlx._data.resampled import Origins, origins_of, resampled_like, row_groups_of, with_origins
 from skmlx._data.training import number_groups
 from skmlx._runtime.checks import Seed, make_rng
 from skmlx.model_selection import join_groups
+
+
+def read_rows(X: Features, Y: Any) -> tuple[Features, Labels]:
+    """Return features and labels in forms that can be taken by row, if they are equally long."""
+    X, labels = as_rows(X), read_labels(Y)
+    if count_rows(X) != len(labels):
+        raise ValueError(
+            f"X and Y have inconsistent numbers of samples: {count_rows(X)} and {len(labels)}."
+        )
+    return X, labels
 
 
 class OverSampler(BaseEstimator):
@@ -52,8 +61,7 @@ class OverSampler(BaseEstimator):
             fitted on this `y` keeps `groups_` whole in its own splits, and extends the weights and
             groups of the given rows to the added ones.
         """
-        X, labels = as_rows(X), read_labels(y)
-        check_consistent_length(X, labels)
+        X, labels = read_rows(X, y)
         groups = number_groups(resampled_like(y, groups), len(labels))
         groups, earlier = join_groups(groups, row_groups_of(y)), origins_of(y)
         if groups is None:
