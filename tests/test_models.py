@@ -3,8 +3,6 @@
 import numpy as np
 import pandas as pd
 import pytest
-from imblearn.pipeline import make_pipeline as make_sampling_pipeline
-from imblearn.under_sampling import RandomUnderSampler
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.frozen import FrozenEstimator
@@ -57,9 +55,10 @@ def test_scikit_learns_threshold_tuner_keeps_its_threshold():
 
 
 @pytest.mark.parametrize("final", [LogisticRegression(), skmlx.LinearClassifier()], ids=str)
-def test_a_sampler_in_a_pipeline_acts_in_training_only(final):
+def test_a_sampler_in_a_pipeline_acts_in_training_only(final, imblearn):
     X, Y = learnable(None, 2)
-    pipeline = make_sampling_pipeline(StandardScaler(), RandomUnderSampler(random_state=0), final)
+    sampler = imblearn.under_sampling.RandomUnderSampler(random_state=0)
+    pipeline = imblearn.pipeline.make_pipeline(StandardScaler(), sampler, final)
     expected = clone(pipeline).fit(X, Y[:, 0]).predict_proba(X)[:, 1]
     model = skmlx.BinaryRelevance(pipeline).fit(X, Y, groups=np.arange(120) // 2)
     assert_allclose(model.predict_proba(X)[:, 0], expected)

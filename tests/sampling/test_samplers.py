@@ -9,7 +9,6 @@ import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from imblearn.pipeline import make_pipeline
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn import config_context
@@ -28,6 +27,11 @@ NAMES = np.array(list("abcde"))
 each_sampler = pytest.mark.parametrize("sampler", [RandomOverSampler, MLSMOTE])
 seeds = given(st.integers(0, 10**6))
 quick = settings(max_examples=15, deadline=None, derandomize=True)
+
+
+@pytest.fixture
+def make_pipeline(imblearn):
+    return imblearn.pipeline.make_pipeline
 
 
 def draw(seed=0, n_rows=120, n_features=4):
@@ -194,7 +198,7 @@ def test_nothing_is_added_without_a_minority(sampler, Y):
     assert_array_equal(Y_new, Y)
 
 
-def test_only_the_random_sampler_takes_raw_text():
+def test_only_the_random_sampler_takes_raw_text(make_pipeline):
     Y = draw()[1]
     texts = [" ".join(f"word{tag}" for tag in row) + " text" for row in tags(Y)]
     steps = TfidfVectorizer(), skmlx.LinearClassifier(C=100)
@@ -224,7 +228,9 @@ def test_the_groups_survive_a_pickle_but_not_a_selection(form):
     ],
     ids=lambda model: type(model).__name__,
 )
-def test_no_inner_fold_parts_an_added_row_from_its_sources(sampler, model, routing, monkeypatch):
+def test_no_inner_fold_parts_an_added_row_from_its_sources(
+    sampler, model, routing, monkeypatch, make_pipeline
+):
     splits, split = [], _folds.MultilabelStratifiedGroupKFold.split
 
     def record(self, X, y, groups):
@@ -246,7 +252,7 @@ def test_no_inner_fold_parts_an_added_row_from_its_sources(sampler, model, routi
 
 
 @each_sampler
-def test_early_stopping_keeps_added_rows_with_their_sources(sampler, monkeypatch):
+def test_early_stopping_keeps_added_rows_with_their_sources(sampler, monkeypatch, make_pipeline):
     parts, split = [], _training.train_test_split
 
     def record(*arrays, groups, **options):
@@ -270,7 +276,7 @@ def test_a_sampler_can_be_saved(sampler, tmp_path):
 
 
 @each_sampler
-def test_added_rows_weigh_what_their_seeds_weigh(sampler):
+def test_added_rows_weigh_what_their_seeds_weigh(sampler, make_pipeline):
     (X, Y), weight = draw(), np.linspace(1, 3, 120)
     pipeline = make_pipeline(sampler(random_state=0), skmlx.LinearClassifier())
     pipeline.fit(X, Y, linearclassifier__sample_weight=weight)
@@ -295,7 +301,7 @@ def test_synthetic_rows_do_not_make_noise_look_learnable():
 @pytest.mark.parametrize(
     "model", [skmlx.SelectiveClassifier(), skmlx.TunedThresholdClassifier(min_recall=0.9)]
 )
-def test_a_promise_goes_around_a_sampler_and_not_after_it(model):
+def test_a_promise_goes_around_a_sampler_and_not_after_it(model, make_pipeline):
     X, Y = draw()
     with pytest.raises(ValueError, match="prove nothing"):
         make_pipeline(MLSMOTE(), model).fit(X, Y)
