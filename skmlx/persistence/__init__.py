@@ -18,6 +18,7 @@ refers to ``nodes[n]``. An object that several others hold is one node. Its keys
 - ``array`` or ``sparse``: the name of a member.
 - ``objects`` and ``shape``: an array of dtype ``object``.
 - ``scalar`` and ``dtype``: a NumPy scalar.
+- ``path``: a ``pathlib.Path``, with forward slashes.
 - ``keys`` and ``values``: a dict.
 - ``list``, ``tuple``, ``set``, ``series`` or ``partial``: the items of such an object. A Series has
   values, index and name.

@@ -1,6 +1,5 @@
 """A model file is a zip of JSON and arrays, and of what skops writes for foreign objects."""
 
-import io
 import json
 import platform
 import warnings
@@ -19,7 +18,7 @@ from skmlx import __version__
 from skmlx._runtime.atomic import atomic_write
 from skmlx._runtime.memory import TooLargeError, check_memory
 from skmlx.persistence._bounds import check_bounds
-from skmlx.persistence._defaults import add_new_parameters
+from skmlx.persistence._foreign import SKOPS_SCHEMA, VersionError, dump_foreign, load_foreign
 from skmlx.persistence._names import name_of
 from skmlx.persistence._reader import Reader
 from skmlx.persistence._trust import is_trusted
@@ -27,8 +26,9 @@ from skmlx.persistence._writer import Writer
 
 FORMAT = 2
 
-_HEADER, _MODEL, _SKOPS_SCHEMA = "skmlx.json", "model.json", "schema.json"
+_HEADER, _MODEL = "skmlx.json", "model.json"
 _LIBRARIES = ["numpy", "scikit-learn", "scipy", "skops"]
+_SAMPLE_BYTES = 2**16  # from the middle of a member, to see whether it compresses
 
 
 class ModelFileError(ValueError):
@@ -72,11 +72,12 @@ def save(
     versions |= {name: version(name) for name in _LIBRARIES}
     header = json.dumps({"format": FORMAT, "versions": versions, "metadata": metadata or {}})
     with atomic_write(path, exclusive=not overwrite) as file, ZipFile(file, "w") as archive:
-        _add_member(archive, _HEADER, header.encode())
-        writer = Writer(partial(_add_member, archive))
+        add_member = partial(_add_member, archive)
+        add_member(_HEADER, header.encode())
+        writer = Writer(add_member)
         document = {"model": writer.encode(model, "model"), "nodes": writer.nodes}
-        _add_member(archive, _MODEL, json.dumps(document, separators=(",", ":")).encode())
-        foreign = _add_foreign(archive, writer.foreign) if writer.foreign else []
+        add_member(_MODEL, json.dumps(document, separators=(",", ":")).encode())
+        foreign = dump_foreign(writer.foreign, add_member) if writer.foreign else []
     if names := sorted(filterfalse(is_trusted, _names_in(writer.nodes) + foreign)):
         warnings.warn(
             f"{path} holds types that skmlx does not know to be safe. To open it, load will "
@@ -104,11 +105,12 @@ def load(path: str | PathLike, *, trusted: Iterable[Any] | None = None) -> Any:
     Raises
     ------
     ModelFileError
-        If the file is damaged, foreign or newer than this release, or holds other types.
+        If the file is damaged, foreign or newer than this release, holds other types, or needs
+        another version of scikit-learn. The message says what to do.
     """
     if isinstance(trusted, bool):
         raise TypeError("trusted lists types or their names. The error for a file gives them.")
-    listed = [trusted] if isinstance(trusted, str | type) else trusted or []
+    listed = [trusted] if isinstance(trusted, str) or callable(trusted) else trusted or []
     allowed = {code if isinstance(code, str) else name_of(code) for code in listed}
 
     def check_trust(names: list[str]) -> None:
@@ -119,13 +121,14 @@ def load(path: str | PathLike, *, trusted: Iterable[Any] | None = None) -> Any:
             )
 
     with _opened(path) as (archive, header):
+        sklearn_version = header["versions"]["scikit-learn"]
         if header["format"] == 1:
             from skmlx.persistence._format1 import read_format1
 
-            model = read_format1(archive, check_trust)
+            model = read_format1(archive, sklearn_version, check_trust)
         else:
-            model = _read(archive, check_trust)
-        check_bounds(model, set())
+            model = _read(archive, sklearn_version, check_trust)
+        check_bounds(model)
     return model
 
 
@@ -139,17 +142,17 @@ def read_metadata(path: str | PathLike) -> dict[str, Any]:
 def _opened(path: str | PathLike) -> Iterator[tuple[ZipFile, dict[str, Any]]]:
     """Check the header, and report whatever goes wrong in the block as a fault of the file."""
     with Path(path).expanduser().open("rb") as file:
-        foreign = ModelFileError(
+        not_a_model = ModelFileError(
             f"{path} is not a skmlx model file. Write one with skmlx.save; pickle and joblib "
             "files are never opened, since they can run code."
         )
         if file.read(2) != b"PK":
-            raise foreign
+            raise not_a_model
         written_by = ""
         try:
             archive = ZipFile(file)
             if _HEADER not in archive.namelist():
-                raise foreign
+                raise not_a_model
             size = sum(member.file_size for member in archive.infolist())
             check_memory(2 * size, f"Loading {path}", "Use a machine with more memory.")
             header = json.loads(archive.read(_HEADER))
@@ -161,11 +164,14 @@ def _opened(path: str | PathLike) -> Iterator[tuple[ZipFile, dict[str, Any]]]:
             versions = ", ".join(f"{name} {number}" for name, number in header["versions"].items())
             written_by = f" It was written with {versions}."
             yield archive, header
-        except (ModelFileError, TooLargeError):
+        except (ModelFileError, TooLargeError, Warning):  # a filter may have made a warning fatal
             raise
+        except VersionError as error:
+            raise ModelFileError(f"{path} {error}{written_by}") from None
         except ImportError as error:
             raise ModelFileError(
-                f"{path} needs code that is not installed: {error}.{written_by}"
+                f"{path} needs code that is not installed: {error}. Install it, or the versions "
+                f"that wrote the file.{written_by}"
             ) from error
         except Exception as error:
             # A damaged archive can make skops and the stored classes fail in any way.
@@ -175,18 +181,15 @@ def _opened(path: str | PathLike) -> Iterator[tuple[ZipFile, dict[str, Any]]]:
             ) from error
 
 
-def _read(archive: ZipFile, check_trust: Callable[[list[str]], None]) -> Any:
-    document, foreign = json.loads(archive.read(_MODEL)), []
+def _read(archive: ZipFile, sklearn_version: str, check_trust: Callable[[list[str]], None]) -> Any:
+    document = json.loads(archive.read(_MODEL))
     names = _names_in(document["nodes"])
-    if _SKOPS_SCHEMA in archive.namelist():
-        import skops.io
-
-        names += skops.io.get_untrusted_types(file=archive.fp)
-        check_trust(names)
-        foreign = skops.io.load(archive.fp, trusted=names)
-        add_new_parameters(foreign, set())
+    if SKOPS_SCHEMA in archive.namelist():
+        # One check of all names, so that a refusal lists everything that must be trusted.
+        foreign = load_foreign(archive, sklearn_version, lambda more: check_trust(names + more))
     else:
         check_trust(names)
+        foreign = []
     return Reader(archive, document["nodes"], foreign).decode(document["model"])
 
 
@@ -194,26 +197,10 @@ def _names_in(nodes: list[dict[str, Any]]) -> list[str]:
     return list({node[key] for node in nodes for key in ("type", "code") if key in node})
 
 
-def _add_foreign(archive: ZipFile, objects: list[Any]) -> list[str]:
-    """Add the members that skops writes, and return the names that it does not trust."""
-    import skops.io
-
-    content = skops.io.dumps(objects)
-    names = skops.io.get_untrusted_types(data=content)
-    if ours := [name for name in names if name.startswith("skmlx.")]:
-        raise TypeError(
-            f"Cannot save {ours[0].rpartition('.')[2]} where it lies: in a bound method, or in an "
-            "object that hides its attributes. Use a function or an estimator that holds it."
-        )
-    with ZipFile(io.BytesIO(content)) as stored:
-        for name in stored.namelist():
-            _add_member(archive, name, stored.read(name))
-    return names
-
-
 def _add_member(archive: ZipFile, name: str, content: bytes) -> None:
     # Trees and names shrink severalfold; weights hardly do, and would take seconds.
-    sample = memoryview(content)[max(0, len(content) // 2 - 2**15) :][: 2**16]
-    is_small = len(content) <= 2**16
+    start = max(0, (len(content) - _SAMPLE_BYTES) // 2)
+    sample = memoryview(content)[start : start + _SAMPLE_BYTES]
+    is_small = len(content) <= _SAMPLE_BYTES
     shrinks = is_small or len(zlib.compress(sample, 1)) < 0.7 * len(sample)
     archive.writestr(name, content, ZIP_DEFLATED if shrinks else ZIP_STORED, compresslevel=1)

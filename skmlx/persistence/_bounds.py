@@ -7,25 +7,21 @@ import numpy as np
 from scipy import sparse
 
 from skmlx._data.features import as_csr
-from skmlx.persistence._state import SCALARS
-from skmlx.persistence._walk import children
+from skmlx.persistence._walk import descendants
 
 _TREE_PACKAGES = ("sklearn.ensemble", "sklearn.neighbors", "sklearn.tree")
 
 
-def check_bounds(value: Any, seen: set[int]) -> None:
-    """Raise ValueError if anything in `value` points outside itself. Parts go before owners."""
-    seen.add(id(value))
-    for child in children(value).values():
-        if type(child) not in SCALARS and id(child) not in seen:
-            check_bounds(child, seen)
-    _check(value)
+def check_bounds(model: Any) -> None:
+    """Raise ValueError if anything in `model` points outside itself."""
+    for value in descendants(model):
+        _check(value)
 
 
 def _check(value: Any) -> None:
     if sparse.issparse(value):
         as_csr(value.reshape(1, -1) if value.ndim == 1 else value, "a stored matrix")
-    elif hasattr(type(value), "children_left"):
+    elif hasattr(type(value), "children_left"):  # the `tree_` of a scikit-learn tree
         # Checked first, since the arrays below are views of that many nodes.
         _require(0 < value.node_count <= value.capacity)
         inner = value.children_left != -1

@@ -14,8 +14,8 @@ from skmlx._runtime.memory import BATCH_CELLS
 class StoredForest(ClassifierMixin, BaseEstimator):
     """A forest from a model file of skmlx 0.1.0. It predicts as it did, and cannot be fitted.
 
-    scikit-learn 1.10 cannot load the trees of earlier versions, so `load` puts this in the place of
-    the ``ExtraTreesClassifier`` within an `AutoClassifier`.
+    scikit-learn's trees do not load across its version 1.10, so `load` puts this in the place of
+    the ``ExtraTreesClassifier`` that an `AutoClassifier` chose.
 
     Attributes
     ----------
@@ -37,7 +37,7 @@ class StoredForest(ClassifierMixin, BaseEstimator):
 
     def fit(self, X: Features, y: Any) -> NoReturn:
         """Refuse to fit."""
-        raise TypeError("A stored forest only predicts. Fit the AutoClassifier that holds it.")
+        raise TypeError("A stored forest only predicts. Fit the model that holds it.")
 
     def predict_proba(self, X: Features) -> np.ndarray | list[np.ndarray]:
         """Return the mean of the trees' class shares; with several labels, a matrix for each."""
@@ -46,7 +46,8 @@ class StoredForest(ClassifierMixin, BaseEstimator):
             raise ValueError(f"X has {X.shape[1]} features, but the forest {self.n_features_in_}.")
         totals = np.zeros((X.shape[0], *self.leaves_.shape[1:]))
         nodes = self.roots_, self.children_, self.features_, self.thresholds_
-        leaves, step = self.leaves_.reshape(len(self.leaves_), -1), self._batch_rows()
+        leaves = self.leaves_.reshape(len(self.leaves_), -1)
+        step = 1 + BATCH_CELLS // (1 + len(self.used_features_))
         for start in range(0, X.shape[0], step):
             rows = X[start : start + step][:, self.used_features_]
             rows = np.ascontiguousarray(rows.toarray() if is_sparse(rows) else rows, np.float32)
@@ -79,9 +80,6 @@ class StoredForest(ClassifierMixin, BaseEstimator):
         )
         if not is_sound:
             raise ValueError("a stored index is out of bounds")
-
-    def _batch_rows(self) -> int:
-        return 1 + BATCH_CELLS // (1 + len(self.used_features_))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

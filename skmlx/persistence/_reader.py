@@ -11,9 +11,10 @@ import pandas as pd
 from scipy import sparse
 
 from skmlx import __version__
+from skmlx.persistence._foreign import VersionError
 from skmlx.persistence._names import find
-from skmlx.persistence._state import SCALARS, annotations, part_classes, restore
-from skmlx.persistence._walk import PLACEHOLDER, children, with_children
+from skmlx.persistence._state import annotations, part_classes, restore
+from skmlx.persistence._walk import PLACEHOLDER, SCALARS, children, with_children
 
 
 class Reader:
@@ -70,8 +71,9 @@ class Reader:
 
     def _estimator(self, constructor: Any, node: dict[str, Any]) -> Any:
         if node["version"] != getattr(constructor, "state_version", 1):
-            raise ImportError(
-                f"skmlx {__version__} cannot read version {node['version']} of {node['type']}"
+            raise VersionError(
+                f"holds version {node['version']} of {node['type']}, which skmlx {__version__} "
+                "cannot read. Install the versions that wrote it."
             )
         model = constructor(**self._attributes(constructor, node["params"]))
         state = self._attributes(type(model), node["state"])

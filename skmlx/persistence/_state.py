@@ -9,8 +9,7 @@ from sklearn import config_context
 from sklearn.kernel_approximation import Nystroem
 
 from skmlx.persistence._names import is_ours
-
-SCALARS = {str, int, float, bool, type(None)}
+from skmlx.persistence._walk import SCALARS
 
 # Where scikit-learn keeps what set_output and set_fit_request were told. It has no getters.
 OUTPUT, REQUESTS = "_sklearn_output_config", "_metadata_request"
@@ -42,6 +41,7 @@ def is_state(cls: type, name: str) -> bool:
 
 
 def parameters(model: Any, constructor: Any) -> dict[str, Any]:
+    """The arguments with which `constructor` makes `model` again."""
     if hasattr(type(model), "storable_params"):
         return model.storable_params()
     params = {}
@@ -49,8 +49,9 @@ def parameters(model: Any, constructor: Any) -> dict[str, Any]:
         if parameter.kind is parameter.VAR_KEYWORD:
             continue
         value = getattr(model, name)
-        # Another version of scikit-learn may lack a parameter that was never used.
-        is_default = type(value) in SCALARS and value == parameter.default
+        # Another version of scikit-learn may lack a parameter that was never used, or refuse
+        # this version's default, as 1.9 does that of Pipeline's transform_input in 1.10.
+        is_default = type(value) in {*SCALARS, tuple} and value == parameter.default
         if not (is_default and constructor.__module__.startswith("sklearn.")):
             params[name] = value
     return params

@@ -1,11 +1,13 @@
 """Look into any container or object, and replace what it holds."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from copy import copy
 from types import ModuleType
 from typing import Any
 
 import numpy as np
+
+SCALARS = {str, int, float, bool, type(None)}
 
 # In a foreign object, this string and a number stand for that node of the file.
 PLACEHOLDER = "\0skmlx node "
@@ -20,6 +22,20 @@ def children(value: Any) -> Mapping[Any, Any]:
     if isinstance(value, np.ndarray):
         return dict(enumerate(np.asarray(value).flat)) if value.dtype == object else {}
     return {} if isinstance(value, type | ModuleType) else getattr(value, "__dict__", {})
+
+
+def descendants(root: Any) -> Iterator[Any]:
+    """`root` and all that it holds but scalars, once each. Parts come before their owners."""
+    seen = set()
+
+    def visit(value: Any) -> Iterator[Any]:
+        seen.add(id(value))
+        for child in children(value).values():
+            if type(child) not in SCALARS and id(child) not in seen:
+                yield from visit(child)
+        yield value
+
+    return visit(root)
 
 
 def with_children(value: Any, new: dict[Any, Any]) -> Any:

@@ -19,14 +19,13 @@ from skmlx.persistence._names import SKLEARN_PARTS, check_findable, is_ours, nam
 from skmlx.persistence._state import (
     OUTPUT,
     REQUESTS,
-    SCALARS,
     annotations,
     is_state,
     parameters,
     part_classes,
     requests_of,
 )
-from skmlx.persistence._walk import PLACEHOLDER, children, with_children
+from skmlx.persistence._walk import PLACEHOLDER, SCALARS, children, with_children
 
 # skops gives every item a record of its own, which takes minutes for a large vocabulary.
 _MANY_ITEMS = 64
@@ -95,7 +94,7 @@ class Writer:
             kind = getattr(type(value), "kind", None)
             return {"part": self._attributes(type(value), state, path), "kind": kind}
         if not _is_stored_by_name(value):
-            self.foreign.append(self._for_skops(value, path, shorten=True))
+            self.foreign.append(self._for_skops(value, path, bulk_as_nodes=True))
             return {"foreign": len(self.foreign) - 1}
         if isinstance(value, type | FunctionType):
             check_findable(value, path)
@@ -123,7 +122,8 @@ class Writer:
         cls, is_scorer = type(model), isinstance(model, Scorer)
         constructor = get_scorer if is_scorer else cls
         check_findable(constructor, path)
-        arguments, state = signature(constructor).parameters, {}
+        arguments = signature(constructor).parameters
+        state = {}
         # __getstate__ leaves out what no file can hold, such as a network's callbacks.
         for name, value in model.__getstate__().items():
             if name.endswith("_") and not is_state(cls, name) and not name.startswith("_"):
@@ -139,47 +139,52 @@ class Writer:
             "params": self._attributes(cls, parameters(model, constructor), path),
             "state": self._attributes(cls, state, path),
         }
-        if routing := model.get_metadata_routing() if is_scorer else vars(model).get(REQUESTS):
+        routing = model.get_metadata_routing() if is_scorer else vars(model).get(REQUESTS)
+        if routing:
             node["requests"] = requests_of(model, routing)
         if OUTPUT in vars(model):
             node["output"] = vars(model)[OUTPUT]
         return node
 
-    def _for_skops(self, value: Any, path: str, shorten: bool) -> Any:
-        """A foreign object, or a shallow copy with placeholders for what is stored as nodes."""
+    def _for_skops(self, value: Any, path: str, bulk_as_nodes: bool) -> Any:
+        """A foreign object, or a shallow copy with placeholders for what is stored as nodes.
+
+        With `bulk_as_nodes`, that includes its arrays and long collections.
+        """
         check_findable(value if isinstance(value, type | FunctionType) else type(value), path)
         # A copy of an object with __del__, such as a booster, would free the original's memory.
         if hasattr(value, "__del__") or isinstance(value, type | FunctionType):
             return value
-        inner, new = children(value), {}
+        inner = children(value)
         is_container = isinstance(value, dict | list | tuple | np.ndarray)
         if inner and not is_container:
             # Only what the object itself would store, and not, say, an open file.
             state = value.__getstate__()
             stored = state if isinstance(state, dict) else {}
             inner = {name: item for name, item in inner.items() if stored.get(name) is item}
-            shorten = shorten and _is_pickled_plainly(type(value))
+            bulk_as_nodes = bulk_as_nodes and _is_pickled_plainly(type(value))
+        new = {}
         for key, item in inner.items():
             if key == "owner" and type(value).__name__.endswith("MetadataRequest"):
                 # It refers back to its estimator, but only to name it in messages.
                 new[key] = item if isinstance(item, str) else type(item).__name__
             elif type(item) not in SCALARS:
                 place = f"{path}[{key!r}]" if is_container else f"{path}.{key}"
-                new[key] = self._inside_foreign(item, place, shorten)
+                new[key] = self._inside_foreign(item, place, bulk_as_nodes)
         return with_children(value, new)
 
-    def _inside_foreign(self, value: Any, path: str, shorten: bool) -> Any:
+    def _inside_foreign(self, value: Any, path: str, bulk_as_nodes: bool) -> Any:
         beyond_skops = isinstance(value, pd.DataFrame | pd.Series | pd.Index | np.memmap | partial)
-        is_slow = shorten and _is_slow_in_skops(value)
+        is_slow = bulk_as_nodes and _is_slow_in_skops(value)
         if beyond_skops or is_slow or _is_stored_by_name(value):
             return f"{PLACEHOLDER}{self._number(value, path)}"
-        return _once(self._copies, value, path, lambda: self._for_skops(value, path, shorten))
+        return _once(self._copies, value, path, lambda: self._for_skops(value, path, bulk_as_nodes))
 
 
 def _once(done: dict[int, tuple[Any, Any]], value: Any, path: str, make: Callable) -> Any:
     """What `make` gave when `value` was first met, so that shared objects stay shared."""
     if id(value) not in done:
-        done[id(value)] = value, None
+        done[id(value)] = value, None  # under way, so meeting it again means a cycle
         done[id(value)] = value, make()
     elif done[id(value)][1] is None:
         raise TypeError(f"Cannot save {path}: it refers back to an object that holds it.")

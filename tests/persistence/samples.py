@@ -3,7 +3,11 @@
 This file also runs under earlier releases, so it uses nothing of skmlx but its public calls.
 """
 
+import subprocess
+import sys
 import warnings
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
@@ -133,6 +137,9 @@ def rows_from_json(stored):
 
 def outputs(model, X):
     """Everything that a model says about the rows `X`, in a form that JSON can hold."""
+    if hasattr(model, "fit_resample"):  # it says nothing about new rows, so this is its state
+        names = "minority_labels_", "sample_indices_", "groups_"
+        return {name: getattr(model, name).tolist() for name in names}
     sets = model.predict(X)
     found = {"sets": (sets.toarray() if sparse.issparse(sets) else sets).tolist()}
     found["form"] = [type(sets).__name__, sets.dtype.kind]
@@ -159,6 +166,27 @@ def store(model, path, features, target, *, trusted=(), foreign=False):
     skmlx.save(model, path, metadata=record)
     assert outputs(skmlx.load(path, trusted=trusted), rows_from_json(rows)) == expected
     print(f"{path.name}: {path.stat().st_size:,} bytes", flush=True)
+
+
+def store_trained(folder):
+    """A model from ``skmlx train``, new rows, and what ``skmlx predict`` wrote for them."""
+    if folder.exists():
+        return
+    folder.mkdir()
+    X, tags, rows = sample("mixed", "tags")
+    rows.assign(id=range(len(rows))).to_csv(folder / "rows.csv", index=False)
+
+    def run(*arguments):
+        subprocess.run([sys.executable, "-P", "-m", "skmlx", *arguments], check=True)
+
+    with TemporaryDirectory() as scratch:
+        training = Path(scratch, "tickets.csv")
+        X.assign(id=range(len(X)), tags=list(map("|".join, tags))).to_csv(training, index=False)
+        options = ["--labels", "tags", "--ignore", "id", "--effort", "fast"]
+        run("train", training, *options, "--out", folder / "model.skmlx")
+    predict = ["predict", folder / "model.skmlx", folder / "rows.csv"]
+    run(*predict, "--out", folder / "sets.csv")
+    run(*predict, "--out", folder / "top.jsonl", "--top-k", "3")
 
 
 def smooth_network(inputs):

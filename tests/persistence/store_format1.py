@@ -5,20 +5,21 @@ extend this script and run it on that commit's package, from the root of the rep
 
     mkdir released && git archive eda6582 skmlx | tar -x -C released
     PYTHONPATH=released:. python -P -m tests.persistence.store_format1
+
+The files whose names end in ``sklearn1.10`` come from a second run, under that version of
+scikit-learn.
 """
 
 import json
-import subprocess
-import sys
 import warnings
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from unittest.mock import patch
 
 import numpy as np
+import sklearn
 from sklearn import config_context
 from sklearn.compose import make_column_transformer
-from sklearn.ensemble import RandomForestClassifier
+from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.feature_selection import SelectKBest
 from sklearn.frozen import FrozenEstimator
@@ -38,7 +39,7 @@ from skmlx.metrics import get_scorer, hamming_loss
 from skmlx.persistence import read_metadata
 from skmlx.preprocessing import FeatureEncoder, chi2
 from tests.persistence import samples
-from tests.persistence.samples import sample, store
+from tests.persistence.samples import sample, store, store_trained
 
 FOLDER = Path(__file__).parent / "stored" / "format1"
 NETWORK = {"hidden_layer_sizes": (4,), "epochs": 5, "learning_rate": 0.05, "random_state": 0}
@@ -125,6 +126,11 @@ def encoders():
     add("encoder-inside", inside, "table", "constant")
 
 
+def equal_weights(trials, *_):
+    """Keep every candidate in Auto's blend, so that each kind of part is in a file."""
+    return np.full(len(trials), 1 / len(trials))
+
+
 def automatic():
     cases = [
         ("f1_micro", "texts", "tags"),
@@ -138,14 +144,25 @@ def automatic():
         model = skmlx.AutoClassifier(scoring, n_jobs=1, random_state=0)
         add(f"auto-{scoring}", model, features, target, foreign=True)
 
-    # Equal weights keep every candidate in the blend, so that each kind of part is in a file.
-    def equal_weights(trials, *_):
-        return np.full(len(trials), 1 / len(trials))
-
     with patch("skmlx.auto._classifier.blend_weights", equal_weights):
         for features in "dense", "wide":
             model = skmlx.AutoClassifier(n_jobs=1, random_state=0)
             add(f"auto-all-{features}", model, features, "tags", foreign=True)
+
+
+def trees():
+    """scikit-learn's trees under the installed version, since 1.10 stores them another way."""
+    from skmlx.auto._portfolio import EFFORTS
+
+    version = "sklearn" + ".".join(sklearn.__version__.split(".")[:2])
+    small = {"normal": EFFORTS["normal"]._replace(n_trees=2, n_landmarks=8)}
+    with patch("skmlx.auto._classifier.blend_weights", equal_weights), patch.dict(EFFORTS, small):
+        auto = skmlx.AutoClassifier(n_jobs=1, random_state=0)
+        add(f"auto-{version}", auto, "wide", "classes", foreign=True)
+        best = auto.fit(*sample("table", "tags")[:2]).best_estimator_
+    store(best, FOLDER / f"best-{version}.skmlx", "table", "tags", foreign=True)
+    forest = ExtraTreesClassifier(2, max_depth=3, random_state=0)
+    add(f"foreign-trees-{version}", skmlx.BinaryRelevance(forest), foreign=True)
 
 
 def networks():
@@ -221,28 +238,6 @@ def first_files():
     target.write_text(json.dumps(records) + "\n")
 
 
-def command_line():
-    """A model from ``skmlx train``, new rows, and what ``skmlx predict`` wrote for them."""
-    folder = FOLDER / "trained"
-    if folder.exists():
-        return
-    folder.mkdir()
-    X, tags, rows = sample("mixed", "tags")
-    rows.assign(id=range(len(rows))).to_csv(folder / "rows.csv", index=False)
-
-    def run(*arguments):
-        subprocess.run([sys.executable, "-P", "-m", "skmlx", *arguments], check=True)
-
-    with TemporaryDirectory() as scratch:
-        training = Path(scratch, "tickets.csv")
-        X.assign(id=range(len(X)), tags=list(map("|".join, tags))).to_csv(training, index=False)
-        options = ["--labels", "tags", "--ignore", "id", "--effort", "fast"]
-        run("train", training, *options, "--out", folder / "model.skmlx")
-    predict = ["predict", folder / "model.skmlx", folder / "rows.csv"]
-    run(*predict, "--out", folder / "sets.csv")
-    run(*predict, "--out", folder / "top.jsonl", "--top-k", "3")
-
-
 def results():
     """A folder of benchmark results, and the tables that were read from it."""
     folder = FOLDER / "results"
@@ -264,8 +259,9 @@ if __name__ == "__main__":
     encoders()
     foreign_parts()
     automatic()
+    trees()
     every_estimator()
     networks()
     first_files()
-    command_line()
+    store_trained(FOLDER / "trained")
     results()

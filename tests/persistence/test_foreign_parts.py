@@ -1,17 +1,20 @@
 """Models that hold, or lie inside, estimators of other packages."""
 
 import ast
+import json
 from functools import partial
 
 import numpy as np
 import pandas as pd
 import pytest
+import sklearn
 from scipy import sparse, stats
 from sklearn import config_context, ensemble
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.decomposition import TruncatedSVD
+from sklearn.exceptions import InconsistentVersionWarning
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.feature_selection import SelectKBest
 from sklearn.frozen import FrozenEstimator
@@ -31,8 +34,9 @@ from skmlx.metrics import f1_score, get_scorer
 from skmlx.model_selection import MultilabelStratifiedKFold
 from skmlx.persistence import ModelFileError
 from skmlx.preprocessing import FeatureEncoder
+from skmlx.sampling import MLSMOTE, RandomOverSampler
 from tests.estimators import learnable
-from tests.persistence.archives import assert_survives, members
+from tests.persistence.archives import assert_survives, members, rewrite
 
 X, Y = learnable(None, n_labels=3, n_rows=40)
 TEXTS = [" ".join(f"word{7 * at + step}" for step in range(9)) for at in range(len(Y))]
@@ -178,6 +182,38 @@ def test_a_booster_survives_with_the_trust_that_save_asks_for(package, name, par
     assert all(name.startswith(package) for name in names)
 
 
+@pytest.mark.parametrize("sampler", [MLSMOTE, RandomOverSampler])
+def test_a_pipeline_of_a_sampler_survives_with_the_trust_that_save_asks_for(
+    sampler, imblearn, path
+):
+    model = imblearn.pipeline.make_pipeline(sampler(random_state=0), BinaryRelevance()).fit(X, Y)
+    names = assert_survives_with_what_save_asks_for(model, X, path)
+    assert names == ["imblearn.pipeline.Pipeline"]
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_warning_that_the_user_made_fatal_is_not_taken_for_damage(path):
+    skmlx.save(GaussianNB(), path)
+    version = sklearn.__version__.encode()
+    rewrite(path, "schema.json", lambda content: content.replace(version, b"1.0.0"))
+    with pytest.raises(InconsistentVersionWarning):
+        skmlx.load(path)
+
+
+def test_trees_from_across_scikit_learn_1_10_name_the_version_to_install(path):
+    def from_other_version(content):
+        header = json.loads(content)
+        header["versions"]["scikit-learn"] = other
+        return json.dumps(header)
+
+    base = ensemble.RandomForestClassifier(2)
+    other = "1.9.1" if "categorical_features" in base.get_params() else "1.10.0"
+    skmlx.save(BinaryRelevance(base).fit(X, Y), path)
+    rewrite(path, "skmlx.json", from_other_version)
+    with pytest.raises(ModelFileError, match=f"decision trees .* Install scikit-learn=={other},"):
+        skmlx.load(path)
+
+
 @pytest.mark.filterwarnings("ignore:.*trusted=")
 def test_a_users_own_class_must_be_trusted(path):
     model = make_pipeline(Doubler(), BinaryRelevance()).fit(X, Y)
@@ -193,7 +229,8 @@ def test_a_trusted_package_does_not_make_its_functions_trusted(function, path):
         skmlx.save(FunctionTransformer(function), path)
     with pytest.raises(ModelFileError, match=rf"not trusted: \S+\.{function.__name__}"):
         skmlx.load(path)
-    assert skmlx.load(path, trusted=[function]).func is function
+    for trusted in [function], function:
+        assert skmlx.load(path, trusted=trusted).func is function
 
 
 @pytest.mark.parametrize(

@@ -96,6 +96,12 @@ def test_the_parts_that_skmlx_takes_from_scikit_learn_survive_under_public_names
     assert_holds_only_public_names(path)
 
 
+def test_a_pipeline_leaves_out_its_defaults_since_other_versions_may_refuse_them(path):
+    skmlx.save(make_pipeline(LinearClassifier()), path)
+    document = json.loads(members(path)["model.json"])
+    assert document["nodes"][document["model"]["node"]]["params"].keys() == {"steps"}
+
+
 def test_an_attribute_that_is_not_declared_is_refused_by_name(path):
     model = BinaryRelevance().fit(X, Y)
     model.rows_ = X

@@ -1,51 +1,71 @@
 """Files that a release has written must go on giving what they gave."""
 
 import json
+import pkgutil
 import re
 from functools import cache
+from importlib import import_module
 
 import numpy as np
 import pandas as pd
 import pytest
 import sklearn
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone
 
 import skmlx
 from skmlx.benchmark import Results
 from skmlx.cli import main
-from skmlx.persistence import read_metadata
+from skmlx.persistence import ModelFileError, read_metadata
 from tests.estimators import HAS_TENSORFLOW
 from tests.persistence.archives import members
 from tests.persistence.samples import outputs, rows_from_json, sample
-from tests.persistence.store_models import FOLDER
+from tests.persistence.store_models import FOLDER, write_encoder
 
 pytestmark = [
     pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning"),
     pytest.mark.filterwarnings("ignore:.*trusted=:UserWarning"),
 ]
 RELEASED = FOLDER / "format1"
-SKLEARN = tuple(map(int, sklearn.__version__.split(".")[:2]))
 ADDRESS = re.compile(r" at 0x\w+")
 # A splitter prints all its parameters, also one that is newer than the file.
 NEW_DEFAULT = re.compile(r",\s+split_copies=False(?=\))|split_copies=False,\s+")
 SCORES = {"probabilities", "margins", "top scores"}
-# scikit-learn 1.10 cannot load its earlier trees, and only those that Auto chose are converted.
-WITH_USERS_TREES = {"foreign-embedding", "foreign-stacking", "foreign-tuned", "foreign-voting"}
+WITH_USERS_TREES = tuple(
+    f"foreign-{name}" for name in ("embedding", "stacking", "trees", "tuned", "voting")
+)
+
+
+def minor(version):
+    return tuple(map(int, version.split(".")[:2]))
+
+
+SKLEARN = minor(sklearn.__version__)
+
+
+@cache
+def stored_under(path):
+    return json.loads(members(path)["skmlx.json"])["versions"]["scikit-learn"]
+
+
+def has_unreadable_trees(path):
+    """scikit-learn's trees do not load across 1.10, and only Auto's own are converted."""
+    is_across = (minor(stored_under(path)) < (1, 10)) != (SKLEARN < (1, 10))
+    return is_across and path.name.startswith(WITH_USERS_TREES)
 
 
 def skips(path):
     if path.name.startswith(("Neural", "network")):
         return pytest.mark.skipif(not HAS_TENSORFLOW, reason="needs the neural extra")
     if path.name.startswith(("foreign", "search")):
-        is_unreadable = SKLEARN < (1, 9) or (SKLEARN > (1, 9) and path.stem in WITH_USERS_TREES)
-        return pytest.mark.skipif(is_unreadable, reason="holds estimators of scikit-learn 1.9")
+        return pytest.mark.skipif(SKLEARN < (1, 9), reason="holds estimators of scikit-learn 1.9")
     return ()
 
 
-def files(pattern):
+def files(pattern, unreadable=False):
     return [
         pytest.param(path, id=f"{path.parent.name}/{path.stem}", marks=skips(path))
         for path in sorted(FOLDER.glob(pattern))
+        if has_unreadable_trees(path) == unreadable
     ]
 
 
@@ -69,6 +89,13 @@ def test_a_stored_model_predicts_what_it_predicted(path):
     assert_gives_its_record(*opened(path))
 
 
+@pytest.mark.parametrize("path", files("format*/*.skmlx", unreadable=True))
+def test_a_users_trees_that_cannot_be_loaded_name_the_version_to_install(path):
+    remedy = re.escape(f"Install scikit-learn=={stored_under(path)},")
+    with pytest.raises(ModelFileError, match=f"holds decision trees .*{remedy}"):
+        skmlx.load(path)
+
+
 @pytest.mark.parametrize("path", files("format1/*.skmlx"))
 def test_a_model_of_format_1_is_the_same_after_it_is_saved_again(path, tmp_path):
     model, record = opened(path)
@@ -82,18 +109,25 @@ def test_a_model_of_format_1_is_the_same_after_it_is_saved_again(path, tmp_path)
 
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("path", files("format*/*.skmlx"))
-def test_a_stored_model_prints_as_it_did_and_its_clone_can_be_fitted(path):
+def test_a_stored_model_prints_as_it_did_and_its_clone_can_be_fitted(path, tmp_path, monkeypatch):
     model, record = opened(path)
     copy = clone(model)
     assert repr(copy) == repr(model)
     # scikit-learn prints what differs from its defaults, and it changes those.
-    if SKLEARN <= (1, 9) or not path.name.startswith("foreign"):
+    if minor(stored_under(path)) == SKLEARN or not path.name.startswith("foreign"):
         found, stored = (NEW_DEFAULT.sub("", text) for text in (repr(model), record["repr"]))
         assert ADDRESS.sub("", found) == ADDRESS.sub("", stored)
     if isinstance(copy, skmlx.AutoClassifier):
         copy.set_params(effort="fast")
+    if path.name.startswith("pretrained"):
+        monkeypatch.chdir(tmp_path)
+        write_encoder()
     X, y, rows = sample(*record["sample"])
-    assert copy.fit(X, y).predict(rows).shape == np.shape(record["outputs"]["sets"])
+    copy.fit(X, y)
+    if hasattr(copy, "fit_resample"):
+        assert len(copy.groups_) > len(y)
+    else:
+        assert copy.predict(rows).shape == np.shape(record["outputs"]["sets"])
 
 
 @pytest.mark.parametrize("path", files("*.skmlx"))
@@ -123,8 +157,9 @@ def test_stored_metadata_requests_are_kept():
     assert routing.consumes("fit", ["importance", "sample_weight"]) == {"importance"}
 
 
-def test_a_model_from_the_command_line_tags_a_file_as_it_did(tmp_path):
-    folder = RELEASED / "trained"
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_model_from_the_command_line_tags_a_file_as_it_did(version, tmp_path):
+    folder = FOLDER / f"format{version}" / "trained"
     predict = ["predict", str(folder / "model.skmlx"), str(folder / "rows.csv")]
     main([*predict, "--out", str(tmp_path / "sets.csv")])
     assert (tmp_path / "sets.csv").read_text("utf-8") == (folder / "sets.csv").read_text("utf-8")
@@ -145,7 +180,16 @@ def test_stored_benchmark_results_give_their_tables(version):
     assert "relevance" in results.to_html()
 
 
-def test_every_estimator_has_a_stored_file():
-    stored = {path.stem.split("-")[0] for path in FOLDER.glob("format*/*.skmlx")}
-    missing = {name for name, _ in skmlx.all_estimators()} - stored
-    assert not missing, "run python -m tests.persistence.store_models"
+def test_every_public_estimator_transformer_and_sampler_is_in_a_file_of_format_2():
+    names = [module.name for module in pkgutil.iter_modules(skmlx.__path__, "skmlx.")]
+    packages = [skmlx, *(import_module(name) for name in names if "._" not in name)]
+    public = [getattr(home, name) for home in packages for name in getattr(home, "__all__", [])]
+    classes = {cls for cls in public if isinstance(cls, type) and issubclass(cls, BaseEstimator)}
+    stored = {
+        node["type"].rpartition(".")[2]
+        for path in FOLDER.glob("format2/*.skmlx")
+        for node in json.loads(members(path)["model.json"])["nodes"]
+        if "type" in node and node["state"]
+    }
+    missing = {cls.__name__ for cls in classes} - stored
+    assert not missing, "add them to tests/persistence/store_models.py, and run that"

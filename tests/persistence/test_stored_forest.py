@@ -1,15 +1,23 @@
-"""The extra trees in AutoClassifier files of format 1, which scikit-learn 1.10 cannot load."""
+"""The extra trees in AutoClassifier files of format 1, which do not load across sklearn 1.10."""
+
+import json
+import shutil
 
 import numpy as np
 import pytest
+import sklearn
 from scipy import sparse
 from sklearn.ensemble import ExtraTreesClassifier
 
 import skmlx
+from skmlx.persistence import ModelFileError, StoredForest
 from skmlx.persistence._format1._forest import stored_forest
-from tests.persistence.archives import members
+from skmlx.persistence._walk import descendants
+from tests.persistence.archives import members, rewrite
 from tests.persistence.store_models import FOLDER
 
+IS_NEW = tuple(map(int, sklearn.__version__.split(".")[:2])) >= (1, 10)
+READABLE, UNREADABLE = ("1.10", "1.9") if IS_NEW else ("1.9", "1.10")
 RNG = np.random.default_rng(0)
 X, NEW = RNG.normal(size=(2, 80, 6)).round(1)
 TARGETS = {
@@ -52,3 +60,38 @@ def test_a_released_auto_model_is_saved_again_without_scikit_learns_trees(tmp_pa
     skmlx.save(skmlx.load(released), tmp_path / "again.skmlx")
     assert b"TreeNode" in members(released)["schema.json"]
     assert b"TreeNode" not in members(tmp_path / "again.skmlx")["schema.json"]
+
+
+def fitted_forests(model):
+    forests = StoredForest | ExtraTreesClassifier
+    parts = descendants(model)
+    return [type(part) for part in parts if isinstance(part, forests) and hasattr(part, "classes_")]
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("name", ["auto", "best"])
+def test_autos_forest_from_across_1_10_is_converted_without_a_warning(name):
+    model = skmlx.load(FOLDER / "format1" / f"{name}-sklearn{UNREADABLE}.skmlx")
+    assert fitted_forests(model) == [StoredForest]
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
+def test_a_pipeline_keeps_a_forest_that_the_installed_scikit_learn_can_load():
+    model = skmlx.load(FOLDER / "format1" / f"best-sklearn{READABLE}.skmlx")
+    assert fitted_forests(model) == [ExtraTreesClassifier]
+
+
+def test_a_forest_that_splits_on_categories_is_not_converted(path):
+    def with_categories(node):
+        if node.get("__class__") == "ExtraTreesClassifier":
+            attributes = node["content"]["content"]
+            attributes["is_categorical_"] = attributes["bootstrap"] | {"content": "[true]"}
+        return node
+
+    def changed(schema):
+        return json.dumps(json.loads(schema, object_hook=with_categories))
+
+    shutil.copy(FOLDER / "format1" / f"best-sklearn{UNREADABLE}.skmlx", path)
+    rewrite(path, "schema.json", changed)
+    with pytest.raises(ModelFileError, match=f"Install scikit-learn=={UNREADABLE}"):
+        skmlx.load(path)

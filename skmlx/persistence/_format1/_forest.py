@@ -11,14 +11,20 @@ def stored_forest(classes: Any, n_features: int, *trees: dict[str, Any]) -> Stor
     """Build the forest from the pickled states of scikit-learn's trees."""
     nodes = np.concatenate([tree["nodes"] for tree in trees])
     sizes = [len(tree["nodes"]) for tree in trees]
-    roots, is_leaf = np.cumsum(sizes) - sizes, nodes["left_child"] == -1
+    roots = np.cumsum(sizes) - sizes
+    is_leaf = nodes["left_child"] == -1
+    splits = nodes[~is_leaf]
+    # Splits are numbered 0, 1, ... and leaves -1, -2, ..., through all trees.
     number = np.where(is_leaf, -np.cumsum(is_leaf), np.cumsum(~is_leaf) - 1).astype(np.int32)
-    splits, first = nodes[~is_leaf], np.repeat(roots, sizes)[~is_leaf]
+    # scikit-learn counts a split's children from the root of its own tree.
+    root_of_split = np.repeat(roots, sizes)[~is_leaf]
+    sides = [number[root_of_split + splits[side]] for side in ("left_child", "right_child")]
+
     forest = StoredForest()
     forest.classes_, forest.n_features_in_ = classes, n_features
-    forest.roots_, forest.thresholds_ = number[roots], splits["threshold"].copy()
-    sides = [number[first + splits[side]] for side in ("left_child", "right_child")]
+    forest.roots_ = number[roots]
     forest.children_ = np.column_stack(sides)
+    forest.thresholds_ = splits["threshold"].copy()
     forest.used_features_, features = np.unique(splits["feature"], return_inverse=True)
     forest.features_ = features.astype(np.int32)
     forest.leaves_ = np.concatenate(

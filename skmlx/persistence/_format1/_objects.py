@@ -5,8 +5,10 @@ from inspect import signature
 from typing import Any
 
 import numpy as np
+from sklearn.pipeline import Pipeline
 
 from skmlx.metrics import get_scorer
+from skmlx.persistence._foreign import is_since_1_10
 from skmlx.persistence._format1._upgrades import ESTIMATORS, KINDS, PARTS, Part
 from skmlx.persistence._names import is_ours
 from skmlx.persistence._state import (
@@ -22,9 +24,15 @@ from skmlx.persistence._state import (
 def estimator(cls: type, attributes: dict[str, Any]) -> Any:
     """An estimator or splitter, made by its constructor so that new parameters take defaults."""
     state = dict(attributes)
-    state.pop("_sklearn_version", None)
+    sklearn_version = state.pop("_sklearn_version", None)
+    if cls is Pipeline:
+        # Its default changed in 1.10, and earlier versions cannot fit with the new one.
+        default = ("X_val",) if is_since_1_10(sklearn_version) else None
+        if state["transform_input"] == default:
+            del state["transform_input"]
     routing, output = state.pop(REQUESTS, None), state.pop(OUTPUT, {})
-    if any(name.endswith("_") for name in state):
+    is_fitted = any(name.endswith("_") for name in state)
+    if is_fitted:
         for base in filter(is_ours, cls.__mro__):
             if base.__name__ in ESTIMATORS:
                 ESTIMATORS[base.__name__](state)
