@@ -26,21 +26,28 @@ _NO_LINKS = Rows.of_sparse(sparse.csr_array((1, 1)))
 
 def solve_binary(problem: Problem, C: float, n_jobs: int | None) -> Solution:
     blocks = _Blocks.of(problem)
-    n_columns, n_varied = problem.labels.shape[1], len(blocks.varied)
-    weights = np.zeros((problem.n_weights, n_columns), problem.dtype(C))
+    weights = np.zeros((problem.n_weights, problem.labels.shape[1]), problem.dtype(C))
     intercept, n_iter, converged = _constant_margins(problem), 1, True
     for start, part in blocks.run(_solve_block, C, n_jobs=n_jobs):
         weights[:, start : start + len(part.intercept)] = part.weights
         intercept[blocks.varied[start : start + WIDTH]] = part.intercept
         n_iter, converged = max(n_iter, part.n_iter), converged and part.converged
     problem.warn_unless(converged)
-    # Writing blocks side by side and then sorting a few rows at a time stays in the cache.
-    place = np.full(n_columns, n_varied)
-    place[blocks.varied] = np.arange(n_varied)
+    _restore_order(weights, blocks.varied)
+    return Solution(weights, intercept, n_iter, converged)
+
+
+def _restore_order(weights: np.ndarray, varied: np.ndarray) -> None:
+    """Move column i to ``varied[i]``. The other columns get the zeros that follow those.
+
+    Writing blocks side by side and then sorting a few rows at a time stays in the cache.
+    """
+    n_columns = weights.shape[1]
+    place = np.full(n_columns, len(varied))
+    place[varied] = np.arange(len(varied))
     step = 1 + 2**16 // n_columns
     for start in range(0, len(weights), step):
         weights[start : start + step] = weights[start : start + step].take(place, axis=1)
-    return Solution(weights, intercept, n_iter, converged)
 
 
 def solve_pruned(problem: Problem, C: float, pruner: Pruner, n_jobs: int | None) -> Solution:
@@ -170,15 +177,14 @@ def _block_path(start: int, blocks: _Blocks, Cs: Sequence[float]) -> Iterator[So
             schedule = Schedule.new(state, problem)
             if Cs[0] == C:
                 schedule.begin_with(blocks.rows_with(columns))
-            for _ in schedule.stretches(blocks.work_per_sweep):
+            for _ in schedule.kernel_calls(blocks.work_per_sweep):
                 ascend(
                     design.rows, design.squared_norms, blocks.links, block, problem.hinge,
                     problem.intercept_penalty, schedule,
                 )  # fmt: skip
             found, ascending = weights(), schedule.converged
-            is_done = schedule.converged and schedule.tol <= problem.tol
             intercept = design.unshift(found, block.summary[INTERCEPT, used])
-            solution = Solution(found, intercept, schedule.n_sweeps, is_done)
+            solution = Solution(found, intercept, schedule.n_sweeps, schedule.meets(problem.tol))
         if not solution.converged:
             solution = _finish_by_newton(blocks, columns, C, solution)
         yield solution

@@ -139,15 +139,21 @@ class Newton:
             length, loss = self._line_search(solution, direction, margins, moved, decrease)
             solution += length * direction
             margins += length * moved
-            if len(unfinished) > 1:
-                # A shared Hessian that fits its columns badly costs more than one for each.
-                stiff = self.factorise and n_cg_steps > 10 + len(solution) // 10
-                left = np.flatnonzero(unfinished)
-                if stiff or 2 * len(left) <= len(unfinished):
-                    groups, taken = left[:, None] if stiff else [left], n_steps + 1
-                    rest = [self._go_on(solution, g, tol, max_iter - taken) for g in groups]
-                    return taken + max(more for more, _ in rest), all(done for _, done in rest)
+            if groups := self._regrouped(unfinished, n_cg_steps):
+                taken = n_steps + 1
+                rest = [self._minimise_some(solution, g, tol, max_iter - taken) for g in groups]
+                return taken + max(more for more, _ in rest), all(done for _, done in rest)
         return n_steps, bool((gap <= tol * objective).all())
+
+    def _regrouped(self, unfinished: np.ndarray, n_cg_steps: int) -> list[np.ndarray]:
+        """The groups of columns to finish apart, or none if all should go on together."""
+        if len(unfinished) == 1:
+            return []
+        left = np.flatnonzero(unfinished)
+        # A shared Hessian that fits its columns badly costs more than one for each.
+        if self.factorise and n_cg_steps > 10 + len(self.penalty) // 10:
+            return list(left[:, None])
+        return [left] if 2 * len(left) <= len(unfinished) else []
 
     def _duality_gap(self, solution: np.ndarray, loss: Loss) -> np.ndarray:
         """Bound how far each objective is above its minimum.
@@ -183,7 +189,7 @@ class Newton:
     def _gradient(self, solution: np.ndarray, slope: np.ndarray) -> np.ndarray:
         return self.free * (self._backward(slope) + self.penalty * solution)
 
-    def _go_on(
+    def _minimise_some(
         self, solution: np.ndarray, columns: np.ndarray, tol: float, max_iter: int
     ) -> tuple[int, bool]:
         part, own = copy(self), solution[:, columns]
@@ -254,29 +260,34 @@ class Newton:
         fixed = self.free.max(axis=1) == 0
         mean = np.where(fixed[:-1, None] | fixed[-1], 0, sums[:-1] / mass)
         if self.factorise:
-            # Leave out the rows that add next to nothing to the penalty's unit Hessian.
-            curved = np.flatnonzero(curvature[:, 0] * self.squared_norms > 1e-6)
-            centred = (self.X[curved] - mean.T) * np.sqrt(curvature[curved])
-            hessian = centred.T @ centred + self.intercept_penalty * mean * mean.T
-            # The relative term keeps huge, duplicated features from making it singular.
-            np.fill_diagonal(hessian, hessian.diagonal() * (1 + 1e-12) + 1)
-            idle = np.flatnonzero(fixed[:-1])
-            hessian[idle], hessian[:, idle], hessian[idle, idle] = 0, 0, 1
-            factor = linalg.cho_factor(hessian.T, overwrite_a=True, check_finite=False)
+            solve = self._cholesky_solver(curvature, mean, np.flatnonzero(fixed[:-1]))
         else:
-            squares = np.vstack(_products(self.squares, curvature))
-            diagonal = 1 + np.maximum(squares - mass * mean**2, 1e-12 * squares)
+            solve = self._diagonal_solver(curvature, mean, mass)
 
         def precondition(residual: np.ndarray) -> np.ndarray:
-            reduced = residual[:-1] - mean * residual[-1]
-            if self.factorise:
-                weights = linalg.cho_solve(factor, reduced, check_finite=False)
-            else:
-                weights = reduced / diagonal
+            weights = solve(residual[:-1] - mean * residual[-1])
             intercept = residual[-1] / mass - (mean * weights).sum(axis=0)
             return self.free * np.vstack([weights, intercept])
 
         return precondition
+
+    def _cholesky_solver(
+        self, curvature: np.ndarray, mean: np.ndarray, fixed: np.ndarray
+    ) -> Linear:
+        # Leave out the rows that add next to nothing to the penalty's unit Hessian.
+        curved = np.flatnonzero(curvature[:, 0] * self.squared_norms > 1e-6)
+        centred = (self.X[curved] - mean.T) * np.sqrt(curvature[curved])
+        hessian = centred.T @ centred + self.intercept_penalty * mean * mean.T
+        # The relative term keeps huge, duplicated features from making it singular.
+        np.fill_diagonal(hessian, hessian.diagonal() * (1 + 1e-12) + 1)
+        hessian[fixed], hessian[:, fixed], hessian[fixed, fixed] = 0, 0, 1
+        factor = linalg.cho_factor(hessian.T, overwrite_a=True, check_finite=False)
+        return lambda residual: linalg.cho_solve(factor, residual, check_finite=False)
+
+    def _diagonal_solver(self, curvature: np.ndarray, mean: np.ndarray, mass: np.ndarray) -> Linear:
+        squares = np.vstack(_products(self.squares, curvature))
+        diagonal = 1 + np.maximum(squares - mass * mean**2, 1e-12 * squares)
+        return lambda residual: residual / diagonal
 
     def _forward(self, solution: np.ndarray) -> np.ndarray:
         return affine(self.X, solution[:-1], solution[-1])

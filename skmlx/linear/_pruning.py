@@ -61,7 +61,7 @@ class Rated(NamedTuple):
 
     candidates: _Weights
     columns: np.ndarray
-    bare: Solution  # without weights
+    without_weights: Solution
 
 
 class Pruner:
@@ -115,9 +115,9 @@ class Pruner:
     def keep_best(self, parts: Iterable[Rated], intercept: np.ndarray) -> Solution:
         """Make one solution, with CSR weights. Columns that are not rated keep `intercept`."""
         found, n_iter, converged = [_Weights._make(np.zeros((5, 0), np.uint8))], 1, True
-        for candidates, columns, bare in parts:
-            intercept[columns] = bare.intercept
-            n_iter, converged = max(n_iter, bare.n_iter), converged and bare.converged
+        for candidates, columns, part in parts:
+            intercept[columns] = part.intercept
+            n_iter, converged = max(n_iter, part.n_iter), converged and part.converged
             found.append(candidates)
             if sum(len(each.values) for each in found) > 1.5 * self._size:
                 found = [self._best(found)]

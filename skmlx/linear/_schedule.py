@@ -75,8 +75,12 @@ class Schedule(NamedTuple):
     def converged(self) -> bool:
         return bool(self.counters[_STATE] == _CONVERGED)
 
-    def stretches(self, work_per_sweep: int) -> Iterator[None]:
-        """Yield once for each call that the kernel needs."""
+    def meets(self, tol: float) -> bool:
+        """Whether the gap is shown to be within `tol`, which may be finer than float32 can show."""
+        return self.converged and self.tol <= tol
+
+    def kernel_calls(self, work_per_sweep: int) -> Iterator[None]:
+        """Yield once for each call that the kernel needs, after setting where it must pause."""
         while self.n_sweeps < self.counters[_LIMIT]:
             self.counters[_PAUSE_AT] += 1 + _WORK_PER_CALL // (work_per_sweep + 1)
             yield

@@ -53,22 +53,28 @@ def softmax_path(problem: Problem, Cs: Sequence[float]) -> Iterator[Solution]:
             if problem.fit_intercept:
                 state.step[used] = design.intercept_step(4 * C * totals)
             schedule = Schedule.new(whole, problem)
-            for _ in schedule.stretches(design.rows.n_values * width // WIDTH):
+            for _ in schedule.kernel_calls(design.rows.n_values * width // WIDTH):
                 ascend_softmax(design.rows, design.squared_norms, classes, costs, state, schedule)
             ascending, previous_C = schedule.converged, C
-            is_done = schedule.converged and schedule.tol <= problem.tol
             intercept = design.unshift(weights, state.intercept[used])
-            solution = Solution(weights, intercept, schedule.n_sweeps, is_done)
+            solution = Solution(weights, intercept, schedule.n_sweeps, schedule.meets(problem.tol))
         if not solution.converged:
             check_memory(80 * width * (n_rows + design.n_features), what, _REMEDY)
             free = np.append(np.ones(design.n_features), problem.fit_intercept)[:, None]
             newton = Newton(design.X, softmax_loss, (classes, costs), free, 0.0, coupled=True)
             solution = newton.improve(solution, problem)
         problem.warn_unless(solution.converged)
-        # Every class gets a column, and the intercepts sum to 0 as scikit-learn's do.
-        all_weights = np.zeros((design.n_features, problem.labels.shape[1]), problem.dtype(C))
-        all_weights[:, present if len(present) < all_weights.shape[1] else used] = solution.weights
-        centred = solution.intercept - solution.intercept.mean()
-        intercept = np.full(all_weights.shape[1], centred.min() - CONSTANT_MARGIN)
-        intercept[present] = centred
-        yield solution._replace(weights=all_weights, intercept=intercept)
+        yield _for_all_classes(solution, present, problem.labels.shape[1], problem.dtype(C))
+
+
+def _for_all_classes(
+    solution: Solution, present: np.ndarray, n_classes: int, dtype: np.dtype
+) -> Solution:
+    """Give absent classes a column too, and make the intercepts sum to 0 as scikit-learn's do."""
+    weights = np.zeros((len(solution.weights), n_classes), dtype)
+    # A slice is far faster to write to than a list of columns.
+    weights[:, present if len(present) < n_classes else slice(None)] = solution.weights
+    centred = solution.intercept - solution.intercept.mean()
+    intercept = np.full(n_classes, centred.min() - CONSTANT_MARGIN)
+    intercept[present] = centred
+    return solution._replace(weights=weights, intercept=intercept)

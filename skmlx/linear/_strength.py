@@ -41,9 +41,9 @@ def automatic_C(design: Design, labels: Labels, hinge: bool) -> float:
         # A label's rows can pin down about one unpenalised weight for every two of its rarer side.
         n_free = n_rows * shares @ (on * off) / 2
         relevance = shares @ np.maximum(explained, 0)
-        say = _say(variances / design.presence[varied], relevance, n_free)
-        if (say < 1).any() and not _are_shares(design.X):
-            variances *= say
+        discounts = _discounts(variances / design.presence[varied], relevance, n_free)
+        if (discounts < 1).any() and not _are_shares(design.X):
+            variances *= discounts
     margin_variance = 10 * np.clip(4 * signal, 0.5, 3) ** 1.3
     C = margin_variance / _total_variance(variances) / weight_unit
     # The squared hinge is far more curved than the log loss.
@@ -73,7 +73,7 @@ def _sample_labels(variances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return sampled, times[sampled] / _SAMPLED_LABELS
 
 
-def _say(squared_sizes: np.ndarray, relevance: np.ndarray, n_free: float) -> np.ndarray:
+def _discounts(squared_sizes: np.ndarray, relevance: np.ndarray, n_free: float) -> np.ndarray:
     """How far each feature counts in setting C, from 0 to 1, by its size where it is not zero.
 
     C must suit the smallest features that matter: those that hold 3% of the `relevance`. Features
@@ -99,7 +99,7 @@ def _total_variance(variances: np.ndarray) -> float:
     variances = np.sort(variances[variances > 0])[::-1]
     if len(variances) == 0:
         return 1.0
-    # With few features, raise the limit so that the smaller half of them still have a say.
+    # With few features, raise the limit so that the smaller half of them still count.
     limit = max(_SHARE_LIMIT, 2 / len(variances))
     n_capped = np.arange(np.ceil(1 / limit - 1e-9), dtype=np.intp)
     rest = np.cumsum(variances[::-1])[::-1][n_capped]
