@@ -5,10 +5,11 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 from sklearn.utils import Tags
 
 from skmlx._data.features import Features, count_rows, take_rows
-from skmlx._data.labels import class_weights
+from skmlx._data.labels import Labels, class_weights
 from skmlx._data.training import TrainingSet, as_row_counts
 from skmlx._runtime.checks import Seed, make_rng
 from skmlx._runtime.memory import BATCH_CELLS
@@ -68,6 +69,11 @@ class TreeEnsemble(MultilabelClassifier):
 
 def rng_of(random_state: Seed) -> np.random.Generator:
     return make_rng(0 if random_state is None else random_state)
+
+
+def missing_cells(labels: Labels) -> sparse.csr_array:
+    """The cells that are not annotated, as a matrix even if there are none."""
+    return sparse.csr_array(labels.shape, dtype=bool) if labels.missing is None else labels.missing
 
 
 def in_range(data: TrainingSet) -> TrainingSet:

@@ -26,8 +26,11 @@ from skmlx.boosting._trees import CHILD, Tree, find_ends, route_room
 
 # The training loss is taken on this many rows, which is enough to draw it.
 _LOSS_ROWS = 500
-# A tenth of the rows held out gets this many tenths of the rounds again, on all rows.
+# After early stopping, all rows get further rounds: this factor times the share held out times
+# the rounds so far.
 _FINAL_ROUNDS = 2
+# On a few hundred validation rows, trees grown on noise may gain this share of the loss by chance.
+_CLEAR_GAIN = 0.02
 
 
 class Step(NamedTuple):
@@ -51,6 +54,11 @@ class Block:
     # After each round, the sums of the losses and of the weights of the cells.
     training: list[tuple[float, float]] = field(default_factory=list)
     validation: list[tuple[float, float]] = field(default_factory=list)
+    # The validation rows' last margins as such, kept if they did not clearly beat the baseline.
+    weak_margins: np.ndarray | None = None
+
+    def __post_init__(self) -> None:
+        self._baseline_loss, _ = total_loss(self.cells, self.n_train, len(self.cells.on))
 
     @property
     def is_validated(self) -> bool:
@@ -70,6 +78,8 @@ class Block:
         if settings.learns_validation_rows:
             n_final = round(_FINAL_ROUNDS * n_done * (n_rows - self.n_train) / n_rows)
         if self._has_stalled(settings) or n_done + n_final >= self.n_rounds:
+            if self.validation[-1][0] > (1 - _CLEAR_GAIN) * self._baseline_loss:
+                self.weak_margins = self.cells.margins[self.n_train :].copy()
             self.n_rounds = min(self.n_rounds, n_done + n_final)
             self.n_train = n_rows
 

@@ -67,7 +67,8 @@ class BoostedTreesClassifier(TreeEnsemble, JointLearner, AdditiveModel):
     calibrate : bool, default=True
         Whether to shrink the trees where ``early_stopping="auto"`` finds too few rows to stop on.
         Three folds, which keep groups and copies whole, give each label a slope and an intercept.
-        That corrects overconfident probabilities, and keeps each label's order of the rows.
+        That corrects overconfident probabilities, and keeps each label's order of the rows. With
+        more rows, a block is shrunk if its held-out loss is not 2% below the prior's.
     validation_fraction : float, default=0.1
         Share of the rows to hold out, by labels, groups and copies, if no ``X_val`` is given. A
         few last rounds then learn from these rows too.

@@ -142,8 +142,7 @@ class Columns:
             with suppress(TypeError, ValueError, KeyError):
                 return self._one_row(X)
         numbers = np.empty((len(self.sources), len(X)))
-        firsts = np.searchsorted(self.sources, np.arange(self.n_columns))
-        for first, (at, (_, column)) in zip(firsts, enumerate(X.items()), strict=True):
+        for at, (first, (_, column)) in enumerate(zip(self._firsts, X.items(), strict=True)):
             if at not in self._ranks:
                 numbers[first] = _numbers(column, self.kinds[first] or "numbers")
                 continue
@@ -159,14 +158,18 @@ class Columns:
         Dates, pandas.NA, unseen categories and cells to refuse raise, and take the long way.
         """
         numbers, cells = np.full((1, len(self.sources)), np.nan), X.to_numpy(object)[0]
-        firsts = np.searchsorted(self.sources, np.arange(self.n_columns)).tolist()
-        for at, (first, cell) in enumerate(zip(firsts, cells, strict=True)):
+        for at, (first, cell) in enumerate(zip(self._firsts, cells, strict=True)):
             if self.kinds[first] is None:
                 numbers[0, first] = float(cell)
             elif not pd.isna(cell):
                 part, position = divmod(self._ranks[at][_name(cell)], _PER_FEATURE)
                 numbers[0, first + part] = position
         return numbers
+
+    @property
+    def _firsts(self) -> list[int]:
+        """The first feature of each column."""
+        return np.searchsorted(self.sources, np.arange(self.n_columns)).tolist()
 
     @cached_property
     def _ranks(self) -> dict[int, dict[str, int]]:

@@ -84,6 +84,7 @@ def grow(
     smaller = larger = 0
     while n_nodes < len(nodes):
         # Only the smaller child's rows are summed. The larger has its parent's histogram less that.
+        # The root stands in for both.
         if places[larger, DEPTH] < limits.depth and sums[larger, COUNT] >= 2 * search.min_rows:
             places[smaller, HISTOGRAM] = n_nodes // 2
             histogram = histograms[n_nodes // 2]

@@ -149,10 +149,8 @@ def _draw_features(table: Table, draws: Draws, rows: np.ndarray, first: int) -> 
         other = at + random_below(stream, len(features) - at)
         if table.is_sparse and first >= draws.n_candidates:
             row = rows[random_below(stream, len(rows))]
-            start, n_stored = (
-                table.row_starts[row],
-                table.row_starts[row + 1] - table.row_starts[row],
-            )
+            start = table.row_starts[row]
+            n_stored = table.row_starts[row + 1] - start
             if n_stored:
                 slot = table.row_slots[start + random_below(stream, n_stored)]
                 offered = place[table.feature_of_slot[slot]]

@@ -63,6 +63,13 @@ def _integer(model: Any, name: str, n_rows: int, lowest: int) -> int:
     return int(value)
 
 
+def _patience(model: Any, learning_rate: float) -> int:
+    if is_auto(model.n_iter_no_change):
+        return max(10, ceil(_PATIENCE_STEP / learning_rate))
+    check_integer("n_iter_no_change", model.n_iter_no_change)
+    return int(model.n_iter_no_change)
+
+
 def bin_count(model: Any, n_rows: int, n_features: int) -> int:
     max_bins = _integer(model, "max_bins", n_rows, 2)
     if is_auto(model.max_bins):
@@ -79,9 +86,9 @@ def stops_early(model: Any, n_rows: int, has_validation_data: bool) -> bool:
     return bool(model.early_stopping)
 
 
-def calibrates(model: Any, n_rows: int) -> bool:
+def calibrates(model: Any) -> bool:
     check_option("calibrate", model.calibrate, [True, False])
-    return model.calibrate and is_auto(model.early_stopping) and n_rows <= _ROWS_TO_STOP_EARLY
+    return model.calibrate and is_auto(model.early_stopping)
 
 
 def block_count(model: Any, n_rows: int, n_labels: int) -> int:
@@ -128,15 +135,13 @@ class Settings:
         max_leaves = max(2, n_rows // min_rows)
         if model.max_leaf_nodes is not None:
             max_leaves = min(max_leaves, _integer(model, "max_leaf_nodes", n_rows, 2))
-        if is_auto(model.n_iter_no_change):
-            patience = max(10, ceil(_PATIENCE_STEP / learning_rate))
-        else:
-            patience = _integer(model, "n_iter_no_change", n_rows, 1)
+        patience = _patience(model, learning_rate)
         if is_auto(model.max_iter):
             fixed_iter = ceil(_FIXED_TOTAL_STEP * max(1, n_rows / _ROWS[1]) ** 0.2 / learning_rate)
             max_iter = ceil(_MOST_TOTAL_STEP / learning_rate) if stops else fixed_iter
         else:
             max_iter = fixed_iter = _integer(model, "max_iter", n_rows, 1)
+        fewest_features = int(np.clip(n_features // 2, 8, 24))
         return cls(
             learning_rate=learning_rate,
             max_iter=max_iter,
@@ -147,9 +152,7 @@ class Settings:
             min_rows=min_rows,
             l2=float(model.l2_regularization),
             feature_share=_real(model, "max_features", n_rows, 1),
-            fewest_features=int(np.clip(n_features // 2, 8, 24))
-            if is_auto(model.max_features)
-            else 1,
+            fewest_features=fewest_features if is_auto(model.max_features) else 1,
             row_share=_real(model, "subsample", n_rows, 1),
             patience=patience if stops else None,
             tol=model.tol,

@@ -12,15 +12,16 @@ import numpy as np
 from scipy.optimize import Bounds, minimize
 from scipy.special import log_softmax
 
-from skmlx._data.labels import Labels
+from skmlx._data.training import TrainingSet
 
 _SLOPE_DEVIATION, _INTERCEPT_DEVIATION = 0.2, 3.0
 # A positive slope keeps the order of the rows, and one of at most 1 never adds confidence.
 _LEAST_SLOPE, _FIRST_SLOPE = 0.02, 0.5
 
 
-def cell_weights(labels: Labels, weight: np.ndarray | None, by_class: np.ndarray) -> np.ndarray:
+def cell_weights(rows: TrainingSet, by_class: np.ndarray) -> np.ndarray:
     """The weight of each cell, which is 0 where it is not annotated and 1 on average elsewhere."""
+    labels, weight = rows.labels, rows.weight
     on_weight, off_weight = by_class.astype(np.float32)
     weights = np.where(labels.on.toarray(), on_weight, off_weight)
     if weight is not None:
@@ -50,7 +51,8 @@ def fit_lines(
     start = np.repeat([[_FIRST_SLOPE], [0]], len(prior), axis=1)
     _, proba = cell_losses(start)
     curvature = weights * proba * (1 - proba)
-    unit = (precision + [(curvature * centred**2).sum(axis=0), curvature.sum(axis=0)]) ** -0.5  # noqa: RUF005
+    information = np.array([(curvature * centred**2).sum(axis=0), curvature.sum(axis=0)])
+    unit = (precision + information) ** -0.5
 
     def objective(point: np.ndarray) -> tuple[float, np.ndarray]:
         line = point.reshape(2, -1) * unit

@@ -12,13 +12,13 @@ from rich.progress import Progress
 from scipy import sparse
 
 from skmlx._data.features import count_rows, is_sparse
-from skmlx._data.labels import Labels, read_labels
+from skmlx._data.labels import Labels, marks, read_labels
 from skmlx._data.training import TrainingSet
 from skmlx._estimator import Links
 from skmlx._kernels.lanes import WIDTH
 from skmlx._runtime.checks import check_sample_weight
 from skmlx._runtime.memory import check_memory
-from skmlx.boosting._base import in_range, rng_of, split_weights
+from skmlx.boosting._base import in_range, missing_cells, rng_of, split_weights
 from skmlx.boosting._binning import Binned, Binning
 from skmlx.boosting._blocks import block_cells, lanes_of, like_labels, prior_margins, width_of
 from skmlx.boosting._boosting import Block, boost, history
@@ -65,14 +65,12 @@ def train(
     blocks, baseline, kept = booster.run(rows, n_train, len(own), settings, model.verbose)
     tree_sum = TreeSum.of(blocks, baseline)
     tree_sum.trees.nodes[:, FEATURE] = kept[tree_sum.trees.nodes[:, FEATURE]]
-    if calibrates(model, len(own)) and can_hold_out and blocks:
-        folds = make_folds(_N_FOLDS, _comparable(data, unlinked).take(order), rng)
-        sums = booster.out_of_fold_sums(rows, folds, settings.for_folds())
-        varied = np.concatenate([block.columns for block in blocks])
-        weights = cell_weights(rows.labels, weight, class_weights)
-        on = rows.labels.on.toarray()
-        sums, on, weights = (each.take(varied, axis=1) for each in (sums, on, weights))
-        tree_sum.rescale(varied, *fit_lines(sums, on, weights, baseline[varied], softmax))
+    if calibrates(model) and can_hold_out and blocks:
+        if is_split:
+            booster.shrink_weak_blocks(tree_sum, blocks, rows, n_train)
+        else:
+            folds = make_folds(_N_FOLDS, _comparable(data, unlinked).take(order), rng)
+            booster.calibrate(tree_sum, blocks, rows, folds, settings.for_folds())
     return binned.binning, tree_sum, history(blocks)
 
 
@@ -116,7 +114,45 @@ class _Booster:
             boost(table, blocks, settings, self.rng, n_threads, after_round)
         return blocks, baseline, kept
 
-    def out_of_fold_sums(
+    def calibrate(
+        self,
+        tree_sum: TreeSum,
+        blocks: list[Block],
+        rows: TrainingSet,
+        folds: list[Split],
+        settings: Settings,
+    ) -> None:
+        """Give each label the slope and the intercept that suit its out-of-fold sums."""
+        varied = np.concatenate([block.columns for block in blocks])
+        sums = self._out_of_fold_sums(rows, folds, settings)
+        on, weights = rows.labels.on.toarray(), cell_weights(rows, self.class_weights)
+        sums, on, weights = (each.take(varied, axis=1) for each in (sums, on, weights))
+        lines = fit_lines(sums, on, weights, tree_sum.baseline[varied], self.softmax)
+        tree_sum.rescale(varied, *lines)
+
+    def shrink_weak_blocks(
+        self, tree_sum: TreeSum, blocks: list[Block], rows: TrainingSet, n_train: int
+    ) -> None:
+        """Shrink the blocks that did not clearly beat the baseline on the rows from `n_train` on.
+
+        The rounds in which early stopping waits for a better loss stay in the model, and on
+        noise they only add error.
+        """
+        if all(block.weak_margins is None for block in blocks):
+            return
+        held_out = rows.take(np.arange(n_train, len(rows)))
+        for block in blocks:
+            if block.weak_margins is None:
+                continue
+            columns, baseline = block.columns, tree_sum.baseline[block.columns]
+            sums = block.weak_margins[:, lanes_of(len(columns))] - baseline
+            own = held_out.columns(columns)
+            weights = cell_weights(own, self.class_weights[:, columns])
+            slopes, _ = fit_lines(sums, own.labels.on.toarray(), weights, baseline, self.softmax)
+            # The baseline rests on all rows, so it is better than an intercept from a tenth.
+            tree_sum.rescale(columns, slopes, baseline)
+
+    def _out_of_fold_sums(
         self, rows: TrainingSet, folds: list[Split], settings: Settings
     ) -> np.ndarray:
         """Each cell's sum of the trees that never saw its row; NaN where there are none."""
@@ -187,14 +223,11 @@ def _joined(first: TrainingSet, second: TrainingSet) -> TrainingSet:
     on = sparse.vstack([part.labels.on for part in parts], format="csr")
     missing = weight = None
     if any(part.labels.missing is not None for part in parts):
-        gaps = [
-            p.labels.on * False if p.labels.missing is None else p.labels.missing for p in parts
-        ]
-        missing = Labels.unnamed(sparse.vstack(gaps)).on
+        missing = marks(sparse.vstack([missing_cells(part.labels) for part in parts]))
     if any(part.weight is not None for part in parts):
-        weights = [np.ones(len(p)) if p.weight is None else p.weight for p in parts]
+        weights = [np.ones(len(part)) if part.weight is None else part.weight for part in parts]
         if any(each.ndim == 2 for each in weights):
-            weights = [w.reshape(len(w), -1) * np.ones(on.shape[1]) for w in weights]
+            weights = [each.reshape(len(each), -1) * np.ones(on.shape[1]) for each in weights]
         weight = np.concatenate(weights)
     return TrainingSet(first.X.with_rows(second.X), Labels(first.labels.space, on, missing), weight)
 

@@ -8,6 +8,7 @@ from scipy import sparse
 from skmlx._data.features import as_csr
 from skmlx._data.labels import Labels
 from skmlx._runtime.jit import bare_kernel
+from skmlx.boosting._base import missing_cells
 from skmlx.boosting._trees import CHILD, Trees, find_ends, route_room
 
 # The prior has this much of the vote, which keeps a label that no leaf has from a flat zero.
@@ -24,10 +25,7 @@ def distinct_targets(
     With c the weight of a cell relative to its row's, 0 if it is not annotated, a target is the
     ``2 * n_labels`` values ``[c * y, 1 - c]``, most of which are zero.
     """
-    n_rows = len(labels)
-    missing = (
-        sparse.csr_array(labels.shape, dtype=bool) if labels.missing is None else labels.missing
-    )
+    n_rows, missing = len(labels), missing_cells(labels)
     if (weight is None or weight.ndim == 1) and (class_weights == 1).all():
         marked = Labels.unnamed(sparse.hstack([labels.on, missing]))
         targets, target_of_row = marked.distinct()

@@ -1,4 +1,4 @@
-"""Small tables, which have no rows to stop on, get honest probabilities from folds."""
+"""Probabilities are made honest on folds, or on the rows that early stopping holds out."""
 
 import numpy as np
 import pytest
@@ -34,6 +34,23 @@ def test_noise_is_predicted_no_worse_than_by_the_prior(n_rows, form):
     X, Y, X_test, Y_test = logistic_table(n_rows, 0)
     model = BoostedTreesClassifier().fit(form(X), Y)
     assert excess_losses(model, Y, form(X_test), Y_test).mean() < 0.01
+
+
+@pytest.mark.parametrize("n_blocks", [1, 3])
+def test_trees_that_stopped_early_on_noise_are_shrunk_towards_the_prior(n_blocks):
+    X, Y, X_test, Y_test = logistic_table(2500, 0)
+    raw, shrunk = (
+        BoostedTreesClassifier(n_blocks=n_blocks, calibrate=each).fit(X, Y)
+        for each in (False, True)
+    )
+    before, after = (excess_losses(model, Y, X_test, Y_test).mean() for model in (raw, shrunk))
+    assert after < 0.5 * before
+
+
+def test_trees_that_clearly_beat_the_prior_on_held_out_rows_are_not_shrunk():
+    X, Y, X_test, _ = logistic_table(2500, 1)
+    raw, default = (BoostedTreesClassifier(calibrate=each).fit(X, Y) for each in (False, True))
+    assert_array_equal(raw.decision_function(X_test), default.decision_function(X_test))
 
 
 def test_a_weak_signal_beats_the_prior_without_overconfidence():
