@@ -138,7 +138,8 @@ class Flags:
                 meaning = meaning or decide()
                 said = "no" if meaning == "off" else "not annotated"
                 what = "are blank" if flag == Flag.BLANK else "hold -1"
-                self.notes.append(f"{cells.sum():,} label cell(s) {what}, which is read as {said}.")
+                n_cells = np.count_nonzero(cells)
+                self.notes.append(f"{n_cells:,} label cell(s) {what}, which is read as {said}.")
                 if meaning == "unknown":
                     missing |= cells
             self.decisions[name] = meaning
@@ -165,7 +166,7 @@ class Flags:
         if not off.any() and self.request.chunk_rows is None:
             return "off" if on.any() else "unknown"
         # As gaps, these blanks would leave a label that is mostly on and seldom off.
-        n_on, n_off, n_blank = on.sum(axis=1), off.sum(axis=1), blank.sum(axis=1)
+        n_on, n_off, n_blank = (np.array(list(map(np.count_nonzero, c))) for c in (on, off, blank))
         is_lopsided = (n_blank > n_off) & (n_on > n_off)
         # Some rows were filled in by one who writes zeros, and others by one who does not.
         is_ticked = on.any(axis=0) & blank.any(axis=0) & ~off.any(axis=0)

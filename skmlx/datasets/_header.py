@@ -134,17 +134,21 @@ def _without_filler(table: Table, header: Header) -> Table:
     is_filler = np.zeros(len(table), bool)
     first_column = pc.utf8_trim(table.data[0], SPACES)
     for filler in filter(None, [[""] * len(header.names), header.written]):
-        rows = np.flatnonzero(_holds(first_column, filler[0]))
+        rows = _rows_holding(first_column, filler[0])
         for at, text in enumerate(filler[1:], start=1):
             if not len(rows):
                 break
-            rows = rows[_holds(pc.utf8_trim(table.data[at].take(rows), SPACES), text)]
+            rows = rows[_rows_holding(pc.utf8_trim(table.data[at].take(rows), SPACES), text)]
         is_filler[rows] = True
     return table[np.flatnonzero(~is_filler)] if is_filler.any() else table
 
 
-def _holds(cells: Cells, text: str) -> np.ndarray:
-    return pc.equal(cells, text).fill_null(text == "").to_numpy()
+def _rows_holding(cells: Cells, text: str) -> np.ndarray:
+    # A scalar of the cells' own type spares Arrow a guess and a cast.
+    is_equal = pc.equal(cells, pa.scalar(text, cells.type))
+    if is_equal.null_count:
+        is_equal = is_equal.fill_null(text == "")
+    return np.flatnonzero(is_equal.to_numpy())
 
 
 def _title_notes(rows: list[list[str]]) -> list[str]:

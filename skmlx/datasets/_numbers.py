@@ -213,8 +213,11 @@ def _is_yes_no(bare: pa.Array) -> bool:
 
 def _meant_as_numbers(bare: pa.Array, fits: np.ndarray, rows: np.ndarray) -> bool:
     """Whether words in a column are slips among measurements, and not codes like "3" and "5+"."""
-    given = mask(bare.is_valid())
-    n_numbers, n_words = (fits & given)[rows].sum(), (~fits)[rows].sum()
+    is_number = fits & mask(bare.is_valid())
+    if not is_number.any():
+        return False
+    counts = np.bincount(rows, minlength=len(bare))
+    n_numbers, n_words = counts[is_number].sum(), counts[~fits].sum()
     fractions = mask(pc.match_substring_regex(bare, r"\d[.,]\d")) & fits
     if fractions.sum() > 1:
         return bool(n_numbers > 1.5 * n_words)

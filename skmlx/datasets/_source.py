@@ -4,6 +4,7 @@ import bz2
 import codecs
 import gzip
 import io
+import json
 import lzma
 import re
 import zipfile
@@ -86,7 +87,9 @@ class Source:
 
         def read(size: int) -> bytes:
             piece = file.read(size)
-            decoder.decode(piece, final=len(piece) < size)
+            begun_character, _ = decoder.getstate()
+            if begun_character or not piece.isascii():
+                decoder.decode(piece, final=len(piece) < size)
             return piece
 
         with self._decoding() as file:
@@ -113,6 +116,14 @@ class Source:
                 if len(line) > MAX_LINE:
                     raise self.error(LONG_LINE, number)
                 yield line
+
+    def read_json(self, **hooks: Any) -> Any:
+        """Parse a small file that is one JSON document."""
+        with self.text() as file:
+            try:
+                return json.load(file, **hooks)
+            except (json.JSONDecodeError, RecursionError) as error:
+                raise self.error(f"it is not valid JSON ({error}).") from None
 
     def may_be_in(self, encoding: str) -> bool:
         """Whether the text may be in the training file's encoding, and is plainly not UTF-8.

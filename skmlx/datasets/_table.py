@@ -27,6 +27,9 @@ UNCOMPUTED = "#UNCOMPUTED!"
 BINARY = "#BINARY!"
 
 _THREADED_BYTES = 2**20
+# The bytes with which a cell that needs tidying may begin, and end.
+_UNTIDY_FIRST = np.isin(np.arange(256), [mark.encode()[0] for mark in SPACES + "'"])
+_UNTIDY_LAST = np.isin(np.arange(256), [mark.encode()[-1] for mark in SPACES])
 
 
 @dataclass(frozen=True)
@@ -176,10 +179,31 @@ def strings(cells: Cells) -> Cells:
 
 def tidy(cells: Cells) -> Cells:
     """Trim spaces, undo `spreadsheet_text`, and make empty cells null."""
+    if all(map(_is_tidy, cells.chunks if isinstance(cells, pa.ChunkedArray) else [cells])):
+        return cells
     cells = pc.utf8_trim(cells, SPACES)
     if mask(pc.starts_with(cells, "'")).any():
         cells = pc.replace_substring_regex(cells, f"^'({FORMULA})", r"\1")
     return blank_out(cells, pc.equal(pc.binary_length(cells), 0))
+
+
+def _is_tidy(cells: pa.Array) -> bool:
+    """Look only at the ends of each cell, whereas trimming copies all the text."""
+    if cells.null_count == len(cells):
+        return True
+    if cells.type != TEXT:
+        return False
+    _, offset_buffer, text_buffer = cells.buffers()
+    offsets = np.frombuffer(offset_buffer, np.int64, cells.offset + len(cells) + 1)[cells.offset :]
+    starts, stops = offsets[:-1], offsets[1:]
+    if cells.null_count:
+        is_valid = mask(cells.is_valid())
+        starts, stops = starts[is_valid], stops[is_valid]
+    if (starts == stops).any():
+        return False
+    text = np.frombuffer(text_buffer, np.uint8)
+    firsts, lasts = text.take(starts), text.take(stops - 1)
+    return not (_UNTIDY_FIRST.take(firsts).any() or _UNTIDY_LAST.take(lasts).any())
 
 
 def factorize(cells: Cells) -> tuple[pa.Array, np.ndarray]:

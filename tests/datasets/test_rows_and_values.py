@@ -42,6 +42,21 @@ def test_what_the_csv_module_writes_reads_back_wherever_blocks_end(
     assert data.rows.tolist() == list(range(1, len(rows) + 1))
 
 
+@pytest.mark.parametrize("padding", [" ", "\t", "\xa0", "\ufeff"])
+@pytest.mark.parametrize("form", ["{}word", "word{}", "{}"])
+def test_one_padded_cell_among_tidy_ones_is_trimmed(write, padding, form):
+    path = write("a.csv", f"t,y\nvoilà,1\n,0\n{form.format(padding)},1\nlast,0\n")
+    assert cells(load_file(path, "y").X) == [["voilà"], [None], [form.format("") or None], ["last"]]
+
+
+def test_a_character_that_is_cut_short_before_a_block_of_ascii_is_refused(tmp_path, monkeypatch):
+    head = b"t,y\n" + b"word,1\nother,0\n" * 5000
+    monkeypatch.setattr(_dialect, "_BLOCK_BYTES", len(head) + 1)
+    (tmp_path / "a.csv").write_bytes(head + b"\xc3,1\n")
+    with pytest.raises(FileFormatError, match="line 10002: the text is not valid utf-8"):
+        load_file(tmp_path / "a.csv", "y")
+
+
 def test_skipped_rows_keep_their_numbers_and_are_reported(write):
     data = load_file(write("a.csv", "Report\n\nt,y\na,1\n\n,\nt,y\nb,0\n\n"), "y")
     assert data.rows.tolist() == [1, 5]
