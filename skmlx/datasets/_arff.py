@@ -54,25 +54,27 @@ def read_arff(request: Request) -> Iterator[Dataset]:
         each = attributes[roles.features[name]]
         attributes[roles.features[name]] = replace(each, is_string=not each.values, numbers=None)
     words = [name for name, at in roles.features.items() if attributes[at].is_words]
+    numbers_in_training = [] if known_text is None else [name for name in words if name not in text]
     parser, nested = _Parser(attributes, source), declared_parents(request, roles.labels)
     data = (row for row in lines if row[1][0] != "%")
     parsed = ((at, parser.parse(at, rows)) for at, rows in blocks(data, request.chunk_rows))
     for batch in request.batches(parsed):
         numbers, matrices = zip(*batch, strict=True)
-        if any(map(sparse.issparse, matrices)):
-            matrix = sparse.vstack(list(map(sparse.csr_matrix, matrices)), format="csr")
-        else:
-            matrix = np.vstack(matrices)
-        places = np.concatenate(numbers)
+        matrix, places = _stacked(matrices), np.concatenate(numbers)
         target = _target(matrix, places, parser, roles, request)
         target = target._replace(parents=target.parents or nested or None)
         X = parser.columns(matrix, roles.features)
-        for name in words:
-            if known_text is not None and name not in text:
-                X[name] = _as_numbers(X[name], places, source)
+        for name in numbers_in_training:
+            X[name] = _as_numbers(X[name], places, source)
         ignored = parser.frame(matrix, roles.ignored) if roles.ignored else None
         parser.strings.clear()
         yield request.dataset(X, roles.features, target, roles.labels, ignored, places - data_line)
+
+
+def _stacked(matrices: tuple[Any, ...]) -> Any:
+    if any(map(sparse.issparse, matrices)):
+        return sparse.vstack(list(map(sparse.csr_matrix, matrices)), format="csr")
+    return np.vstack(matrices)
 
 
 def _as_numbers(words: pd.Series, lines: np.ndarray, source: Source) -> pd.Series:
@@ -134,19 +136,7 @@ class _Parser:
 
     def parse(self, lines: list[int], rows: list[str]) -> Any:
         """Return a block of rows as a matrix, which is sparse if any row is."""
-        quoted: list[str] = []
-
-        def set_aside(found: re.Match) -> str:
-            if found[0][0] == "%":
-                return ""
-            quoted.append(unquote(found[0]))
-            return f"{_MARK}{len(quoted) - 1}"
-
-        for at, row in enumerate(rows):
-            if _MARK in row:
-                raise self.source.error("the row holds a zero byte, so it is damaged.", lines[at])
-            if "'" in row or '"' in row or "%" in row:
-                rows[at] = _QUOTED_OR_COMMENT.sub(set_aside, row).rstrip()
+        quoted = self._set_aside_quoted(lines, rows)
         block = Tokens.of_lines(rows, lines, self.source)
         is_sparse = mask(pc.starts_with(block.text, "{"))
         if len(wrong := np.flatnonzero(is_sparse != mask(pc.ends_with(block.text, "}")))):
@@ -199,6 +189,23 @@ class _Parser:
                 cells = pd.arrays.SparseArray(cells, fill_value=0.0)
             frame[name] = cells
         return pd.DataFrame(frame, index=range(matrix.shape[0]))
+
+    def _set_aside_quoted(self, lines: list[int], rows: list[str]) -> list[str]:
+        """In `rows`, drop comments and put a numbered mark for each quoted value. Return those."""
+        quoted: list[str] = []
+
+        def set_aside(found: re.Match) -> str:
+            if found[0][0] == "%":
+                return ""
+            quoted.append(unquote(found[0]))
+            return f"{_MARK}{len(quoted) - 1}"
+
+        for at, row in enumerate(rows):
+            if _MARK in row:
+                raise self.source.error("the row holds a zero byte, so it is damaged.", lines[at])
+            if "'" in row or '"' in row or "%" in row:
+                rows[at] = _QUOTED_OR_COMMENT.sub(set_aside, row).rstrip()
+        return quoted
 
     def _dense_values(self, rows: Tokens, quoted: list[str]) -> np.ndarray:
         width = len(self.attributes)

@@ -1,6 +1,5 @@
 """Read what labels mean from a file of its own."""
 
-import json
 import re
 from collections.abc import Sequence
 from os import PathLike
@@ -57,12 +56,8 @@ def load_descriptions(path: str | PathLike[str], labels: Sequence[Any]) -> dict[
 
 
 def _json_pairs(source: Source) -> list[Row]:
-    with source.text() as file:
-        try:
-            # As pairs, since a dict would hide a label that is described twice.
-            content = json.load(file, object_pairs_hook=tuple)
-        except (json.JSONDecodeError, RecursionError) as error:
-            raise source.error(f"it is not valid JSON ({error}).") from None
+    # As pairs, since a dict would hide a label that is described twice.
+    content = source.read_json(object_pairs_hook=tuple)
     if not (
         isinstance(content, tuple) and all(isinstance(text, str | None) for _, text in content)
     ):
@@ -87,9 +82,9 @@ def _line_pairs(source: Source, known: dict[str, Any]) -> list[Row]:
 
 
 def _table_pairs(source: Source, rows: list[Row], known: dict[str, Any]) -> list[Row]:
-    for at, row in enumerate(rows[:_HEADER_ROWS]):
+    for number, row in enumerate(rows[:_HEADER_ROWS], start=1):
         if _is_header(row):
-            body = rows[at + 1 :]
+            body = rows[number:]
             text = next(at for at, cell in enumerate(row) if _DESCRIPTION.fullmatch(key(cell)))
             named = [at for at, cell in enumerate(row) if _LABEL.fullmatch(key(cell))]
             # Of an id and a name, the label is the one that the data uses.

@@ -9,7 +9,6 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
 from skmlx._runtime.checks import check_option
 from skmlx.datasets._dataset import Dataset
@@ -81,13 +80,8 @@ def fetch_dataset(
     stem = "tmc2007/tmc2007-500" if name == "tmc2007_500" else f"{name}/{name}"
     labels = fetch(f"{stem}.xml")
     subsets = ["train", "test"] if subset == "all" else [subset]
-    parts = [load_file(fetch(f"{stem}-{part}.arff"), labels) for part in subsets]
-    features = [part.X for part in parts]
-    if isinstance(features[0], pd.DataFrame):
-        X = pd.concat(features, ignore_index=True)
-    else:
-        X = sparse.vstack(features, "csr") if sparse.issparse(features[0]) else np.vstack(features)
-    return replace(parts[0], X=X, Y=np.vstack([part.Y for part in parts]), name=name)
+    files = [fetch(f"{stem}-{part}.arff") for part in subsets]
+    return replace(load_file(files, labels), name=name)
 
 
 def _read_reuters(path: str, subset: str) -> Dataset:

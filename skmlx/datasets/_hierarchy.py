@@ -72,7 +72,7 @@ def split_paths(labels: Labels, sep: str) -> Arranged:
     return Arranged(_renamed(labels, names), parents, [note] if parents else [])
 
 
-def arranged(labels: Labels, parents: Parents) -> Arranged:
+def with_ancestors(labels: Labels, parents: Parents) -> Arranged:
     """Add the ancestors of the labels, as columns and in each row, and drop all other nodes."""
     labels = _renamed(labels, list(map(str, labels.space.names)))
     names, parents = labels.space.names.tolist(), read_parents(parents)

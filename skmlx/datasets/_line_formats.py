@@ -34,6 +34,7 @@ _SPACES = " \t\n\r\v\f\0"
 _FASTTEXT_LABEL = re.compile(f"(?<![^{_SPACES}]){LABEL_PREFIX}([^{_SPACES}]+)[{_SPACES}]*")
 # The labels end where the first word with a colon starts.
 _ROW_START = re.compile(r"[\s,]*+([^:]*+\Z|[^:]*[\s,]|)(?:qid:(\S+))?")
+_BASES = {"zero": 0, "one": 1}
 _STATED_BASE = re.compile(r"indices are (zero|one)-based")
 _WHOLE = re.compile(r"\+?(-?\d{1,18})(?:\.0*)?", re.ASCII)
 
@@ -134,9 +135,7 @@ def _read_header(
             return _read_sizes(sizes, number, source), lines
         if line.lstrip().startswith("#"):
             stated = _STATED_BASE.search(line)
-            header = _Header(
-                number, ["zero", "one"].index(stated[1]) if stated else header.first_index
-            )
+            header = _Header(number, _BASES[stated[1]] if stated else header.first_index)
         elif line.strip() or line == " \n":
             return header, chain([(number, line)], lines)
     return header, lines

@@ -1,6 +1,5 @@
 """Read a hierarchy from a file of its own."""
 
-import json
 import re
 from collections.abc import Callable, Iterable
 from itertools import pairwise
@@ -48,24 +47,24 @@ def from_edges(edges: Iterable[Edge]) -> Parents:
 
 
 def _json_edges(source: Source) -> Iterable[Edge]:
-    with source.text() as file:
-        try:
-            content = json.load(file)
-        except (json.JSONDecodeError, RecursionError) as error:
-            raise source.error(f"it is not valid JSON ({error}).") from None
-    values = content.values() if isinstance(content, dict) else [{}]
-    names = (name for value in values for name in (value if isinstance(value, list) else [value]))
-    if not all(isinstance(name, str | int | None) for name in names):
+    content = source.read_json()
+    if not isinstance(content, dict) or not all(map(_are_names, content.values())):
         raise source.error('it must give each child its parents, as in {"cat": "pet"}.')
     edges = [(child, parent) for child, above in content.items() for parent in as_names(above)]
-    parents = {parent for _, parent in edges}
+    has_repeated_value = len({parent for _, parent in edges}) < len(edges)
+    has_key_with_several = len(dict(edges)) < len(edges)
     # Keys that each list several names of their own are how a tree is written from the top down.
-    if len(parents) == len(edges) > len(dict(edges)):
+    if has_key_with_several and not has_repeated_value:
         raise source.error(
             'it seems to give each parent its children. Write {"cat": "pet"}, or use a table with '
             "the columns child and parent."
         )
     return content.items()
+
+
+def _are_names(value: Any) -> bool:
+    names = value if isinstance(value, list) else [value]
+    return all(isinstance(name, str | int | None) for name in names)
 
 
 def _paths(source: Source) -> list[Row]:

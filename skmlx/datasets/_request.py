@@ -21,7 +21,13 @@ from skmlx._runtime.checks import check_option, check_real
 from skmlx._runtime.display import listed, shown
 from skmlx._runtime.options import option
 from skmlx.datasets._dataset import Dataset, Layout, layout_of, plain_target
-from skmlx.datasets._hierarchy import Arranged, arranged, check_fit, find_path_sep, split_paths
+from skmlx.datasets._hierarchy import (
+    Arranged,
+    check_fit,
+    find_path_sep,
+    split_paths,
+    with_ancestors,
+)
 from skmlx.datasets._source import UTF8, Source
 
 Columns: TypeAlias = str | int | PathLike | Iterable[str | int] | None
@@ -243,7 +249,7 @@ class Request:
             check_fit(self.parents, labels)
         if not (parents := merged(known, target.parents, paths, self.parents)):
             return target
-        labels, own, more = arranged(labels, parents)
+        labels, own, more = with_ancestors(labels, parents)
         return target._replace(
             labels=labels,
             form="tags" if target.form == "classes" else target.form,

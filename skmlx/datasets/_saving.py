@@ -279,11 +279,7 @@ def _libsvm(
     else:
         names = {"features": features, "labels": list(map(str, labels.space.names))}
         yield f"{NAMES_COMMENT}{json.dumps(names)}\n"
-    tags = list(map(str, labels.on.indices.tolist()))
-    rows = zip(
-        pairwise(labels.on.indptr.tolist()),
-        _entries(X, int(not with_sizes), ":", "nan"),
-        strict=True,
-    )
-    for (low, high), entries in rows:
+    tags, spans = list(map(str, labels.on.indices.tolist())), pairwise(labels.on.indptr.tolist())
+    first_index = 0 if with_sizes else 1
+    for (low, high), entries in zip(spans, _entries(X, first_index, ":", "nan"), strict=True):
         yield f"{','.join(tags[low:high])} {' '.join(entries)}\n"

@@ -22,7 +22,7 @@ def stack(parts: list[Dataset], request: Request) -> Dataset:
     target = no_target(X.shape[0])
     if layout.label_form:
         target = Target(_stack_labels(parts), layout.label_form, layout.sep)
-        target = target._replace(parents=merged(*(part.parents for part in parts)))
+        target = target._replace(parents=merged(*(part.parents for part in parts)) or None)
         request = replace(request, path_sep=layout.path_sep or request.path_sep)
     ignored = [part.ignored for part in parts if part.ignored is not None]
     places = [

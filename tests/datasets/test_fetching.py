@@ -68,6 +68,12 @@ def test_a_set_is_downloaded_once(server, parts):
     assert len(server.asked) == 3
 
 
+def test_both_parts_keep_the_places_of_their_rows(server, parts):
+    both = server.fetch("yeast")
+    assert both.rows.tolist() == [*range(1, 7), *range(1, 5)]
+    assert both.layout == server.fetch("yeast", "train").layout
+
+
 def test_a_download_with_the_wrong_checksum_is_not_kept(server, parts, tmp_path):
     (server.folder / "yeast" / "yeast-train.arff").write_text("other")
     with pytest.raises(OSError, match=r"yeast-train\.arff: SHA256"):
