@@ -6,7 +6,6 @@ import numpy as np
 from scipy import sparse
 from scipy.spatial import KDTree
 
-from skmlx._data.features import rows_of
 from skmlx.neighbors import _kernels
 
 # A feature that a share p of rows has costs p^2 scattered additions per pair of rows, or one
@@ -31,18 +30,17 @@ class EuclideanIndex:
         # A power of two, which rounds nothing, brings any data into single precision's range.
         _, exponent = np.frexp(max(float(X.max()), -float(X.min()), 1e-300))
         self._scale = 2.0 ** -int(exponent)
-        self._common: Any = slice(None)
         if sparse.issparse(X):
-            is_common = np.bincount(X.indices, minlength=X.shape[1]) > _COMMON_SHARE * X.shape[0]
-            self._common = np.flatnonzero(is_common)
+            counts = np.bincount(X.indices, minlength=X.shape[1])
+            is_common = counts > _COMMON_SHARE * X.shape[0]
             self._slots = np.where(is_common, np.cumsum(is_common) - 1, -1)
             self._rows = _compressed(X)
-            rare = sparse.csr_array(X.T * self._scale)
-            rare.data[np.repeat(is_common, np.diff(rare.indptr))] = 0
-            rare.eliminate_zeros()
-            self._postings = _compressed(rare, np.float32)
+            self._postings = _inverted(self._rows, np.where(is_common, 0, counts), self._scale)
+            mean = (np.full(X.shape[0], 1 / X.shape[0]) @ X)[is_common]
+        else:
+            mean = X.mean(axis=0, dtype=np.float64)
         # Centring keeps the lengths, and with them the error bounds, as small as the distances.
-        self._centre = np.ravel(X.mean(axis=0, dtype=np.float64))[self._common] * self._scale
+        self._centre = mean * self._scale
         self._block, self._lengths = self._single_precision(X)
         few_features = X.shape[1] <= _TREE_FEATURES and not sparse.issparse(X)
         self._tree = KDTree(X) if few_features and len(X) >= _TREE_ROWS else None
@@ -85,8 +83,7 @@ class EuclideanIndex:
         n_terms = block.shape[1]
         if sparse.issparse(queries):
             entries = _compressed(queries)
-            scaled = (*entries[:2], self._scaled(queries.data))
-            _kernels.add_products(products, scaled, self._postings)
+            _kernels.add_products(products, entries, self._scale, self._postings)
             n_terms += np.diff(queries.indptr).max()
         # The bound of a sum of that many rounded products, with room for underflow.
         error = float((n_terms + 8) * _SINGLE.eps)
@@ -106,21 +103,9 @@ class EuclideanIndex:
         """Return the common features, scaled and centred, and the rows' squared lengths."""
         block = np.empty((X.shape[0], len(self._centre)), np.float32)
         if not sparse.issparse(X):
-            for start in range(0, len(X), 4096):
-                block[start : start + 4096] = self._scaled(X[start : start + 4096]) - self._centre
-            return block, np.einsum("ij,ij->i", block, block, dtype=np.float64)
-        rows = rows_of(X)
-        values, slots = self._scaled(X.data), self._slots[X.indices]
-        common = slots >= 0
-        block[:] = -self._centre
-        block[rows[common], slots[common]] = values[common] - self._centre[slots[common]]
-        rare_lengths = np.bincount(rows, np.where(common, 0, values**2), X.shape[0])
-        return block, rare_lengths + np.einsum("ij,ij->i", block, block, dtype=np.float64)
-
-    def _scaled(self, values: np.ndarray) -> np.ndarray:
-        # A query that is clipped here is so long that its bounds rule nothing out.
-        with np.errstate(over="ignore"):
-            return np.clip(np.multiply(values, self._scale, dtype=np.float64), -1e20, 1e20)
+            return block, _kernels.centre_dense(X, self._scale, self._centre, block)
+        rows = self._rows if X is self.X else _compressed(X)
+        return block, _kernels.centre_sparse(rows, self._scale, self._centre, self._slots, block)
 
 
 def level_ties(distances: np.ndarray, bits: int) -> np.ndarray:
@@ -129,6 +114,15 @@ def level_ties(distances: np.ndarray, bits: int) -> np.ndarray:
     return np.ldexp(np.rint(mantissa * 2.0**bits), exponent - bits)
 
 
-def _compressed(matrix: Any, dtype: type = np.float64) -> _kernels.Compressed:
+def _compressed(matrix: Any) -> _kernels.Compressed:
     starts, indices = matrix.indptr.astype(np.int64), matrix.indices.astype(np.uint32)
-    return starts, indices, matrix.data.astype(dtype, copy=False)
+    return starts, indices, matrix.data.astype(np.float64, copy=False)
+
+
+def _inverted(rows: _kernels.Compressed, counts: np.ndarray, scale: float) -> _kernels.Compressed:
+    """The transpose of ``rows * scale`` in float32. A feature whose count is 0 is left out."""
+    starts = np.concatenate([[0], np.cumsum(counts, dtype=np.int64)])
+    spare = starts[-1]
+    postings = starts, np.empty(spare + 1, np.uint32), np.empty(spare + 1, np.float32)
+    _kernels.transpose(rows, scale, np.where(counts > 0, starts[:-1], spare), postings)
+    return postings

@@ -8,14 +8,78 @@ Compressed = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 
 @kernel
-def add_products(products: np.ndarray, queries: Compressed, postings: Compressed) -> None:
-    """Add ``queries @ postings`` to `products`."""
+def _scaled(value: float, scale: float) -> float:
+    # A query that is clipped here is so long that its bounds rule nothing out.
+    return min(max(value * scale, -1e20), 1e20)
+
+
+@kernel
+def _squared_length(values: np.ndarray) -> float:
+    total = 0.0
+    for at in range(len(values)):
+        total += np.float64(values[at]) ** 2
+    return total
+
+
+@kernel
+def centre_dense(X: np.ndarray, scale: float, centre: np.ndarray, block: np.ndarray) -> np.ndarray:
+    """Write ``X * scale - centre`` into `block`, and return the squared lengths of its rows."""
+    lengths = np.empty(len(block))
+    for row in range(len(block)):
+        for feature in range(len(centre)):
+            block[row, feature] = _scaled(X[row, feature], scale) - centre[feature]
+        lengths[row] = _squared_length(block[row])
+    return lengths
+
+
+@kernel
+def centre_sparse(
+    X: Compressed, scale: float, centre: np.ndarray, slots: np.ndarray, block: np.ndarray
+) -> np.ndarray:
+    """`centre_dense` for the features that have a slot. The others, at -1, add to the lengths."""
+    starts, features, values = X
+    lengths = np.empty(len(block))
+    # Which features are rare cannot be predicted, so they go to a spare last slot without a branch.
+    common = np.zeros(len(centre) + 1)
+    for row in range(len(block)):
+        rare = 0.0
+        for entry in range(starts[row], starts[row + 1]):
+            slot, value = slots[features[entry]], _scaled(values[entry], scale)
+            common[slot] = value
+            rare += (slot < 0) * value**2
+        for slot in range(len(centre)):
+            block[row, slot] = common[slot] - centre[slot]
+            common[slot] = 0
+        lengths[row] = rare + _squared_length(block[row])
+    return lengths
+
+
+@kernel
+def transpose(X: Compressed, scale: float, places: np.ndarray, postings: Compressed) -> None:
+    """Write each feature's rows and scaled values into `postings`, from its place on.
+
+    The last cell is spare: it takes all that is written from there on.
+    """
+    starts, features, values = X
+    _, rows, row_values = postings
+    for row in range(len(starts) - 1):
+        for entry in range(starts[row], starts[row + 1]):
+            at = places[features[entry]]
+            rows[at], row_values[at] = row, values[entry] * scale
+            places[features[entry]] = min(at + 1, len(rows) - 1)
+
+
+@kernel
+def add_products(
+    products: np.ndarray, queries: Compressed, scale: float, postings: Compressed
+) -> None:
+    """Add ``(queries * scale) @ postings`` to `products`."""
     starts, features, values = queries
     posting_starts, rows, row_values = postings
     for query in range(len(products)):
         out = products[query]
         for entry in range(starts[query], starts[query + 1]):
-            value = np.float32(values[entry])
+            value = np.float32(_scaled(values[entry], scale))
             first, last = posting_starts[features[entry]], posting_starts[features[entry] + 1]
             # Unsigned positions spare the check for negative ones.
             for at in range(np.uint64(first), np.uint64(last)):
