@@ -1,10 +1,11 @@
 """The one parser of label cells: `infer_format` decides once, and `read_cells` never guesses."""
 
 import re
-from collections.abc import Callable, Collection, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import chain
+from itertools import chain, count
 from typing import Any
 
 import numpy as np
@@ -36,25 +37,30 @@ class Cells:
     """A column in which each distinct string is decoded once. Blank cells are None.
 
     `rows` gives each row's position in `values`, and `answers` Prodigy's answer to each value.
+    `has_text` says whether any cell was written as a string.
     """
 
     written: list[Any]
     values: list[Any]
     answers: list[str | None]
     rows: np.ndarray
+    has_text: bool
 
     @classmethod
     def of(cls, cells: "Collection[Any] | Cells") -> "Cells":
         if isinstance(cells, Cells):
             return cells
         rows, written = _distinct(cells)
+        answers: list[str | None] = [None] * len(written)
+        kinds = set(map(type, written))
+        if kinds <= _FLAT:
+            return cls(written, written, answers, rows, has_text=False)
         values = list(map(_value_of, written))
-        answers: list[str | None] = [None] * len(values)
         for at, value in enumerate(values):
             if isinstance(value, dict):
                 value, answers[at] = objects.split_answer(value)
                 values[at] = _value_of(value)
-        return cls(written, values, answers, rows)
+        return cls(written, values, answers, rows, any(issubclass(kind, str) for kind in kinds))
 
     @cached_property
     def kinds(self) -> set[type]:
@@ -66,7 +72,9 @@ class Cells:
     @cached_property
     def listed(self) -> set[Any] | None:
         """The items of the flat collections, or None if some hold lists or objects."""
-        collections = [value for value in self.values if type(value) in _FLAT]
+        collections = self.values
+        if not self.kinds <= _FLAT:
+            collections = [value for value in collections if type(value) in _FLAT]
         try:
             return set(chain.from_iterable(collections))
         except TypeError:
@@ -82,7 +90,7 @@ class Cells:
     def without(self, gaps: str) -> "Cells":
         """Make blank the cells that are one of the words in `gaps`."""
         words = gaps.split()
-        if not words or str not in set(map(type, self.written)):
+        if not words or not self.has_text:
             return self
         is_gap = [isinstance(cell, str) and cell.strip() in words for cell in self.written]
         values = [None if gap else value for gap, value in zip(is_gap, self.values, strict=True)]
@@ -124,13 +132,17 @@ def _is_flag_or_share(text: str) -> bool:
 
 def _distinct(cells: Collection[Any]) -> tuple[np.ndarray, list[Any]]:
     """Return each cell's position among the distinct ones, and those."""
-    keys = [tuple(cell) if isinstance(cell, list) else cell for cell in cells]
-    position: dict[Any, int] = {}
+    keys: Iterable[Any]
+    if set(map(type, cells)) == {list}:
+        keys = map(tuple, cells)  # the usual column, without a step in Python for each row
+    else:
+        keys = (tuple(cell) if isinstance(cell, list) else cell for cell in cells)
+    position: dict[Any, int] = defaultdict(count().__next__)
     try:
-        rows = [position.setdefault(key, len(position)) for key in keys]
+        rows = np.fromiter(map(position.__getitem__, keys), np.intp, len(cells))
     except TypeError:  # dicts, sets and arrays cannot be hashed
         return np.arange(len(cells)), list(cells)
-    return np.array(rows, np.intp), list(position)
+    return rows, list(position)
 
 
 def vector_of(value: Any) -> Any:
@@ -254,18 +266,21 @@ def _named(
     if cell_format.width is not None:
         space = LabelSpace(np.arange(cell_format.width), "matrix")
         return Labels(space, pieces.align(replace(space, form="tags"))[0].on)
+    written = pieces.space.names.tolist()
     try:
-        names = clean_names(pieces.space.names.tolist(), pieces.counts()[0], cell_format, known)
+        names = clean_names(written, pieces.counts()[0], cell_format, known)
     except CellError as error:
         part = pieces.on[:, [error.row]].nonzero()[0][0]
         raise cells.error(part % len(cells.values), error) from None
-    renamed = read_tags(names)
-    space = renamed.space
+    space, on = pieces.space, pieces.on
+    if names != [[name] for name in written]:
+        renamed = read_tags(names)
+        space, on = renamed.space, marks(on @ renamed.on)
     if cell_format.is_classes:
         space = replace(space, form="classes")
     elif cell_format.form == "keys":
         space = replace(space, form="frame")
-    return Labels(space, marks(pieces.on @ renamed.on))
+    return Labels(space, on)
 
 
 def _as_labels(

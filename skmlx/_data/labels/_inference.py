@@ -77,7 +77,8 @@ def find_gaps(cells: Cells) -> str:
     words = _NULLS if bare.issubset(_NULLS) else _NOT_A_NUMBER
     gaps = [word for word in words if word not in names]
     # In a column of "<a><b>", pandas' "<NA>" is a tag.
-    bracketed = [cell for cell in cells.written if isinstance(cell, str) and cell.startswith("<")]
+    written = cells.written if cells.has_text else []
+    bracketed = [cell for cell in written if isinstance(cell, str) and cell.startswith("<")]
     if all(cell == "<NA>" for cell in bracketed):
         gaps.append("<NA>")
     return " ".join(gaps)

@@ -17,7 +17,7 @@ def read_tags(rows: Iterable[Collection[Any]]) -> Labels:
     """Read one collection of tags per row; the labels are the distinct tags, sorted."""
     rows = list(rows)
     tags = np.fromiter(chain.from_iterable(rows), dtype=object)
-    starts = np.cumsum([0, *map(len, rows)])
+    starts = np.fromiter(chain([0], map(len, rows)), np.intp, len(rows) + 1).cumsum()
     names, columns = sorted_names(tags, lambda at: np.searchsorted(starts, at, "right") - 1)
     on = sparse.csr_array((np.ones(len(tags), bool), columns, starts), (len(rows), len(names)))
     return Labels(LabelSpace(names, "tags"), marks(on))
