@@ -112,13 +112,13 @@ class NeuralBase(IncrementalClassifier):
         if self.callbacks and not hasattr(self, "callbacks_"):
             # Shallow, so that a callback still reaches the list, file or study it was given.
             self.callbacks_ = [copy.copy(callback) for callback in self.callbacks]
+        settings = plan_steps(self, start.architecture, training, validation)
         schedule = plan_epochs(
-            self, start.architecture, len(training), validation is not None, split
+            self, start.architecture, settings, len(training), validation is not None, split
         )
         history, done = getattr(self, "history_", {}), getattr(self, "n_iter_", 0)
         if partial:
             schedule = replace(schedule, epochs=range(done, done + 1))
-        settings = plan_steps(self, start.architecture, training, validation)
         run, network = train(
             start, training, validation, settings, schedule,
             self.kernel_initializer, getattr(self, "callbacks_", []), bool(self.verbose),

@@ -51,8 +51,8 @@ class NeuralClassifier(NeuralBase):
         "balanced" works per label. A dict is keyed by class, or by 0 and 1 for all labels; a
         list has one such dict for each label.
     optimizer : str or keras.Optimizer, default="auto"
-        "auto" is Adam, with Adagrad for the first layer if `X` is mostly zeros and there is no
-        weight decay. "sgd" is plain gradient descent. An instance is copied, never changed.
+        "auto" is Adam, with row-wise Adagrad for the first layer if `X` is mostly zeros and there
+        is no weight decay. "sgd" is plain gradient descent. An instance is copied, never changed.
     learning_rate : float, default=None
         By default 0.002 for "auto" and "adam", and otherwise the optimizer's own. Without
         hidden layers, "auto" takes 0.02 on dense features.
@@ -71,7 +71,8 @@ class NeuralClassifier(NeuralBase):
     patience : int or "auto", default="auto"
         Epochs without progress before stopping; "auto" is 3, or more if that is under 200 steps.
         With one hidden layer and unweighted cross-entropy, "auto" also stops after three epochs
-        in which the validation loss exceeds its least value by 5% of its first.
+        in which the validation loss exceeds its least value by 5% of its first; on 4,096 or more
+        sparse features, at the default rate and optimizer, after two in which it does so at all.
     tol : float, default=1e-3
         Progress is a fall in validation loss by this share of its first value.
     metrics : list of str or keras.Metric, default=None

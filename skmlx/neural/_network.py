@@ -12,12 +12,13 @@ from skmlx._data.features import Matrix, is_sparse
 from skmlx._kernels.product import affine, sigmoid
 from skmlx._runtime.memory import BATCH_CELLS
 from skmlx.neural._architecture import Architecture
+from skmlx.neural._dense import dense_layer
 from skmlx.neural._fork import check_not_forked
 from skmlx.neural._recurrent import RecurrentLayers
 from skmlx.preprocessing import Scaling
 
 _ACTIVATIONS: dict[Any, Callable[[np.ndarray], np.ndarray]] = {
-    "relu": lambda values: np.maximum(values, 0, out=values),
+    "relu": np.asarray,  # the layer applies it
     "tanh": np.tanh,
     "sigmoid": sigmoid,
     "linear": np.asarray,
@@ -88,7 +89,8 @@ class Network:
             if self.runs_in_numpy:
                 logits = self._dense_logits(X)
             else:
-                logits = _affine(self._hidden(X), *self.variables[-2:])
+                hidden = self._hidden(X)
+                logits = affine(hidden, *self.variables[-2:]).astype(hidden.dtype)
         if not np.isfinite(logits).all():
             raise ValueError(
                 "The network overflows on these rows: X holds values far beyond those it was "
@@ -98,18 +100,15 @@ class Network:
 
     def _dense_logits(self, X: Matrix) -> np.ndarray:
         # Dense layers are a few products, which need neither TensorFlow's import nor its calls.
-        first_kernel, first_bias, *rest = float_variables(self.variables)
-        n_rows, step = X.shape[0], max(_LEAST_BLOCK_ROWS, _BLOCK_CELLS // len(first_bias))
-        if n_rows > step:
-            rest = [values.astype(np.float64) for values in rest]  # once, and not for each block
-        activation = _ACTIVATIONS[self.architecture.activation]
+        *hidden, last_kernel, last_bias = weights = float_variables(self.variables)
+        n_rows, step = X.shape[0], max(_LEAST_BLOCK_ROWS, _BLOCK_CELLS // len(weights[1]))
+        name = self.architecture.activation
         logits = np.empty((n_rows, self.architecture.n_outputs), X.dtype)
         for start in range(0, n_rows, step):
-            block = X if n_rows <= step else X[start : start + step]
-            values = _affine(block, first_kernel, first_bias)
-            for kernel, bias in zip(rest[::2], rest[1::2], strict=True):
-                values = _affine(activation(values), kernel, bias)
-            logits[start : start + step] = values
+            values = X if n_rows <= step else X[start : start + step]
+            for kernel, bias in zip(hidden[::2], hidden[1::2], strict=True):
+                values = _ACTIVATIONS[name](dense_layer(values, kernel, bias, relu=name == "relu"))
+            logits[start : start + step] = dense_layer(values, last_kernel, last_bias, relu=False)
         return logits
 
     def _hidden(self, X: Matrix) -> np.ndarray:
@@ -138,7 +137,3 @@ class Network:
 def float_variables(variables: list[np.ndarray]) -> list[np.ndarray]:
     """The weights among a network's variables. The others are the seeds of dropout."""
     return [values for values in variables if values.dtype.kind == "f"]
-
-
-def _affine(inputs: Matrix, kernel: np.ndarray, bias: np.ndarray) -> np.ndarray:
-    return affine(inputs, kernel, bias).astype(inputs.dtype, copy=False)

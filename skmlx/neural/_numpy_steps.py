@@ -48,12 +48,12 @@ class NumpySteps:
         weights, self._gradients, means, squares = parts
         self._adam_vectors = vectors
         self._weights = [*(aligned_zeros(*shape) for shape in by_adagrad), *weights]
-        self._sums = [aligned_zeros(*shape) for shape in by_adagrad]
+        self._sums = [np.zeros(n_lines, np.float32) for n_lines, _ in by_adagrad]
         self._accumulators = [*means, *squares, *self._sums]
         self._transpose = Transposer(architecture.input_shape[0])
         self._dropout_scale = np.float32(1 / (1 - architecture.dropout))
         self._n_steps, self.learning_rate = 0, ADAM_LEARNING_RATE
-        self._optimizer_kind = "adagrad_adam" if settings.adagrad else "fused_adam"
+        self._optimizer_kind = "row_adagrad_adam" if settings.adagrad else "fused_adam"
 
     def restart(self, variables: list[Any], optimizer_state: dict[str, list[Any]]) -> None:
         self.set_weights(float_variables(variables))
@@ -82,10 +82,7 @@ class NumpySteps:
         """Adam keeps no average of the weights that would now replace them."""
 
     def run(self, chunk: Chunk, batch_size: int, total: float, training: bool) -> float:
-        X = chunk.features
-        if self.settings.sparse_input:
-            # One type of index, so that the kernels are compiled only once.
-            X = Rows(X.indptr.astype(np.int64), X.indices.astype(np.int64), X.data)
+        X: Any = Rows.of(chunk.features) if self.settings.sparse_input else chunk.features
         with np.errstate(over="ignore", invalid="ignore"):  # the caller reports divergence
             for start in range(0, len(chunk.targets), batch_size):
                 rows = slice(start, start + batch_size)

@@ -52,26 +52,32 @@ class FusedAdam(keras.optimizers.Optimizer):
 
 
 class BagAdam(FusedAdam):
-    """Adam, but Adagrad for the first kernel, of which a batch of sparse rows uses few lines.
+    """Adam, but row-wise Adagrad for the first kernel, of which a sparse batch uses few lines.
 
     Only those lines move, and rare features are learnt in fewer epochs.
     """
 
-    kind = "adagrad_adam"
+    kind = "row_adagrad_adam"
 
     def build(self, variables: list[Any]) -> None:
         super().build(variables[1:])
-        self._kernel = variables[0].handle
-        self._sums = self.add_variable_from_reference(variables[0], "sum")
+        self._kernel = variables[0].value
+        self._sums = self.add_variable(variables[0].shape[:1], dtype=variables[0].dtype, name="sum")
 
     def update_kernel(self, gradient: Any, lines: Any) -> None:
         """Take a step on these `lines` of the first kernel, or on all if that is None."""
         rate = ADAGRAD_PER_ADAM_RATE * tf.convert_to_tensor(self.learning_rate)
-        step = {"var": self._kernel, "accum": self._sums.handle, "lr": rate, "grad": gradient}
+        squares, sums = tf.reduce_mean(tf.square(gradient), axis=1), self._sums.value
         if lines is None:
-            tf.raw_ops.ResourceApplyAdagradV2(**step, epsilon=ADAGRAD_EPSILON)
+            totals = sums.assign_add(squares)
         else:
-            tf.raw_ops.ResourceSparseApplyAdagradV2(**step, epsilon=ADAGRAD_EPSILON, indices=lines)
+            totals = sums.sparse_read(lines) + squares
+            sums.scatter_update(tf.IndexedSlices(totals, lines))
+        change = gradient * (rate / (tf.sqrt(totals) + ADAGRAD_EPSILON))[:, None]
+        if lines is None:
+            self._kernel.assign_sub(change)
+        else:
+            self._kernel.scatter_sub(tf.IndexedSlices(change, lines))
 
 
 def make_optimizer(settings: StepSettings, model: Any) -> Any:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from math import ceil
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -22,6 +22,8 @@ _LEAST_STEPS = 400
 _PATIENCE_STEPS = 200
 # Without hidden layers, a few weights must grow large.
 _LINEAR_RATE = 0.02
+# From this many features on, a sparse first layer memorises the training rows in a few epochs.
+_VOCABULARY = 4096
 
 
 @dataclass(frozen=True)
@@ -48,12 +50,19 @@ class StepSettings:
         return self.optimizer == "auto" and self.sparse_input and not self.weight_decay
 
 
+class Overfitting(NamedTuple):
+    """For `epochs` epochs, the validation loss exceeds its least by `rise` times its first."""
+
+    epochs: int
+    rise: float
+
+
 @dataclass(frozen=True)
 class Schedule:
     """Which epochs to run, and in what batches. `patience` is None without early stopping.
 
     With `finish`, training goes on from the best epoch for a while, on the validation rows too.
-    With `stops_on_overfitting`, a validation loss that has clearly risen cuts `patience` short.
+    A validation loss that shows `overfitting` cuts `patience` short.
     """
 
     epochs: range
@@ -61,7 +70,7 @@ class Schedule:
     patience: int | None
     tol: float
     finish: bool
-    stops_on_overfitting: bool
+    overfitting: Overfitting | None
 
 
 def check_training_parameters(model: Any) -> None:
@@ -168,7 +177,12 @@ def _weighted_by(training: Examples) -> Literal["cell", "row", "batch"]:
 
 
 def plan_epochs(
-    model: Any, architecture: Architecture, n_rows: int, validated: bool, split: bool
+    model: Any,
+    architecture: Architecture,
+    settings: StepSettings,
+    n_rows: int,
+    validated: bool,
+    split: bool,
 ) -> Schedule:
     def settle(value: Any, automatic: int) -> int:
         return automatic if value == "auto" else int(value)
@@ -180,10 +194,21 @@ def plan_epochs(
     stops = validated and model.early_stopping
     # Whoever sets one of these gets exactly that schedule.
     finish = split and [model.early_stopping, model.epochs, model.optimizer] == ["auto"] * 3
+    overfitting = _plan_overfitting(model, architecture, settings)
+    return Schedule(
+        range(epochs), batch_size, patience if stops else None, model.tol, finish, overfitting
+    )
+
+
+def _plan_overfitting(
+    model: Any, architecture: Architecture, settings: StepSettings
+) -> Overfitting | None:
     # With more layers, or a loss that hangs on a few cells, a rise is more often passing noise.
     is_steady = model.loss == "cross_entropy" and model.class_weight is None
     is_shallow = architecture.kind == "dense" and len(architecture.layer_sizes) <= 1
-    return Schedule(
-        range(epochs), batch_size, patience if stops else None, model.tol, finish,
-        stops_on_overfitting=is_shallow and is_steady and model.patience == "auto",
-    )  # fmt: skip
+    if not (is_steady and is_shallow and model.patience == "auto"):
+        return None
+    is_wide = settings.adagrad and architecture.input_shape[0] >= _VOCABULARY
+    if is_wide and architecture.layer_sizes and model.learning_rate is None:
+        return Overfitting(epochs=2, rise=0.0)
+    return Overfitting(epochs=3, rise=0.05)

@@ -19,8 +19,6 @@ from skmlx.neural._settings import Schedule, StepSettings
 _CALL_SECONDS = 0.25
 # Guessing costs less than 20, even among a million classes.
 _DIVERGED_LOSS = 1e4
-# Overfitting: for so many epochs, the validation loss exceeds its least by this share of its first.
-_OVERFIT_EPOCHS, _OVERFIT_RISE = 3, 0.05
 # Shares of the epochs up to the best, and of their learning rate.
 _FINISH_EPOCHS, _FINISH_RATE = 0.75, 0.7
 
@@ -186,15 +184,15 @@ class _EarlyStopping:
 
     def __init__(self, schedule: Schedule) -> None:
         self._patience, self._tol = schedule.patience, schedule.tol
-        self._stops_on_overfitting = schedule.stops_on_overfitting
+        self._overfitting = schedule.overfitting
         self._losses: list[float] = []
         self._to_beat, self._waited = np.inf, 0
 
     @property
     def exhausted(self) -> bool:
-        if self._stops_on_overfitting and self._waited >= _OVERFIT_EPOCHS:
-            rise = min(self._losses[-_OVERFIT_EPOCHS:]) - min(self._losses)
-            if rise > _OVERFIT_RISE * abs(self._losses[0]):
+        if self._overfitting and self._waited >= self._overfitting.epochs:
+            rise = min(self._losses[-self._overfitting.epochs :]) - min(self._losses)
+            if rise > self._overfitting.rise * abs(self._losses[0]):
                 return True
         return self._waited == self._patience
 

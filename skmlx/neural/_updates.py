@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skmlx._kernels.lanes import WIDTH, prefetch
-from skmlx._kernels.product import add_row_product
+from skmlx._data.features import CSR
+from skmlx._kernels.lanes import WIDTH, load, prefetch, splat, store
 from skmlx._runtime.jit import bare_kernel, routine
 from skmlx.neural._settings import ADAGRAD_EPSILON, ADAM_EPSILON, BETA_1, BETA_2
 
@@ -19,6 +19,12 @@ class Rows(NamedTuple):
     starts: np.ndarray
     columns: np.ndarray
     values: np.ndarray
+
+    @classmethod
+    def of(cls, X: CSR) -> "Rows":
+        """With one type of index and of value, so that the kernels are compiled only once."""
+        values = np.ascontiguousarray(X.data, np.float32)
+        return cls(X.indptr.astype(np.int64), X.indices.astype(np.int64), values)
 
 
 class Transposer:
@@ -60,19 +66,35 @@ def _transpose(batch: Rows, counts: np.ndarray, used: np.ndarray, out: Rows) -> 
 
 
 @routine
-def _row_product(rows: Rows, row: int, dense: np.ndarray, out: np.ndarray) -> None:
-    """``out = rows[row] @ dense``."""
-    for unit in range(len(out)):
-        out[unit] = 0
-    start, stop = rows.starts[row], rows.starts[row + 1]
-    add_row_product(rows.columns[start:stop], rows.values[start:stop], dense, out)
+def row_product(rows: Rows, row: int, dense: np.ndarray, out: np.ndarray) -> None:
+    """``out = rows[row] @ dense``, with the sums of eight vectors at a time in registers."""
+    cells = range(rows.starts[row], rows.starts[row + 1])
+    n_vectors = len(out) // (8 * WIDTH) * 8
+    for at in range(0, n_vectors, 8):
+        a = b = c = d = e = f = g = h = splat(0)
+        for cell in cells:
+            line, value = dense[rows.columns[cell]], rows.values[cell]
+            a, b = a + value * load(line, at), b + value * load(line, at + 1)
+            c, d = c + value * load(line, at + 2), d + value * load(line, at + 3)
+            e, f = e + value * load(line, at + 4), f + value * load(line, at + 5)
+            g, h = g + value * load(line, at + 6), h + value * load(line, at + 7)
+        for step, sums in enumerate((a, b, c, d, e, f, g, h)):
+            store(out, at + step, sums)
+    rest = out[n_vectors * WIDTH :]
+    if len(rest):
+        for unit in range(len(rest)):
+            rest[unit] = 0
+        for cell in cells:
+            line, value = dense[rows.columns[cell], n_vectors * WIDTH :], rows.values[cell]
+            for unit in range(len(rest)):
+                rest[unit] += value * line[unit]
 
 
 @bare_kernel
 def sparse_product(rows: Rows, dense: np.ndarray, out: np.ndarray, places: np.ndarray) -> None:
     """``out[places] = rows @ dense``."""
     for row, place in enumerate(places):
-        _row_product(rows, row, dense, out[place])
+        row_product(rows, row, dense, out[place])
 
 
 @bare_kernel
@@ -88,21 +110,24 @@ def adagrad_step(
     """Move the lines `used` of `kernel` against their gradient, ``transposed @ delta``.
 
     That is formed one line at a time, in the buffer `gradient`, so that it stays in the cache.
+    This is row-wise Adagrad: the weights of a line share one sum, of their mean squared gradient.
+    A step waits for memory, and a sum for each weight would double what it reads and writes.
     """
-    epsilon = np.float32(ADAGRAD_EPSILON)
+    n_units, n_vectors = len(gradient), len(gradient) // WIDTH
     for at, line in enumerate(used):
-        # The lines are far apart, so the processor cannot guess which comes next.
-        coming = used[min(at + 2, len(used) - 1)] * len(gradient) // WIDTH
-        for vector in range(coming, coming + len(gradient) // WIDTH + 1):
-            prefetch(kernel, vector)
-            prefetch(sums, vector)
-        _row_product(transposed, at, delta, gradient)
-        weights, squares = kernel[line], sums[line]
-        for unit in range(len(gradient)):
-            slope = gradient[unit]
-            square = squares[unit] + slope * slope
-            squares[unit] = square
-            weights[unit] -= rate * slope / (np.sqrt(square) + epsilon)
+        row_product(transposed, at, delta, gradient)
+        square = np.float32(0)
+        for unit in range(n_units):
+            square += gradient[unit] * gradient[unit]
+        sums[line] += square / n_units
+        step = rate / (np.sqrt(sums[line]) + np.float32(ADAGRAD_EPSILON))
+        weights, coming = kernel[line], kernel[used[min(at + 3, len(used) - 1)]]
+        for vector in range(n_vectors):
+            # The lines are far apart, so the processor cannot guess which comes next.
+            prefetch(coming, vector)
+            store(weights, vector, load(weights, vector) - step * load(gradient, vector))
+        for unit in range(n_vectors * WIDTH, n_units):
+            weights[unit] -= step * gradient[unit]
 
 
 @bare_kernel

@@ -32,7 +32,7 @@ def problem(width, target):
         (6, "classes", {"weight_decay": 0.5, "class_weight": "balanced"}),
         (60, "classes", {"hidden_layer_sizes": ()}),
         (60, "labels", {"optimizer": "adam", "dropout": 0.5}),
-        (5000, "labels", {"hidden_layer_sizes": (40,), "dropout": 0.5}),
+        (5000, "labels", {"hidden_layer_sizes": (150,), "dropout": 0.5}),
     ],
 )
 def test_numpy_and_tensorflow_train_the_same_network(width, target, parameters):
@@ -81,4 +81,4 @@ def test_many_rows_are_predicted_as_each_alone(data, form):
     X, Y = data
     model = small(hidden_layer_sizes=(2100, 3), epochs=1).fit(X, Y)
     found = model.predict_proba(form(np.tile(X, (5, 1))))
-    np.testing.assert_allclose(found, np.tile(model.predict_proba(X), (5, 1)), atol=1e-9)
+    np.testing.assert_allclose(found, np.tile(model.predict_proba(form(X)), (5, 1)), atol=1e-9)

@@ -153,6 +153,16 @@ def test_automatic_patience_ends_once_the_network_clearly_overfits():
     assert automatic.best_epoch_ == patient.best_epoch_
 
 
+def test_a_vocabulary_stops_two_epochs_after_its_best():
+    rng = np.random.default_rng(0)
+    X = sparse.random_array((300, 5000), density=0.01, format="csr", random_state=0)
+    Y = rng.random((300, 4)) < 0.5
+    automatic = NeuralClassifier(64, random_state=0).fit(X, Y)
+    patient = NeuralClassifier(64, patience=10, random_state=0).fit(X, Y)
+    assert automatic.n_iter_ == automatic.best_epoch_ + 3 < patient.n_iter_
+    assert automatic.best_epoch_ == patient.best_epoch_
+
+
 def test_validation_tags_are_matched_by_name(data):
     X, Y = data
     tags = [[name for name, on in zip("abc", row, strict=True) if on] for row in Y]
@@ -199,7 +209,7 @@ def test_the_automatic_schedule_also_learns_from_the_rows_set_aside():
 
 
 @pytest.mark.parametrize("width", [30, 5000])
-def test_sparse_rows_train_the_first_kernel_by_adagrad(width):
+def test_sparse_rows_train_the_first_kernel_by_row_wise_adagrad(width):
     rng = np.random.default_rng(0)
     X = rng.normal(size=(40, width)) * (rng.random((40, width)) < 2 / width)
     X[:20], Y = 0, rng.random((40, 3)) < 0.4
@@ -207,7 +217,8 @@ def test_sparse_rows_train_the_first_kernel_by_adagrad(width):
     kernel, bias = small(**settings, **STILL).fit(X, Y).model_.get_weights()
     gradient = X.T @ (expit(X @ kernel + bias) - Y)
     moved = small(**settings, learning_rate=0.002, epochs=1).fit(X, Y).model_.get_weights()[0]
-    expected = kernel - 0.3 * gradient / (np.abs(gradient) + 0.2)
+    size = np.sqrt(np.mean(gradient**2, axis=1, keepdims=True))
+    expected = kernel - 0.3 * gradient / (size + 0.2)
     np.testing.assert_allclose(moved, expected, atol=1e-5)
     # Batches with no value at all.
     assert np.isfinite(small(batch_size=2, epochs=1).fit(X, Y).predict_proba(X)).all()
