@@ -286,7 +286,8 @@ class AutoClassifier(MultilabelClassifier):
             folds = make_folds(5, data, seed)
             params = {"stack": learn_stack(model, data, data, folds, text.evidence, None)}
             model = LabelTextClassifier(model)
-        model = as_classifier(untuned_rule(data.labels, metric), metric, structure.around(model))
+        model = structure.around(model, structure.constraints)
+        model = as_classifier(untuned_rule(data.labels, metric), metric, model)
         fitted = fit_model(model, replace(data, params=params))
         return fitted, [(first.name, np.nan, 1.0)], no_estimate(data.labels, data.weight)
 

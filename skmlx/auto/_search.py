@@ -35,6 +35,8 @@ from skmlx.text import FoldScores, LabelTextClassifier, SharedStack
 # Every candidate keeps this many held-out scores at most.
 _MAX_HELD_OUT_CELLS = 20_000_000
 _ENOUGH_CELLS = 3_000_000
+# A found rule may cost this share of the score by putting a label in every row.
+_MOST_COST = 0.005
 
 
 @dataclass(frozen=True, eq=False)
@@ -177,9 +179,7 @@ class Search:
             weights = paying_weights(self.trials, self.truth, self.weight, scorer.score)
         proba = blend(self.trials, weights)
         calibration = self._calibration(proba)
-        held_out = self.calibrated(proba, calibration)
-        constraints = self.structure.constraints
-        rule = best_rule(held_out.through(Constraining(constraints)), self.metric, self.max_labels)
+        rule, constraints = self._decision(self.calibrated(proba, calibration))
         blended = Choice(weights, calibration, rule, constraints)
         alone = [
             Choice(np.eye(len(self.trials))[at], constraints=constraints)
@@ -189,6 +189,18 @@ class Search:
         if not alone:
             return blended
         return max([blended, *alone], key=lambda choice: self.score(choice.output(self)))
+
+    def _decision(self, held_out: HeldOut) -> tuple[Decision, Constraints | None]:
+        """The best decision rule, and the constraints that it keeps."""
+        strict = self.structure.constraints
+        held_out = held_out.through(Constraining(strict))
+        if strict is None or not self.structure.may_be_empty:
+            return best_rule(held_out, self.metric, self.max_labels), strict
+        lenient = replace(held_out, constraints=replace(strict, never_empty=False))
+        rule = best_rule(lenient, self.metric, self.max_labels)
+        merit = lenient.merit(rule, self.metric)
+        is_costly = held_out.merit(rule, self.metric) < merit - _MOST_COST * abs(merit)
+        return rule, lenient.constraints if is_costly else strict
 
     def model(self, choice: Choice, seed: int, n_jobs: int | None) -> tuple[Any, dict[str, Any]]:
         """The unfitted estimator that `choice` stands for, and the arguments of its ``fit``."""
@@ -200,7 +212,7 @@ class Search:
         elif choice.calibration is not None:
             model = CalibratedClassifier(model, min_count=self.min_count, random_state=seed)
             params = {"held_out": (self.rows, blend(self.trials, choice.weights))}
-        model = self.structure.around(model)
+        model = self.structure.around(model, choice.constraints)
         if choice.rule is not None:
             model = as_classifier(choice.rule, self.metric, model)
         return model, params

@@ -62,10 +62,21 @@ class Structure:
         """The runners-up of a ranking are alternatives, so found groups do not thin it out."""
         return self._with(replace(self.found, exclusive=[], exactly_one=[]))
 
-    def around(self, model: Any) -> Any:
-        """The public estimator that holds an unfitted `model` to the rules."""
-        if not (rules := self.given | self.found):
+    @property
+    def may_be_empty(self) -> bool:
+        """Whether only a found "none" label forbids empty sets. It may just be a lone topic."""
+        never_empty = self.constraints is not None and self.constraints.never_empty
+        return never_empty and not self.given.none_label
+
+    def around(self, model: Any, constraints: Constraints | None) -> Any:
+        """The public estimator that holds an unfitted `model` to our `constraints`."""
+        if constraints is None:
             return model
+        rules = self.given | self.found
+        if self.may_be_empty and not constraints.never_empty:
+            groups = constraints.groups[len(rules.exactly_one) :]
+            members = np.split(self.labels.space.names[groups.indices], groups.indptr[1:-1])
+            rules = replace(rules, exclusive=[names.tolist() for names in members], none_label=[])
         stated = {name: value for name, value in vars(rules).items() if value}
         return ConstrainedClassifier(model, **stated)
 

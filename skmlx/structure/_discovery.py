@@ -9,6 +9,10 @@ Tendencies pass that test too: two programming languages meet so seldom that a s
 such row. So a rule must also show the shape of a taxonomy, in which members fill their group and
 children their parent. Failing that, it must concern many rows, and its labels must be strict: none
 of them has a tendency of the same kind with a few exceptions.
+
+An implication or a "none" label that rests on few rows is judged with the others of its kind, by
+leaving one row out: a rule with one exception would have been found without that row, and broken
+by it. A taxonomy has few such rules beside many exact ones, and free tags have many.
 """
 
 import math
@@ -27,6 +31,10 @@ from skmlx._data.labels import Labels, marks
 _LEVEL = 0.01
 # Without an exception in this many rows, their rate is below 26% with 95% confidence.
 FEWEST_ROWS = 10
+# In this many it is below 5%, so the rule needs no support from others.
+_ENOUGH_ROWS = 60
+# The share of their rows that may be expected to break the rules which do need it.
+_MOST_EXCEPTIONS = 0.02
 # Pairs grow with the square of the labels, so only the commonest are paired.
 _MOST_LABELS = 1000
 # Each label that means "none" costs a group for every other label.
@@ -80,6 +88,7 @@ def find_rules(labels: Labels, units: np.ndarray | None, given: LabelRules) -> L
     pairs = _Pairs.of(common)
     implies, excludes = _test_pairs(pairs, log_level)
     implies &= _are_categories(common, pairs, implies)
+    implies &= _are_reliable(pairs.first, implies, _nearly_implies(pairs, log_level))
     alone = names[columns[_are_always_alone(distinct, columns, log_level)]][:_MOST_ALONE].tolist()
     found = LabelRules(
         _direct_parents(implies, known.hierarchy.ancestors[columns][:, columns], names[columns]),
@@ -130,6 +139,22 @@ def _test_pairs(pairs: _Pairs, log_level: float) -> tuple[np.ndarray, np.ndarray
     return implies, excludes | excludes.T
 
 
+def _nearly_implies(pairs: _Pairs, log_level: float) -> np.ndarray:
+    """Mark [a, b] where a would imply the earlier b, but for one row."""
+    rows, first, both = pairs
+    nearly = (both == first - 1) & (both >= FEWEST_ROWS) & np.tri(len(both), k=-1, dtype=bool)
+    n_rows = rows[nearly] - 1
+    nearly[nearly] = _log_chance_apart(both[nearly], n_rows - first.T[nearly], n_rows) < log_level
+    return nearly
+
+
+def _are_reliable(n_rows: np.ndarray, holds: np.ndarray, nearly_holds: np.ndarray) -> np.ndarray:
+    """Mark the rules that new rows will seldom break, given how many rows each concerns."""
+    n_exceptions = np.count_nonzero(nearly_holds) + 0.5  # Jeffreys's prior
+    are_seldom_broken = n_exceptions <= _MOST_EXCEPTIONS * n_rows[holds | nearly_holds].sum()
+    return (n_rows >= _ENOUGH_ROWS) | are_seldom_broken
+
+
 def _are_tendencies(first: Any, second: Any, exceptions: Any, rows: Any) -> np.ndarray:
     """Mark the pairs of events that do meet, but far less often than independent ones would."""
     expected = first / np.maximum(rows, 1) * second
@@ -165,14 +190,15 @@ def _are_always_alone(labels: Labels, columns: np.ndarray, log_level: float) -> 
     sizes = np.diff(labels.on.indptr)
     on = labels.on[:, columns].astype(np.int32)
     is_shared = sizes > 1
-    is_alone = is_shared @ on == 0
+    n_exceptions = is_shared @ on
     # Rows with unknown cells can refute the rule, but not support it.
     is_complete = (sizes > 0) & (sizes == np.diff(possibly_on(labels).indptr))
-    n_rows = (is_complete @ on)[is_alone]
+    n_rows = (is_complete & ~is_shared) @ on
     n_shared = np.count_nonzero(is_shared & is_complete)
     log_chance = _log_chance_apart(n_rows, n_shared, np.count_nonzero(is_complete))
-    is_alone[is_alone] = (log_chance < log_level) & (n_rows >= FEWEST_ROWS)
-    return is_alone
+    is_significant = (log_chance < log_level) & (n_rows >= FEWEST_ROWS)
+    is_alone = is_significant & (n_exceptions == 0)
+    return is_alone & _are_reliable(n_rows, is_alone, is_significant & (n_exceptions == 1))
 
 
 def _direct_parents(implies: np.ndarray, ancestors: sparse.csr_array, names: np.ndarray) -> Parents:

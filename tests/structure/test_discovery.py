@@ -8,6 +8,7 @@ import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from scipy.stats import fisher_exact
+from sklearn.metrics import f1_score
 
 from skmlx import AutoClassifier, predict_labels
 from skmlx._data.constraints import LabelRules
@@ -135,3 +136,39 @@ def test_the_scored_rows_have_no_part_in_finding_rules(monkeypatch):
     monkeypatch.setattr(_structure, "find_rules", counting)
     AutoClassifier(effort="fast", random_state=0).fit(*animals(200))
     assert sorted(sizes) == [160] * 5 + [200]
+
+
+def test_free_tags_that_only_tend_to_come_with_another_give_no_rule():
+    def tags(seed):
+        """Twelve topics. Each has a tag that comes without it in one row of eight."""
+        rng = np.random.default_rng(seed)
+        topics = rng.random((200, 12)) < 0.12
+        strays = rng.random(topics.shape) < 0.012
+        return np.c_[topics, (topics & (rng.random(topics.shape) < 0.6)) | strays]
+
+    assert sum(bool(found_in(tags(seed))) for seed in range(20)) <= 1
+
+
+def test_rules_with_few_rows_each_support_each_other():
+    leaves = np.eye(8, dtype=bool)[np.arange(96) % 8]
+    parents = found_in(np.c_[leaves, leaves[:, ::2] | leaves[:, 1::2]]).parents
+    assert parents == {leaf: [8 + leaf // 2] for leaf in range(8)}
+
+
+def test_a_topic_that_is_always_alone_forces_no_guess_into_unclear_rows():
+    def rows(n_rows, seed):
+        """Half of the rows say nothing about their labels."""
+        rng = np.random.default_rng(seed)
+        Y = np.eye(20, dtype=int)[rng.integers(1, 20, size=(2, n_rows))].max(axis=0)
+        Y[rng.random(n_rows) < 0.15] = np.eye(20)[0]
+        is_clear = (rng.random(n_rows) < 0.5) | (Y[:, 0] == 1)
+        return Y * is_clear[:, None] + 0.05 * rng.normal(size=Y.shape), Y
+
+    train, (X, Y) = rows(400, 0), rows(2000, 1)
+    model = AutoClassifier(effort="fast", random_state=0).fit(*train)
+    free = AutoClassifier(effort="fast", find_rules=False, random_state=0).fit(*train)
+    assert model.rules_["rule"].tolist() == ["none label"]
+    predicted = model.predict(X)
+    assert not predicted[predicted[:, 0] == 1, 1:].any()
+    scores = [f1_score(Y, each.predict(X), average="micro") for each in (model, free)]
+    assert scores[0] > scores[1] - 0.005
