@@ -103,7 +103,8 @@ class AutoClassifier(MultilabelClassifier):
         The fitted result, built of public parts.
     best_score_ : float
         Its cross-validated score, negated for a loss, from rows that had no part in choosing the
-        blend, the calibration or the thresholds. NaN with fewer than 30 distinct rows.
+        blend, the calibration or the thresholds. A macro average allows for the unseen labels that
+        1,000 new rows will hold. NaN with fewer than 30 distinct rows.
     score_interval_ : (float, float)
         A 95% confidence interval of that score.
     roles_ : list of ColumnRole
@@ -262,7 +263,7 @@ class AutoClassifier(MultilabelClassifier):
         scores = map(search.score, search.trials)
         board = list(zip(names, scores, choice.weights.tolist(), strict=True))
         if len(board) > 1:
-            board.insert(0, ("blend", result.score, np.nan))
+            board.insert(0, ("blend", result.held_out_score, np.nan))
         model, params = search.model(choice, seed, self.n_jobs)
         if table is not None:
             data = data.with_features(table.frame)

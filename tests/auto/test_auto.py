@@ -265,3 +265,27 @@ def test_the_threshold_for_micro_f1_is_half_the_best_score_unless_that_is_clearl
     assert_allclose(calibrated.values, best / 2, atol=0.003)
     timid = best_rule(HeldOut(proba / 10, read_labels(truth), None), f1, None)
     assert f1_score(truth, proba / 10 > timid.values, average="micro") > best - 1e-9
+
+
+def long_tailed_tags(n_rows, seed):
+    """A row shows its two tags plainly, but most tags are too rare for a small sample."""
+    rng, shares = np.random.default_rng(seed), 1 / np.arange(1, 301) ** 1.2
+    drawn = rng.choice(300, (n_rows, 2), p=shares / shares.sum())
+    on = np.eye(300)[drawn].max(axis=1)
+    return on + 0.02 * rng.normal(size=on.shape), on.astype(int)
+
+
+@pytest.mark.parametrize("form", ["tags", "all columns"])
+def test_a_macro_score_allows_for_the_tags_that_only_new_rows_hold(form):
+    estimates, scores = [], []
+    for seed in range(5):
+        (rows, on), (new, truth) = long_tailed_tags(80, seed), long_tailed_tags(1000, 100 + seed)
+        target = [set(np.flatnonzero(row).tolist()) for row in on] if form == "tags" else on
+        fitted = AutoClassifier("f1_macro", effort="fast", random_state=0).fit(rows, target)
+        predicted = np.zeros_like(truth)
+        predicted[:, fitted.label_names_.astype(int)] = fitted.predict(new)
+        score = f1_score(truth, predicted, average="macro", zero_division=np.nan)
+        assert fitted.score_interval_[0] < score < fitted.score_interval_[1]
+        estimates.append(fitted.best_score_)
+        scores.append(score)
+    assert np.mean(estimates) == pytest.approx(np.mean(scores), abs=0.04)
