@@ -1,4 +1,5 @@
 import warnings
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -190,3 +191,18 @@ def test_a_none_label_leaves_no_row_empty_unless_training_did():
 def test_impossible_rules_are_refused(rules, message):
     with pytest.raises(ValueError, match=message):
         ConstrainedClassifier(**rules).fit(X, TAGS)
+
+
+def test_an_added_parent_is_unknown_where_a_child_is_and_none_is_on():
+    cells = [0, 1, np.nan]
+    Y = pd.DataFrame(product(cells, cells, cells), columns=["cat", "dog", "fox"])
+    parents = {"cat": "pet", "dog": "pet", "pet": "animal", "fox": "animal"}
+    # pandas' nullable booleans follow three-valued logic.
+    cat, dog, fox = (Y[name].astype("boolean") for name in Y)
+    expected = Y.assign(pet=cat | dog, animal=cat | dog | fox).astype(float)
+    assert_array_equal(add_ancestors(Y, parents), expected)
+
+
+def test_a_parent_that_is_known_to_be_off_settles_its_unknown_child():
+    Y = pd.DataFrame({"cat": [np.nan, np.nan], "pet": [0, np.nan]})
+    assert_array_equal(add_ancestors(Y, {"cat": "pet", "pet": "animal"})["animal"], [0, np.nan])
