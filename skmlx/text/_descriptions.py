@@ -24,7 +24,7 @@ _TYPO_SIMILARITY = 0.85
 
 
 class LabelTexts(NamedTuple):
-    """A name and a description for each column of a model; "" stands for none."""
+    """A name and a description for each label or class; "" stands for none."""
 
     names: list[str]
     descriptions: list[str]
@@ -51,7 +51,7 @@ class LabelTexts(NamedTuple):
 def label_texts(space: LabelSpace, descriptions: Any) -> LabelTexts:
     """The texts of the labels of `space`, which has passed `with_described_labels`."""
     described = _as_dict(descriptions, space)
-    names = space.names.tolist()[-space.n_columns :]
+    names = space.names.tolist()
     return LabelTexts(list(map(_in_words, names)), [described.get(name, "") for name in names])
 
 

@@ -40,8 +40,9 @@ class FoldScores:
     ) -> Self:
         """The test rows of `folds`, one fold after the other."""
         rows, row_counts = np.concatenate([test for _, test in folds]), data.row_counts
-        on, off = data.labels.counts(row_counts)
-        fold_counts = [data.labels[train].counts(row_counts[train])[0] for train, _ in folds]
+        labels = data.labels.named_columns()
+        on, off = labels.counts(row_counts)
+        fold_counts = [labels[train].counts(row_counts[train])[0] for train, _ in folds]
         fold_share = np.mean([row_counts[train].sum() for train, _ in folds]) / row_counts.sum()
         measures = np.empty((0, len(rows), len(on)), np.float32)
         if evidence is not None:
@@ -49,7 +50,7 @@ class FoldScores:
             parts = [evidence.measure(take_rows(data.X, rows[block])) for block in blocks]
             measures = np.concatenate(parts, axis=1)
         return cls(
-            truth=data.labels[rows],
+            truth=labels[rows],
             weight=None if data.weight is None else as_row_counts(row_counts[rows]),
             fold=np.repeat(1 + np.arange(len(folds)), [len(test) for _, test in folds]),
             counts=np.array([on * fold_share, *fold_counts]),

@@ -112,7 +112,7 @@ class LabelTextClassifier(Decider):
         return with_described_labels(super().with_own_labels(labels), self.descriptions)
 
     def labels_without_rows(self) -> np.ndarray:
-        return self.stack_.is_rowless
+        return self.stack_.is_rowless[-self.label_space_.n_columns :]
 
     def _default_models(self) -> dict[str, Any]:
         return {"estimator": TermWeightedClassifier()}

@@ -4,6 +4,8 @@ Stage one maps a cell's score, and the evidence of the label's text, to log-odds
 linearly with the label's commonness: the log of its number of training rows, scaled from 0 to 1.
 Labels without rows have no score, and get weights for the evidence alone. Stage two adjusts the
 log-odds for the other labels of the row.
+
+Two classes share one column of scores. Here each has its own, so that both names count alike.
 """
 
 from collections.abc import Callable
@@ -59,6 +61,7 @@ class SharedStack:
     @classmethod
     def fit(cls, scores: np.ndarray, held_out: FoldScores, are_margins: bool = False) -> Self:
         rowless = held_out.rowless()
+        scores = _for_each_name(scores, held_out.truth.shape[1], are_margins)
         scores, held_out = _enough_rows(scores, held_out)
         logits = as_logits(scores, are_margins)
         is_scored = (held_out.counts > 0) & ~held_out.is_always_on
@@ -114,18 +117,21 @@ class SharedStack:
 
     def __call__(self, scores: np.ndarray, X: Matrix) -> np.ndarray:
         """The probabilities for the encoded rows `X`, which have these `scores`."""
+        named = _for_each_name(scores, len(self.counts), self.are_margins)
         if self.evidence is None:
-            measures = np.empty((0, *scores.shape), np.float32)
+            measures = np.empty((0, *named.shape), np.float32)
         else:
             measures = self.evidence.measure(X)
-        result = np.empty(scores.shape, np.float32)
-        for rows in row_blocks(len(scores), scores.shape[1], _BLOCK_CELLS):
-            result[rows] = self._probabilities(scores[rows], measures[:, rows])
-        return result
+        result = np.empty(named.shape, np.float32)
+        for rows in row_blocks(len(named), named.shape[1], _BLOCK_CELLS):
+            result[rows] = self._probabilities(named[rows], measures[:, rows])
+        return _in_model_columns(result, scores.shape[1])
 
     def held_out(self, scores: np.ndarray, held_out: FoldScores) -> np.ndarray:
         """The probabilities for held-out rows, each from what its own fold knew."""
-        return self._by_fold(SharedStack._probabilities, scores, held_out, held_out.rowless())
+        named = _for_each_name(scores, len(self.counts), self.are_margins)
+        proba = self._by_fold(SharedStack._probabilities, named, held_out, held_out.rowless())
+        return _in_model_columns(proba, scores.shape[1])
 
     def _by_fold(
         self, stage: Stage, scores: np.ndarray, held_out: FoldScores, rowless: np.ndarray
@@ -181,6 +187,19 @@ class SharedStack:
     @cached_property
     def _constants(self) -> np.ndarray:
         return self.is_always_on.astype(np.float32)
+
+
+def _for_each_name(scores: np.ndarray, n_names: int, are_margins: bool) -> np.ndarray:
+    if scores.shape[1] == n_names:
+        return scores
+    return np.hstack([-scores if are_margins else 1 - scores, scores])
+
+
+def _in_model_columns(proba: np.ndarray, n_columns: int) -> np.ndarray:
+    if proba.shape[1] == n_columns:
+        return proba
+    proba = np.maximum(proba, np.finfo(np.float32).tiny)
+    return proba[:, 1:] / proba.sum(axis=1, keepdims=True)
 
 
 def _enough_rows(scores: np.ndarray, held_out: FoldScores) -> tuple[np.ndarray, FoldScores]:

@@ -6,7 +6,7 @@ from scipy.optimize import minimize
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.frozen import FrozenEstimator
 from sklearn.metrics import f1_score, roc_auc_score
-from sklearn.model_selection import GridSearchCV
+from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.pipeline import make_pipeline
 
 import skmlx
@@ -279,3 +279,22 @@ def test_a_saved_model_with_a_real_encoder_predicts_a_new_label(pretrained_model
     loaded, new = skmlx.load(tmp_path / "model.skmlx"), ["stop storing my private information"]
     assert_array_equal(loaded.predict_proba(new), model.predict_proba(new))
     assert list(skmlx.predict_labels(loaded, new, k=1)[0]) == ["privacy"]
+
+
+@BOTH
+def test_both_of_two_classes_are_read_whichever_comes_first(kind):
+    texts, Y = tickets(150, topics=("billing", "delivery"))
+    single = Y.sum(axis=1) == 1
+    texts, is_billing = np.array(texts)[single], Y["billing"][single] == 1
+    folds = list(KFold(4).split(texts))
+    description = " ".join([*TOPICS["billing"], "overdraft"])
+
+    def billing_proba(billing, other):
+        model = kind(descriptions={billing: description}, cv=folds, random_state=0)
+        model.fit(texts, np.where(is_billing, billing, other))
+        proba = model.predict_proba(["help with my overdraft", "help with my", *texts])
+        return proba[:, model.classes_.tolist().index(billing)]
+
+    as_first, as_second = billing_proba(0, 1), billing_proba(1, 0)
+    assert_allclose(as_first, as_second, atol=0.01)
+    assert as_first[0] > as_first[1] + 0.01
