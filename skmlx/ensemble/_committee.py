@@ -5,6 +5,8 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from skmlx._data.constraints import Constraints
+from skmlx._data.features import Features
 from skmlx._data.labels import Labels
 from skmlx._data.training import TrainingSet
 from skmlx._estimator import (
@@ -16,18 +18,25 @@ from skmlx._meta import (
     MetaEstimator,
 )
 from skmlx._runtime.parallel import run_tasks
+from skmlx.decision import Constraining, Output
+from skmlx.ensemble._shared_rules import shared_constraints
 from skmlx.strategies import as_multilabel
 
 Members = list[tuple[str, Any]]
 
 
 class Committee(MetaEstimator):
-    """A meta-estimator over ``(name, model)`` pairs, whose parameters nest under their names."""
+    """A meta-estimator over ``(name, model)`` pairs, whose parameters nest under their names.
+
+    A subclass supplies `_fit`, `_combined` and `_combined_margins`. The result is held to the
+    label rules that all members keep.
+    """
 
     n_jobs: int | None
 
     member_names_: list[str]
     members_: list[FittedModel]
+    constraints_: Constraints | None = None
 
     _members_parameter: ClassVar[str]
     takes_missing_labels = True
@@ -65,6 +74,13 @@ class Committee(MetaEstimator):
     def named_estimators_(self) -> dict[str, Any]:
         """The fitted members, by name."""
         return dict(zip(self.member_names_, self.estimators_, strict=True))
+
+    def label_constraints(self) -> Constraints | None:
+        return self.constraints_
+
+    def check_state(self) -> None:
+        if self.constraints_ is not None:
+            self.constraints_.check(self.label_space_.n_columns)
 
     def with_own_labels(self, labels: Labels) -> Labels:
         for _, model in self._members():
@@ -127,6 +143,31 @@ class Committee(MetaEstimator):
         models = [model for _, model in members]
         tasks = zip(models, params or [data.params] * len(models), strict=True)
         self.members_ = list(run_tasks(_fit_member, tasks, data, n_jobs=self.n_jobs, on="threads"))
+        self.constraints_ = shared_constraints(self.members_)
+
+    def _combined(self, X: Features) -> Output:
+        """What the members say together, which may break their rules."""
+        raise NotImplementedError
+
+    def _combined_margins(self, X: Features) -> np.ndarray:
+        raise NotImplementedError
+
+    def _output(self, X: Features) -> Output:
+        return Constraining(self.constraints_).apply(self._combined(X))
+
+    def _probabilities(self, X: Features) -> np.ndarray:
+        return self._output(X).scores()
+
+    def _margins(self, X: Features) -> np.ndarray:
+        output = Output.of(self._combined_margins(X), are_margins=True)
+        return Constraining(self.constraints_).apply(output).scores()
+
+    def _sets(self, X: Features) -> Any:
+        return self._output(X).sets()
+
+    def _top_k(self, X: Features, k: int) -> tuple[np.ndarray, np.ndarray]:
+        allowed_top_k = self._output(X).top_k
+        return super()._top_k(X, k) if allowed_top_k is None else allowed_top_k(k)
 
 
 def _fit_member(task: tuple[Any, dict[str, Any]], data: TrainingSet) -> FittedModel:

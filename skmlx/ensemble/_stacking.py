@@ -1,5 +1,6 @@
 """A second model that learns from the out-of-fold scores of the first."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,9 @@ from skmlx._data.training import TrainingSet
 from skmlx._estimator import FittedModel, share_for
 from skmlx._runtime.checks import Seed, check_option, make_rng
 from skmlx._runtime.memory import BATCH_CELLS, check_memory
+from skmlx.decision import Output, constraints_of
 from skmlx.ensemble._committee import Committee, Members
+from skmlx.ensemble._shared_rules import shared_constraints
 from skmlx.linear import LinearClassifier
 from skmlx.model_selection import held_out_scores, make_folds
 
@@ -20,7 +23,8 @@ class StackingClassifier(Committee):
 
     The second level is trained on out-of-fold scores, so it sees the first level as it will be on
     new rows. The default is stacked binary relevance: a linear model at both levels, of which the
-    second learns which labels go together.
+    second learns which labels go together. The result keeps the second level's label rules or, if
+    it has none, those that all members of the first level keep.
 
     Parameters
     ----------
@@ -127,7 +131,11 @@ class StackingClassifier(Committee):
             scores.append(part)
         self._fit_members(members, data, [own.params for own in own_data])
         tested = data.take(rows).without_validation()  # which has the first level's features
+        if self.constraints_ is not None:
+            tested = replace(tested, labels=self.constraints_.hierarchy.completed(tested.labels))
         self.final_ = FittedModel.fit(final, tested.with_features(self._join(tested.X, scores)))
+        if constraints_of(self.final_estimator_) is not None:
+            self.constraints_ = shared_constraints([self.final_])
 
     def _join(self, X: Features, scores: list[np.ndarray]) -> Features:
         if not self.passthrough:
@@ -146,16 +154,18 @@ class StackingClassifier(Committee):
     def _has_margins(self) -> bool:
         return hasattr(self._final(), "decision_function") or not self._has_probabilities()
 
-    def _probabilities(self, X: Features) -> np.ndarray:
-        return self._second_level(X, "predict_proba")
+    def _combined(self, X: Features) -> Output:
+        def sets() -> np.ndarray:
+            return self._second_level(X, "predict") > 0.5
 
-    def _margins(self, X: Features) -> np.ndarray:
+        if self._has_probabilities():
+            return Output(lambda: self._second_level(X, "predict_proba"), False, sets)
+        return Output(lambda: self._combined_margins(X), True, sets)
+
+    def _combined_margins(self, X: Features) -> np.ndarray:
         if hasattr(self.final_estimator_, "decision_function"):
             return self._second_level(X, "decision_function")
         return self._second_level(X, "predict") - 0.5
-
-    def _sets(self, X: Features) -> np.ndarray:
-        return self._second_level(X, "predict") > 0.5
 
     def _batch_rows(self) -> int:
         return BATCH_CELLS // (self.n_labels_ * len(self.members_))

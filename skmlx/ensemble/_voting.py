@@ -7,6 +7,7 @@ import numpy as np
 from skmlx._data.features import Features
 from skmlx._data.training import TrainingSet
 from skmlx._runtime.checks import Seed, check_option, check_real, make_rng
+from skmlx.decision import Output
 from skmlx.ensemble._committee import Committee, Members, is_dropped
 from skmlx.linear import LinearClassifier
 from skmlx.neighbors import BRkNN
@@ -46,6 +47,7 @@ class VotingClassifier(Committee):
     -----
     ``set_params(name="drop")`` leaves a member out. Labels that a frozen member lacks count as 0.
     `sample_weight` goes to every member, or under metadata routing to those that request it.
+    Label rules that all members keep also hold for the vote.
 
     Examples
     --------
@@ -121,10 +123,12 @@ class VotingClassifier(Committee):
     def _has_probabilities(self) -> bool:
         return self.voting != "hard"
 
-    def _probabilities(self, X: Features) -> np.ndarray:
-        return self._mean(X, "predict_proba")
+    def _combined(self, X: Features) -> Output:
+        if self._has_probabilities():
+            return Output(lambda: self._mean(X, "predict_proba"), are_margins=False)
+        return Output(lambda: self._combined_margins(X), are_margins=True)
 
-    def _margins(self, X: Features) -> np.ndarray:
+    def _combined_margins(self, X: Features) -> np.ndarray:
         # Rounded, or an even split such as 0.1 + 0.2 against 0.3 would count as a majority.
         return np.round(self._mean(X, "predict") - 0.5, 12)
 
