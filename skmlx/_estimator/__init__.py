@@ -14,6 +14,7 @@ from skmlx._estimator._nesting import (
     final_estimator,
     is_pairwise,
     layers,
+    reads_raw_rows,
     releases_gil,
     tags_of,
     takes_one_target,

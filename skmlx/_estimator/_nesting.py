@@ -82,6 +82,11 @@ def takes_one_target(model: Any) -> bool:
     return not (tags.classifier_tags.multi_label or tags.target_tags.multi_output)
 
 
+def reads_raw_rows(model: Any) -> bool:
+    """Whether `model` takes text or a mixed frame as it is."""
+    return isinstance(model, Pipeline) or getattr(model, "takes_raw_features", False)
+
+
 def releases_gil(model: Any) -> bool:
     """Whether `model` is made of skmlx's kernels alone, so that threads serve it."""
     inner = getattr(model, "estimator", None)

@@ -1,6 +1,6 @@
 """The base class of estimators that are built on other models."""
 
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn import get_config
@@ -11,7 +11,7 @@ from sklearn.utils import Tags
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping
 
 from skmlx._data.features import Features
-from skmlx._estimator import final_estimator, tags_of
+from skmlx._estimator import final_estimator, reads_raw_rows, tags_of
 from skmlx.base import MultilabelClassifier
 from skmlx.linear import LinearClassifier
 
@@ -24,6 +24,9 @@ class MetaEstimator(MultilabelClassifier):
     """
 
     estimator: Any
+
+    # The arguments of `fit` that are for this estimator, and not for the inner models.
+    _own_fit_arguments: ClassVar[tuple[str, ...]] = ()
 
     def set_params(self, **params: Any) -> Self:
         """Set parameters; a nested one such as ``estimator__C`` creates the default model."""
@@ -44,15 +47,16 @@ class MetaEstimator(MultilabelClassifier):
         return router.add(**trained, method_mapping=mapping)
 
     def check_fit_arguments(self, method: str, params: dict[str, Any]) -> None:
+        params = self._inner_params(params)
         if params and get_config()["enable_metadata_routing"]:
             self.get_metadata_routing().validate_metadata(method=method, params=params)
 
     @property
     def takes_raw_features(self) -> bool:  # type: ignore[override]
-        def takes_raw(model: Any) -> bool:
-            return isinstance(model, Pipeline) or getattr(model, "takes_raw_features", False)
+        return all(map(reads_raw_rows, self._feature_readers()))
 
-        return all(map(takes_raw, self._feature_readers()))
+    def _inner_params(self, params: dict[str, Any]) -> dict[str, Any]:
+        return {name: params[name] for name in params if name not in self._own_fit_arguments}
 
     def _default_models(self) -> dict[str, Any]:
         """What None means, for each parameter that holds a model."""

@@ -129,6 +129,7 @@ class HeldOutDecider(Decider):
     random_state: Seed
 
     takes_cell_weights = False
+    _own_fit_arguments = ("held_out",)
 
     def fit(
         self,
@@ -166,14 +167,11 @@ class HeldOutDecider(Decider):
         """
         return super().fit(X, y, sample_weight, groups, held_out=held_out, **params)
 
-    def check_fit_arguments(self, method: str, params: dict[str, Any]) -> None:
-        super().check_fit_arguments(method, _without_held_out(params))
-
     def _fit_and_hold_out(self, data: TrainingSet) -> HeldOut:
         """Fit the base model, and return its held-out scores."""
         rng = make_rng(0 if self.random_state is None else self.random_state)
         base, given = self._multilabel_base(data, rng), data.params.get("held_out")
-        data = replace(data, params=_without_held_out(data.params))
+        data = replace(data, params=self._inner_params(data.params))
         if isinstance(base, FrozenEstimator):
             self.fitted_ = FittedModel.fit(base, data)
             self._check_result_fits(data.X)
@@ -208,10 +206,6 @@ class HeldOutDecider(Decider):
         if trained_here and predicted is not None:
             never_on &= ~predicted
         return never_on, trained_here & (off == 0) & (on > 0)
-
-
-def _without_held_out(params: dict[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in params.items() if name != "held_out"}
 
 
 def constraints_of(model: Any) -> Constraints | None:

@@ -12,10 +12,17 @@ from sklearn import config_context
 from sklearn.dummy import DummyClassifier
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.multioutput import MultiOutputClassifier
-from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.pipeline import make_pipeline
 
 from skmlx._data.features import Features, as_rows, count_rows
-from skmlx._estimator import AdditiveModel, FittedModel, final_estimator, score_method, transformers
+from skmlx._estimator import (
+    AdditiveModel,
+    FittedModel,
+    final_estimator,
+    reads_raw_rows,
+    score_method,
+    transformers,
+)
 from skmlx._meta import ConstantClassifier
 from skmlx._runtime.checks import check_integer
 from skmlx.auto import AutoClassifier
@@ -224,9 +231,7 @@ def _terms_of_auto(model: AutoClassifier, X: Features, columns: list[int]) -> li
 
 def _terms_of_stack(model: LabelTextClassifier, X: Features, columns: list[int]) -> list[_Terms]:
     """Unlike the other wrappers, this one adds evidence from the words to its model's scores."""
-    base = model.estimator_
-    reads_raw_rows = isinstance(base, Pipeline) or getattr(base, "takes_raw_features", False)
-    if model.encoder_ is None or reads_raw_rows:
+    if model.encoder_ is None or reads_raw_rows(model.estimator_):
         raise TypeError(
             "explain needs a LabelTextClassifier that encodes raw rows for its estimator. Fit it "
             "on the texts, with an estimator that takes numbers."

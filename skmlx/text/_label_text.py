@@ -8,13 +8,12 @@ import numpy as np
 from sklearn import config_context
 from sklearn.base import BaseEstimator, clone
 from sklearn.frozen import FrozenEstimator
-from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags
 
 from skmlx._data.features import Features, Matrix, is_sparse, take_rows
 from skmlx._data.labels import Labels
 from skmlx._data.training import TrainingSet
-from skmlx._estimator import FittedModel, layers, score_method
+from skmlx._estimator import FittedModel, layers, reads_raw_rows, score_method
 from skmlx._runtime.checks import Seed, make_rng
 from skmlx.decision import Constraining, Decider, Output
 from skmlx.metrics import check_scores
@@ -81,6 +80,7 @@ class LabelTextClassifier(Decider):
     gives_only_scores = True
     takes_cell_weights = False
     takes_raw_features = True
+    _own_fit_arguments = ("stack",)
 
     def __init__(
         self,
@@ -105,9 +105,6 @@ class LabelTextClassifier(Decider):
         self.random_state = random_state
         self.sparse_output = sparse_output
 
-    def check_fit_arguments(self, method: str, params: dict[str, Any]) -> None:
-        super().check_fit_arguments(method, _without_stack(params))
-
     def with_own_labels(self, labels: Labels) -> Labels:
         return with_described_labels(super().with_own_labels(labels), self.descriptions)
 
@@ -129,13 +126,13 @@ class LabelTextClassifier(Decider):
         """`AutoClassifier` passes encoded rows, with the ``stack`` that it has learnt for them."""
         rng = make_rng(0 if self.random_state is None else self.random_state)
         base, stack = self._multilabel_base(data, rng), data.params.get("stack")
-        data = replace(data, params=_without_stack(data.params))
+        data = replace(data, params=self._inner_params(data.params))
         self.encoder_ = None
         if stack is not None:
             self.fitted_, self.stack_ = FittedModel.fit(base, data), stack
             return
         encoded, evidence = self._encode(data)
-        own = replace(data, groups=encoded.groups) if _reads_raw_rows(base) else encoded
+        own = replace(data, groups=encoded.groups) if reads_raw_rows(base) else encoded
         self.fitted_ = FittedModel.fit(clone(base), own)
         encoded = replace(encoded, labels=self._completed(data.labels))
         folds = make_folds(self.cv, encoded, rng)
@@ -166,7 +163,7 @@ class LabelTextClassifier(Decider):
             if self.encoder_ is not None:
                 with config_context(transform_output="default"):
                     encoded = self.encoder_.transform(X)
-            scores = self._base_scores(X if _reads_raw_rows(self.estimator_) else encoded)
+            scores = self._base_scores(X if reads_raw_rows(self.estimator_) else encoded)
             return self.stack_(scores, cast(Matrix, encoded))
 
         output = Output(probabilities, are_margins=False)
@@ -204,10 +201,6 @@ def learn_stack(
     return SharedStack.fit(scores, held_out, score_method(model) == "decision_function")
 
 
-def _without_stack(params: dict[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in params.items() if name != "stack"}
-
-
 def _holds_numbers(X: Features) -> bool:
     if is_sparse(X):
         return True
@@ -218,7 +211,3 @@ def _holds_numbers(X: Features) -> bool:
         # The first row does not tell, since a missing text is NaN.
         return all(isinstance(cell, Real | np.bool_) for row in X for cell in row)
     return first.dtype.kind in "biuf"
-
-
-def _reads_raw_rows(model: Any) -> bool:
-    return isinstance(model, Pipeline) or getattr(model, "takes_raw_features", False)
