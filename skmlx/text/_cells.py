@@ -43,6 +43,8 @@ class Cells:
         weight = np.where(is_kept[rows, labels], 1, 1 / rate)
         if held_out.weight is not None:
             weight *= held_out.weight[rows]
+        if held_out.truth.space.binary:  # the two cells of a row are one observation
+            weight /= 2
         return cls(rows, labels, is_on[rows, labels], weight)
 
     def fit(self, used: np.ndarray, features: list[Feature], n_rising: int = 0) -> np.ndarray:

@@ -1,11 +1,13 @@
 """A linear model for terms, whose penalty is lighter on those that say much about the labels."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from skmlx._data.features import Matrix, SparseDense, is_sparse, parts_of
+from skmlx._data.labels import Labels
 from skmlx._data.training import TrainingSet
 from skmlx._runtime.checks import Seed, check_real
 from skmlx.base import MultilabelClassifier
@@ -102,9 +104,11 @@ class TermWeightedClassifier(MultilabelClassifier):
         )
         if solver.max_weights and solver.max_weights >= X.shape[1] * data.labels.shape[1]:
             solver.max_weights = None
-        solver.fit_columns(TrainingSet(X, data.labels, data.row_counts))
-        coef = _scale_columns(solver.coef_, _LOG_ODDS_PER_MARGIN * scale, data.X.shape[1])
-        self.coef_, self.intercept_ = coef, _LOG_ODDS_PER_MARGIN * solver.intercept_
+        labels, sign = _rarer_class_on(data.labels)
+        solver.fit_columns(TrainingSet(X, labels, data.row_counts))
+        log_odds_per_margin = sign * _LOG_ODDS_PER_MARGIN
+        coef = _scale_columns(solver.coef_, log_odds_per_margin * scale, data.X.shape[1])
+        self.coef_, self.intercept_ = coef, log_odds_per_margin * solver.intercept_
         if len(mean):
             self.intercept_ -= coef[:, -len(mean) :] @ mean
 
@@ -137,6 +141,19 @@ class TermWeightedClassifier(MultilabelClassifier):
 
     def _margins(self, X: Matrix) -> np.ndarray:
         return linear_margins(X, self.coef_, self.intercept_)
+
+
+def _rarer_class_on(labels: Labels) -> tuple[Labels, int]:
+    """The columns to fit, and the sign that turns their margins into those of `labels`.
+
+    The solver stops early, so its result would depend on which of two classes is on.
+    """
+    if not labels.space.binary:
+        return labels, 1
+    classes = labels.named_columns().on
+    has_first_row = np.arange(2) == classes.indices[0]  # which breaks a tie
+    rarer = np.lexsort((has_first_row, classes.sum(axis=0)))[0]
+    return replace(labels, on=classes[:, [rarer]]), 1 if rarer == 1 else -1
 
 
 def _mean_squares(X: Matrix, shares: np.ndarray) -> np.ndarray:

@@ -33,6 +33,8 @@ def _presence(X: Matrix, row_counts: np.ndarray) -> sparse.csr_array:
 
 
 def _with_absences(labels: Labels, row_counts: np.ndarray) -> Labels:
+    if labels.space.binary:
+        return labels.named_columns()
     common = np.flatnonzero(labels.prior(row_counts) >= _COMMON)
     if len(common) == 0:
         return labels

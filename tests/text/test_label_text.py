@@ -296,5 +296,5 @@ def test_both_of_two_classes_are_read_whichever_comes_first(kind):
         return proba[:, model.classes_.tolist().index(billing)]
 
     as_first, as_second = billing_proba(0, 1), billing_proba(1, 0)
-    assert_allclose(as_first, as_second, atol=0.01)
+    assert_allclose(as_first, as_second, atol=0.002)
     assert as_first[0] > as_first[1] + 0.01
