@@ -50,4 +50,4 @@ def _most_new_labels(training: Labels, is_scored: np.ndarray) -> float:
     """Columns without names, or some that are never on, show that all labels are listed."""
     on, off = training.counts()
     lists_all = not training.space.named or ((on == 0) & (off > 0)).any()
-    return np.count_nonzero(~is_scored & (off > 0)) if lists_all else np.inf
+    return int(np.count_nonzero(~is_scored & (off > 0))) if lists_all else np.inf
