@@ -20,7 +20,8 @@ from skmlx.datasets._limits import LONG_LINE, MAX_COLUMNS, MAX_LINE, is_too_spar
 from skmlx.datasets._source import Source
 from skmlx.datasets._table import TEXT
 
-_BLOCK_BYTES = 2**21
+# Each block costs a chunk in every column. Larger ones than this would leave threads idle.
+_BLOCK_BYTES = 2**22
 _QUOTED = r'"[^"]*+(?:""[^"]*+)*+"'
 _LINE_END = r"(?:\r\n?|\n)"
 # Arrow splits at one byte, so this stands in for a delimiter outside ASCII.
