@@ -61,7 +61,9 @@ class NeuralClassifier(NeuralBase):
     batch_size : int or "auto", default="auto"
         Rows in a step; "auto" takes 32 to 256, by the size of the data.
     epochs : int or "auto", default="auto"
-        Most passes over the data; "auto" is 100, or more if that is under 400 steps.
+        Most passes over the data; "auto" is 100, or more if that is under 400 steps. With too
+        few rows to validate on, the default network stops after 120 steps or more, once its loss
+        is a tenth of the first epoch's.
     early_stopping : bool or "auto", default="auto"
         Stop when the validation loss no longer falls, and restore the best weights. "auto" does
         so given ``validation_data`` or at least 200 rows. If it split the rows itself, and `epochs`

@@ -20,6 +20,7 @@ _ROWS_TO_SPLIT = 200
 # An epoch of a small data set is only a few steps, so these are counted in steps.
 _LEAST_STEPS = 400
 _PATIENCE_STEPS = 200
+_CONVERGENCE_STEPS = 120
 # Without hidden layers, a few weights must grow large.
 _LINEAR_RATE = 0.02
 # From this many features on, a sparse first layer memorises the training rows in a few epochs.
@@ -63,6 +64,7 @@ class Schedule:
 
     With `finish`, training goes on from the best epoch for a while, on the validation rows too.
     A validation loss that shows `overfitting` cuts `patience` short.
+    After `least_epochs`, if that is given, a training loss that has nearly vanished ends the run.
     """
 
     epochs: range
@@ -71,6 +73,7 @@ class Schedule:
     tol: float
     finish: bool
     overfitting: Overfitting | None
+    least_epochs: int | None
 
 
 def check_training_parameters(model: Any) -> None:
@@ -193,11 +196,14 @@ def plan_epochs(
     patience = settle(model.patience, max(3, _PATIENCE_STEPS // n_batches))
     stops = validated and model.early_stopping
     # Whoever sets one of these gets exactly that schedule.
-    finish = split and [model.early_stopping, model.epochs, model.optimizer] == ["auto"] * 3
+    is_automatic = [model.early_stopping, model.epochs, model.optimizer] == ["auto"] * 3
     overfitting = _plan_overfitting(model, architecture, settings)
+    # With no rows to validate on, further epochs would only make a hidden layer overconfident.
+    converges = is_automatic and not validated and overfitting and architecture.layer_sizes
     return Schedule(
-        range(epochs), batch_size, patience if stops else None, model.tol, finish, overfitting
-    )
+        range(epochs), batch_size, patience if stops else None, model.tol, split and is_automatic,
+        overfitting, ceil(_CONVERGENCE_STEPS / n_batches) if converges else None,
+    )  # fmt: skip
 
 
 def _plan_overfitting(

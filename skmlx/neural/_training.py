@@ -19,6 +19,8 @@ from skmlx.neural._settings import Schedule, StepSettings
 _CALL_SECONDS = 0.25
 # Guessing costs less than 20, even among a million classes.
 _DIVERGED_LOSS = 1e4
+# A training loss below this share of its first value has nearly vanished.
+_CONVERGED_LOSS = 0.1
 # Shares of the epochs up to the best, and of their learning rate.
 _FINISH_EPOCHS, _FINISH_RATE = 0.75, 0.7
 
@@ -90,7 +92,7 @@ class Training:
                 if stopping.is_best(logs):
                     self.best_epoch = epoch
                     best = steps.copy_weights() if schedule.patience else None
-                if stopping.exhausted or observer.wants_to_stop:
+                if stopping.exhausted or self._has_converged() or observer.wants_to_stop:
                     break
             steps.finalize()
             if best is not None and self.best_epoch != epoch:
@@ -103,6 +105,12 @@ class Training:
         is_huge = isinstance(steps.settings.loss, str) and loss > _DIVERGED_LOSS
         if is_huge or not all(np.isfinite(values).all() for values in steps.variables()):
             raise self._diverged(loss, self.best_epoch)
+
+    def _has_converged(self) -> bool:
+        losses, least_epochs = self.history["loss"], self._schedule.least_epochs
+        if least_epochs is None or len(losses) < least_epochs:
+            return False
+        return bool(losses[-1] < _CONVERGED_LOSS * losses[0])
 
     def _finish(self, training: Examples, validation: Examples) -> None:
         """Learn from the validation rows too, at a falling rate and unseen by the callbacks."""

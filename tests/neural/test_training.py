@@ -153,6 +153,16 @@ def test_automatic_patience_ends_once_the_network_clearly_overfits():
     assert automatic.best_epoch_ == patient.best_epoch_
 
 
+def test_few_rows_are_learnt_until_the_loss_is_a_tenth_of_the_first():
+    rng = np.random.default_rng(0)
+    X, Y = rng.normal(size=(150, 30)), rng.random((150, 4)) < 0.5
+    automatic = NeuralClassifier(random_state=0).fit(X, Y)
+    losses = NeuralClassifier(early_stopping=False, random_state=0).fit(X, Y).history_["loss"]
+    assert len(losses) == 100
+    assert automatic.n_iter_ == 1 + np.flatnonzero(np.array(losses) < losses[0] / 10)[0]
+    assert automatic.history_["loss"] == losses[: automatic.n_iter_]
+
+
 def test_a_vocabulary_stops_two_epochs_after_its_best():
     rng = np.random.default_rng(0)
     X = sparse.random_array((300, 5000), density=0.01, format="csr", random_state=0)
