@@ -41,6 +41,8 @@ def skip_unless_runnable(code, request):
             pytest.skip(f"needs {module}")
     if re.search(USES_PRETRAINED_MODEL, code):
         request.getfixturevalue("pretrained_model")
+    if "imblearn" in code:
+        request.getfixturevalue("imblearn")
 
 
 def run_block(block, page, namespace):

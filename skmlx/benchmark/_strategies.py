@@ -141,7 +141,11 @@ class Strategy:
         ours = self._base() or skmlx.LinearClassifier()
         ours.prepare(TrainingSet(X, labels.model_columns()))
         C = float(f"{ours.C:.3g}")
-        return LinearSVC(C=C) if self.base == "svm" else LogisticRegression(C=C, max_iter=1000)
+        if self.base == "svm":
+            return LinearSVC(C=C)
+        if "alpha" in LogisticRegression().get_params():  # scikit-learn 1.10 deprecates C
+            return LogisticRegression(alpha=1 / C, max_iter=1000)
+        return LogisticRegression(C=C, max_iter=1000)
 
 
 def strategies(
