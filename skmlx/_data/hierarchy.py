@@ -111,6 +111,14 @@ class Hierarchy:
         missing = None if labels.missing is None else labels.missing > on
         return replace(Labels.unnamed(on, missing), space=labels.space)
 
+    def with_unknown_parents(self, labels: Labels, n_given: int) -> Labels:
+        """Columns after the first `n_given` were added as off. Each is unknown where a child is."""
+        if labels.missing is None:
+            return labels
+        is_added = np.arange(labels.shape[1]) >= n_given
+        to_added = Hierarchy(marks(self.parents.multiply(is_added)))
+        return replace(labels, missing=marks(labels.missing @ to_added.ancestors))
+
     def orphans(self, labels: Labels) -> sparse.csr_array:
         """Mark, for each row, the edges whose child is on while the parent is known to be off."""
         children, parents = self.parents.nonzero()

@@ -85,7 +85,8 @@ def with_ancestors(labels: Labels, parents: Parents) -> Arranged:
         pending += new
     wider = with_nodes(labels, list(kept))
     own = read_parents({c: [p for p in parents.get(c, []) if p in kept] for c in kept})
-    completed = Hierarchy.of(own, wider.space.names).completed(wider)
+    hierarchy = Hierarchy.of(own, wider.space.names)
+    completed = hierarchy.completed(hierarchy.with_unknown_parents(wider, len(names)))
     notes = []
     if n_rows := np.count_nonzero(np.diff(completed.on.indptr) > np.diff(labels.on.indptr)):
         gained = completed.space.names[completed.counts()[0] > wider.counts()[0]]

@@ -124,6 +124,7 @@ def with_ancestors(c: Comparison, rules: LabelRules) -> Comparison:
     truth = _widened(c.truth, nodes)
     predicted = with_nodes(Labels(c.truth.space, c.predicted), nodes)
     hierarchy = Hierarchy.of(rules.parents, truth.space.names)
+    truth = hierarchy.with_unknown_parents(truth, c.truth.shape[1])
     truth, sets = hierarchy.completed(truth), hierarchy.completed(predicted).on
     sets = sets if truth.missing is None else sets > truth.missing
     return Comparison(truth, sets, None, c.sample_weight)

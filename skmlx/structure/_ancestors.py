@@ -1,13 +1,11 @@
 """Complete a target that lists only the most specific labels."""
 
-from dataclasses import replace
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from skmlx._data.hierarchy import Hierarchy, Parents, nodes_of, read_parents, with_nodes
-from skmlx._data.labels import Labels, marks, read_labels
+from skmlx._data.hierarchy import Hierarchy, nodes_of, read_parents, with_nodes
+from skmlx._data.labels import read_labels
 
 
 def add_ancestors(Y: Any, parents: Any) -> pd.DataFrame:
@@ -34,17 +32,9 @@ def add_ancestors(Y: Any, parents: Any) -> pd.DataFrame:
     1    0    1    0    0
     """
     parents = read_parents(parents)
-    labels = _with_ancestors(read_labels(Y), parents)
+    given = read_labels(Y)
+    wider = with_nodes(given, nodes_of(parents))
+    hierarchy = Hierarchy.of(parents, wider.space.names)
+    labels = hierarchy.completed(hierarchy.with_unknown_parents(wider, given.shape[1]))
     index = Y.index if isinstance(Y, pd.DataFrame | pd.Series) else None
     return pd.DataFrame(labels.dense(), index, labels.space.names)
-
-
-def _with_ancestors(labels: Labels, parents: Parents) -> Labels:
-    """Append the nodes that lack a column. Each is on if a child is, and else unknown if one is."""
-    wider = with_nodes(labels, nodes_of(parents))
-    hierarchy = Hierarchy.of(parents, wider.space.names)
-    if wider.missing is not None:
-        is_added = np.arange(wider.shape[1]) >= labels.shape[1]
-        to_added = Hierarchy(marks(hierarchy.parents.multiply(is_added)))
-        wider = replace(wider, missing=marks(wider.missing @ to_added.ancestors))
-    return hierarchy.completed(wider)

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from skmlx.datasets import FileFormatError, Layout, load_file, save_file
-from skmlx.metrics import broken_rules
+from skmlx.metrics import broken_rules, hierarchical_f1_score
 
 INPUTS = Path(__file__).parent / "inputs"
 LEAVES = "text,tags\none,cat|fox\ntwo,dog\nthree,fox\n"
@@ -146,3 +146,14 @@ def test_mulans_own_sample_has_the_hierarchy_that_its_names_spell(shared_data):
     data = load_file(shared_data / "format-samples" / "mulan-hierarchical-test.arff.gz")
     assert data.parents == {n: [n.rpartition("/")[0]] for n in data.label_names if "/" in n}
     assert broken_rules(data.labels, data.parents) == 0
+
+
+def test_an_added_parent_is_unknown_where_a_child_is_blank_and_none_is_on(tmp_path):
+    path, parents = tmp_path / "pets.csv", {"cat": "pet", "dog": "pet"}
+    path.write_text("x,cat,dog\n1,1,0\n2,,0\n3,0,0\n4,,1\n")
+    data = load_file(path, labels=["cat", "dog"], parents=parents)
+    assert pd.Series(data.Y[:, 2]).fillna(-1).tolist() == [1, -1, 0, 1]
+    # The wrong dog is one false cell; whether its row has a pet is not known.
+    truth = pd.DataFrame({"cat": [1, None], "dog": [0, 0]})
+    predicted = pd.DataFrame({"cat": [1, 0], "dog": [0, 1]})
+    assert hierarchical_f1_score(truth, predicted, parents) == pytest.approx(4 / 5)
