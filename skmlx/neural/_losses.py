@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from inspect import signature
 from typing import Any
 
 import numpy as np
@@ -45,14 +46,21 @@ def _power(base: Any, exponent: float) -> Any:
     return tf.pow(tf.maximum(base, 1e-12), exponent)
 
 
+def _takes_logits(loss: Any) -> bool:
+    """A Keras loss says so in an attribute, and a function or a partial in a default argument."""
+    if (argument := signature(loss).parameters.get("from_logits")) is not None:
+        return argument.default is not argument.empty and bool(argument.default)
+    owner = loss.keywords if isinstance(loss, partial) else getattr(loss, "__dict__", {})
+    return bool(owner.get("from_logits", False))
+
+
 class _UsersLoss:
     """A loss in Keras's form, ``loss(y_true, y_pred)``. A trial batch shows what it returns."""
 
     def __init__(self, loss: Any, architecture: Architecture, weighted_by: str) -> None:
         if isinstance(loss, dict):
             loss = fresh(loss, keras.losses)
-        options = loss.keywords if isinstance(loss, partial) else getattr(loss, "__dict__", {})
-        self._from_logits = options.get("from_logits", False)
+        self._from_logits = _takes_logits(loss)
         # Calling the object itself would average over the batch.
         self._function = loss.call if isinstance(loss, keras.Loss) else loss
         self._exclusive, self._cell_by_cell = architecture.exclusive, False

@@ -30,6 +30,7 @@ def with_gaps(Y):
         keras.losses.BinaryCrossentropy(),
         keras.losses.BinaryCrossentropy(from_logits=True),
         partial(keras.losses.binary_crossentropy, from_logits=True),
+        lambda y, z, from_logits=True: keras.losses.binary_crossentropy(y, z, from_logits),
     ],
 )
 def test_cross_entropy_in_any_form_honours_gaps_and_weights_as_the_built_in_does(loss, data):
