@@ -11,11 +11,10 @@ from typing import Any
 import cloudpickle
 import numpy as np
 from sklearn import config_context, get_config
-from sklearn.pipeline import Pipeline
 from threadpoolctl import threadpool_limits
 
 from skmlx._data.labels import Labels
-from skmlx._estimator import FittedModel, NativeModel, score_method
+from skmlx._estimator import FittedModel, NativeModel, reads_raw_rows, score_method
 from skmlx._runtime.display import printable
 from skmlx._runtime.parallel import run_tasks
 from skmlx.benchmark._building import seeded_model
@@ -52,7 +51,7 @@ class Job:
 def takes_raw_features(entrant: Any) -> bool:
     """Whether `entrant` prepares features itself, as a pipeline does."""
     parts = [entrant] if isinstance(entrant, Strategy) else _parts(entrant)
-    return any(isinstance(p, Pipeline) or getattr(p, "takes_raw_features", False) for p in parts)
+    return any(map(reads_raw_rows, parts))
 
 
 def run_cell(job: Job, fold: Fold, one_core: bool = False) -> Cell:
