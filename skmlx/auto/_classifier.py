@@ -23,6 +23,7 @@ from skmlx._estimator import (
     unwrap,
 )
 from skmlx._runtime.checks import Seed, check_option, make_rng
+from skmlx._runtime.display import listed
 from skmlx._runtime.progress import step
 from skmlx.auto._decisions import as_classifier, untuned_rule
 from skmlx.auto._estimate import Estimate, estimate, no_estimate
@@ -54,6 +55,21 @@ def _plain_arrays() -> AbstractContextManager[None]:
     if settings["transform_output"] == "default" and not settings["enable_metadata_routing"]:
         return nullcontext()  # config_context would add a twentieth to the time of one row
     return config_context(enable_metadata_routing=False, transform_output="default")
+
+
+def _check_has_negatives(labels: Labels) -> None:
+    """Refuse a label of which only examples were collected, since every row would get it."""
+    if labels.missing is None:
+        return
+    on, off = labels.counts()
+    is_annotated = np.diff(labels.missing.indptr) < labels.shape[1]
+    is_positive_only = (off == 0) & (on > 0) & (on < is_annotated.sum() / 2)
+    if is_positive_only.any():
+        raise ValueError(
+            f"These labels are on in some rows, not annotated in most, and off in none, so they "
+            f"would be predicted for every row: {listed(labels.space.names[is_positive_only])}. "
+            "Put 0 in rows that do not have them, or leave them out."
+        )
 
 
 class AutoClassifier(MultilabelClassifier):
@@ -207,6 +223,7 @@ class AutoClassifier(MultilabelClassifier):
         check_option("effort", self.effort, EFFORTS)
         metric, seed = parse_scoring(self.scoring), int(make_rng(self.random_state).integers(2**31))
         check_option("find_rules", self.find_rules, [True, False])
+        _check_has_negatives(data.labels)
         given = LabelRules.read(self.parents, self.exclusive, self.exactly_one, self.none_label)
         if (constraints := checked_constraints(given, data.labels)) is not None:
             data = replace(data, labels=constraints.hierarchy.completed(data.labels))

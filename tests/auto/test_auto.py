@@ -289,3 +289,13 @@ def test_a_macro_score_allows_for_the_tags_that_only_new_rows_hold(form):
         estimates.append(fitted.best_score_)
         scores.append(score)
     assert np.mean(estimates) == pytest.approx(np.mean(scores), abs=0.04)
+
+
+def test_a_tag_of_which_only_examples_were_collected_is_refused():
+    X, Y = make_multilabel(100, random_state=0)
+    Y = pd.DataFrame(Y, dtype=float).add_prefix("old").assign(new=[np.nan] * 90 + [1] * 10)
+    with pytest.raises(ValueError, match="every row: 'new'"):
+        AutoClassifier(effort="fast").fit(X, Y)
+    # Beside rows that are not annotated at all, it is simply always on.
+    Y[:90] = np.nan
+    assert AutoClassifier(effort="fast").fit(X, Y).predict(X)[:, -1].all()
