@@ -23,8 +23,8 @@ _ACTIVATIONS: dict[Any, Callable[[np.ndarray], np.ndarray]] = {
     "sigmoid": sigmoid,
     "linear": np.asarray,
 }
-# Hidden outputs in blocks of this size stay in the cache.
-_BLOCK_CELLS, _LEAST_BLOCK_ROWS = 2**19, 256
+# Hidden outputs in blocks of this size stay in the last-level cache.
+_BLOCK_CELLS, _LEAST_BLOCK_ROWS = 2**21, 256
 # For more rows, the matrix products of TensorFlow run a GRU faster.
 _FEW_ROWS = 3
 # Beside the networks, not in them: these cannot be stored, and predicting changes no attribute.

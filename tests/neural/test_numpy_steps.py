@@ -79,6 +79,6 @@ def test_dropout_keeps_its_share_of_units(data):
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
 def test_many_rows_are_predicted_as_each_alone(data, form):
     X, Y = data
-    model = small(hidden_layer_sizes=(2100, 3), epochs=1).fit(X, Y)
+    model = small(hidden_layer_sizes=(8200, 3), epochs=1).fit(X, Y)
     found = model.predict_proba(form(np.tile(X, (5, 1))))
     np.testing.assert_allclose(found, np.tile(model.predict_proba(form(X)), (5, 1)), atol=1e-9)
