@@ -16,6 +16,7 @@ import skmlx
 from skmlx.benchmark import Results
 from skmlx.cli import main
 from skmlx.persistence import ModelFileError, read_metadata
+from skmlx.persistence._format1._upgrades import _network
 from tests.estimators import HAS_TENSORFLOW
 from tests.persistence.archives import members
 from tests.persistence.samples import outputs, rows_from_json, sample
@@ -193,3 +194,9 @@ def test_every_public_estimator_transformer_and_sampler_is_in_a_file_of_format_2
     }
     missing = {cls.__name__ for cls in classes} - stored
     assert not missing, "add them to tests/persistence/store_models.py, and run that"
+
+
+def test_adagrads_sums_of_a_released_network_become_their_mean_for_each_feature():
+    old = {"variables": [], "optimizer_state": {"BagAdam": [3, 0.001, [[1.0, 3.0], [0.0, 1.0]]]}}
+    n_steps, rate, sums = _network(old)["optimizer_state"]["row_adagrad_adam"]
+    assert (n_steps, rate, sums.tolist()) == (3, 0.001, [2.0, 0.5])

@@ -94,11 +94,14 @@ def _neighbor_search(old: State) -> State:
 
 
 def _network(old: State) -> State:
-    renamed = {"FusedAdam": "fused_adam", "BagAdam": "adagrad_adam"}
+    renamed = {"FusedAdam": "fused_adam", "BagAdam": "row_adagrad_adam"}
     optimizer_state = {
         renamed.get(name, name): list(map(np.asarray, values))
         for name, values in old["optimizer_state"].items()
     }
+    if arrays := optimizer_state.get("row_adagrad_adam"):
+        # The last holds Adagrad's sums: then one for each weight, now their mean for each feature.
+        arrays[-1] = arrays[-1].mean(axis=1)
     variables = list(map(np.asarray, old["variables"]))
     return old | {"variables": variables, "optimizer_state": optimizer_state}
 
