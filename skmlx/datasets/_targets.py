@@ -143,7 +143,7 @@ def _read_tags(
     like = request.like
     try:
         counts = np.bincount(codes, minlength=len(cells))
-        decoded = LabelCells.of(cells)
+        decoded = replace(LabelCells.of(cells), repeats=counts)
         cell_format = _cell_format(decoded, counts, columns[0].name, request, is_spread)
         labels = read_cells(decoded, cell_format, like.label_names if like else ())
     except CellError as problem:

@@ -37,7 +37,8 @@ class Cells:
     """A column in which each distinct string is decoded once. Blank cells are None.
 
     `rows` gives each row's position in `values`, and `answers` Prodigy's answer to each value.
-    `has_text` says whether any cell was written as a string.
+    `has_text` says whether any cell was written as a string. Where a reader has merged equal rows,
+    `repeats` says how many each stands for.
     """
 
     written: list[Any]
@@ -45,6 +46,7 @@ class Cells:
     answers: list[str | None]
     rows: np.ndarray
     has_text: bool
+    repeats: np.ndarray | None = None
 
     @classmethod
     def of(cls, cells: "Collection[Any] | Cells") -> "Cells":
@@ -267,8 +269,9 @@ def _named(
         space = LabelSpace(np.arange(cell_format.width), "matrix")
         return Labels(space, pieces.align(replace(space, form="tags"))[0].on)
     written = pieces.space.names.tolist()
+    n_rows = np.resize(np.bincount(cells.rows, cells.repeats, len(cells.values)), len(parts))
     try:
-        names = clean_names(written, pieces.counts()[0], cell_format, known)
+        names = clean_names(written, pieces.counts(n_rows)[0], cell_format, known)
     except CellError as error:
         part = pieces.on[:, [error.row]].nonzero()[0][0]
         raise cells.error(part % len(cells.values), error) from None
