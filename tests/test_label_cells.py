@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 from skmlx._data.labels import CellError, CellFormat, infer_format, read_cells, read_labels
+from skmlx.datasets import load_file
 from skmlx.preprocessing import encode_labels
 
 NAN = np.nan
@@ -267,3 +268,14 @@ def test_a_test_file_may_join_known_tags_its_own_way():
 def test_real_tags_are_read_without_asking(shared_data, path, column, sep, n_rows):
     cells = pd.read_csv(shared_data / path, nrows=n_rows, keep_default_na=False)[column]
     assert sets_of(cells) == [set(cell.split(sep)) for cell in cells]
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize(("common", "rare"), [("Billing", "billing"), ("billing", "Billing")])
+def test_a_merged_label_is_spelt_as_in_most_rows(common, rare, tmp_path):
+    cells = [f"{common};tax"] * 10 + [rare, f"{rare};post", f"{rare};web"]
+    path = tmp_path / "tickets.csv"
+    pd.DataFrame({"size": range(13), "tags": cells}).to_csv(path, index=False)
+    assert common in load_file(path, "tags").label_names
+    assert common in encode_labels(cells)
+    assert common in encode_labels([cell.split(";") for cell in cells])
