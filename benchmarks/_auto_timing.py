@@ -22,5 +22,7 @@ def tagger(texts, Y, names, test_texts, effort="normal"):
         skmlx.save(model, path)
         size, model = path.stat().st_size, skmlx.load(path)
     batch, sets = best_time(lambda: model.predict(test_texts), seconds=3)
-    rows, _ = best_time(lambda: [model.predict([text]) for text in test_texts[:_SINGLE_ROWS]])
+    # Both releases get as long: seven quick rounds can all fall in one slow moment of the machine.
+    singles = [[text] for text in test_texts[:_SINGLE_ROWS]]
+    rows, _ = best_time(lambda: list(map(model.predict, singles)), seconds=3, repeats=1000)
     return {"fit": fit, "size": size, "row": rows / _SINGLE_ROWS, "batch": batch, "sets": sets}
