@@ -53,6 +53,7 @@ def growth():
 
 def interruption():
     """Seconds from Ctrl-C, one second into a long fit, until the fit has raised."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
     X, Y = make_multilabel(100_000, 20_000, 500, sparse=True, random_state=0)
     dense = np.exp(3 * make_multilabel(30_000, 300, random_state=0).X)
     models = {name: (cls(), X) for name, cls in skmlx.all_estimators() if "Text" not in name}
