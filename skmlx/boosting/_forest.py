@@ -16,7 +16,7 @@ from skmlx._runtime.parallel import run_tasks
 from skmlx.boosting._base import TreeEnsemble, rng_of, split_weights
 from skmlx.boosting._binning import MOST_BINS
 from skmlx.boosting._growing import Growth
-from skmlx.boosting._random_trees import Draws, grow_at_random
+from skmlx.boosting._random_trees import UNGROWN, Draws, grow_at_random
 from skmlx.boosting._splitting import COUNT, HESSIAN, N_GRADIENTS, Search
 from skmlx.boosting._table import Scratch, Table
 from skmlx.boosting._trees import Tree, Trees, importances
@@ -192,11 +192,12 @@ class _Grower:
             rng = np.random.default_rng(seed)
             rows = self._sample(rng)
             draws = Draws.of(n_rows, n_features, self.n_candidates, rng)
-            n_nodes, n_rules = grow_at_random(
-                self.table, draws,
-                rows, self._vectors(rng), self.target_of_row,
-                int(self.max_depth), growth, search, scratch, leaf_of_row,
-            )  # fmt: skip
+            vectors, (node, n_nodes, n_rules) = self._vectors(rng), UNGROWN
+            while node < n_nodes:
+                node, n_nodes, n_rules = grow_at_random(
+                    self.table, draws, rows, vectors, self.target_of_row, int(self.max_depth),
+                    growth, search, scratch, leaf_of_row, (node, n_nodes, n_rules),
+                )  # fmt: skip
             trees.append(growth.tree(n_nodes, n_rules))
             all_rows.append(rows)
             all_leaves.append(leaf_of_row[rows] + n_leaves)

@@ -28,6 +28,9 @@ from skmlx.boosting._table import Scratch, Table
 from skmlx.boosting._trees import CHILD, FEATURE, N_THRESHOLD_RULES, RULE, RULE_WORDS, goes_right
 
 _LOWEST, _LOWEST_VALUE, _HIGHEST, _LAST_LEFT, _GAPS_LEFT = range(5)
+UNGROWN = 0, 1, N_THRESHOLD_RULES
+# One deep tree on sparse rows can take many seconds.
+_ROW_VISITS_PER_CALL = 100_000
 
 
 class Draws(NamedTuple):
@@ -68,13 +71,23 @@ def grow_at_random(
     search: Search,
     scratch: Scratch,
     leaf_of_row: np.ndarray,
-) -> tuple[int, int]:
-    """Split until each leaf has one of the `targets`. Return the numbers of nodes and of rules."""
+    progress: tuple[int, int, int],
+) -> tuple[int, int, int]:
+    """Split until each leaf has one of the `targets`, or it is time to listen for Ctrl-C.
+
+    `progress` is the next node and the numbers of nodes and of rules; it starts at `UNGROWN`.
+    Return its new value. The tree is finished when the first two are equal.
+    """
     nodes, rules, gains, _, _, places = growth
-    place_leaf(growth, 0, 0, len(rows), 0)
-    node, n_nodes, n_rules = 0, 1, N_THRESHOLD_RULES
+    node, n_nodes, n_rules = progress
+    if node == 0:
+        place_leaf(growth, 0, 0, len(rows), 0)
+    n_visits = 0
     while node < n_nodes:
+        if n_visits > _ROW_VISITS_PER_CALL:
+            return node, n_nodes, n_rules
         own = rows[places[node, START] : places[node, STOP]]
+        n_visits += len(own)
         may_split = len(own) >= 2 * search.min_rows and places[node, DEPTH] < max_depth
         if may_split and _differ(targets, own):
             split = _best_of_random(table, draws, own, vectors, rules, n_rules, search)
@@ -89,7 +102,7 @@ def grow_at_random(
         if nodes[node, CHILD] < 0:
             for at in range(places[node, START], places[node, STOP]):
                 leaf_of_row[rows[at]] = ~nodes[node, CHILD]
-    return n_nodes, n_rules
+    return n_nodes, n_nodes, n_rules
 
 
 @routine

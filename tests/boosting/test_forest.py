@@ -55,3 +55,10 @@ def test_no_leaf_is_smaller_than_asked(rules):
 def test_a_wrong_parameter_is_named(rules, wrong):
     with pytest.raises(ValueError, match=f"{next(iter(wrong))} must"):
         RandomizedForestClassifier(**wrong).fit(*rules(50))
+
+
+def test_a_tree_that_takes_several_calls_is_grown_to_the_end():
+    rng = np.random.default_rng(0)
+    X, Y = rng.normal(size=(30_000, 8)), rng.integers(2, size=(30_000, 2))
+    model = RandomizedForestClassifier(n_estimators=1, min_samples_leaf=1, random_state=0)
+    assert (model.fit(X, Y).predict(X) == Y).mean() > 0.999
