@@ -59,6 +59,6 @@ def test_a_wrong_parameter_is_named(rules, wrong):
 
 def test_a_tree_that_takes_several_calls_is_grown_to_the_end():
     rng = np.random.default_rng(0)
-    X, Y = rng.normal(size=(30_000, 8)), rng.integers(2, size=(30_000, 2))
+    X, Y = rng.normal(size=(30_000, 40)), rng.integers(2, size=(30_000, 2))
     model = RandomizedForestClassifier(n_estimators=1, min_samples_leaf=1, random_state=0)
-    assert (model.fit(X, Y).predict(X) == Y).mean() > 0.999
+    assert (model.fit(X, Y).predict(X) == Y).all()
