@@ -63,10 +63,12 @@ def _check_has_negatives(labels: Labels) -> None:
         return
     on, off = labels.counts()
     is_annotated = np.diff(labels.missing.indptr) < labels.shape[1]
-    is_positive_only = (off == 0) & (on > 0) & (on < is_annotated.sum() / 2)
+    is_positive_only = (off == 0) & (on > 0)
+    if off.any():  # where other labels have zeros, one that is mostly annotated is just always on
+        is_positive_only &= on < is_annotated.sum() / 2
     if is_positive_only.any():
         raise ValueError(
-            f"These labels are on in some rows, not annotated in most, and off in none, so they "
+            "These labels are on in some rows, not annotated in others, and off in none, so they "
             f"would be predicted for every row: {listed(labels.space.names[is_positive_only])}. "
             "Put 0 in rows that do not have them, or leave them out."
         )

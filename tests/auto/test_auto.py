@@ -296,6 +296,8 @@ def test_a_tag_of_which_only_examples_were_collected_is_refused():
     Y = pd.DataFrame(Y, dtype=float).add_prefix("old").assign(new=[np.nan] * 90 + [1] * 10)
     with pytest.raises(ValueError, match="every row: 'new'"):
         AutoClassifier(effort="fast").fit(X, Y)
+    with pytest.raises(ValueError, match="every row: 'new'"):
+        AutoClassifier(effort="fast").fit(X, Y[["new"]])
     # Beside rows that are not annotated at all, it is simply always on.
     Y[:90] = np.nan
     assert AutoClassifier(effort="fast").fit(X, Y).predict(X)[:, -1].all()
