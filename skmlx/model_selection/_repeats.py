@@ -43,6 +43,8 @@ from skmlx.preprocessing import ColumnRole, as_table, find_words, row_groups
 _OFTEN, _FEW = 8, 30
 # Columns depend on each other, so a row may be this much commoner than its cells suggest.
 _DEPENDENCE = 10
+# The most words in a name, and the least ratio of the variance of names' counts to their mean.
+_NAME_WORDS, _UNEVEN = 5, 4
 _FEW_COLUMNS, _MOST_COLUMNS = 4, 1000
 
 Table: TypeAlias = pd.DataFrame | np.ndarray | CSR
@@ -155,12 +157,17 @@ def _joined_by_text(groups: np.ndarray | None, prose: list[pd.Series]) -> np.nda
     groups = join_groups(groups, _text_copies(main, is_alone=False))
     for texts in others:
         copies = _text_copies(texts, is_alone=False)
-        if copies is None or _looks_sampled(np.bincount(copies)):
+        if copies is None or _looks_like_authors(texts, np.bincount(copies)):
             continue
         joined = join_groups(groups, copies)
         if joined is not None and np.bincount(joined).max() < _too_many_copies(len(joined)):
             groups = joined
     return groups
+
+
+def _looks_like_authors(texts: pd.Series, sizes: np.ndarray) -> bool:
+    """Names are short, and a few of them fill far more rows than chance would give them."""
+    return mean_words(texts) <= _NAME_WORDS and bool(sizes.var() >= _UNEVEN * sizes.mean())
 
 
 def _text_copies(texts: pd.Series, is_alone: bool) -> np.ndarray | None:

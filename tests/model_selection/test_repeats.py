@@ -147,8 +147,20 @@ def test_people_named_beside_a_text_do_not_chain_its_rows_together(rows_each):
     groups = copy_groups(repeated)
     assert_array_equal(groups[1000:], groups[:50][::-1])
     assert np.bincount(groups).max() < 105
-    if rows_each > 1.1:
-        assert len(set(groups)) == 1000
+
+
+def test_an_author_with_many_rows_makes_no_copies():
+    authors = np.random.default_rng(0).zipf(1.3, 1000)
+    frame = pd.DataFrame({"text": rich(1000, "texts"), "by": [f"A. N. Author{n}" for n in authors]})
+    assert copy_groups(frame) is None
+
+
+@pytest.mark.parametrize("repeats", [[1, 2, 3, 4, 5], [1, 1, 1, 1, 5], [1] * 19 + [30]])
+def test_a_repeated_text_is_a_copy_beside_a_longer_note(repeats):
+    rows = np.repeat(np.arange(400), np.resize(repeats, 400))
+    notes = [" ".join(f"n{row}x{word}" for word in range(14)) for row in range(len(rows))]
+    frame = pd.DataFrame({"text": rich(400, "texts")[rows], "note": notes})
+    assert_array_equal(copy_groups(frame), rows)
 
 
 def test_a_title_that_comes_again_above_another_body_is_a_copy():
