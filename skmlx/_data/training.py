@@ -7,8 +7,8 @@ from typing import Any, Generic, Self, TypeVar
 import numpy as np
 import pandas as pd
 
-from skmlx._data.features import Features, count_rows, take_rows
-from skmlx._data.labels import Labels
+from skmlx._data.features import Features, as_rows, count_rows, take_rows
+from skmlx._data.labels import Labels, read_labels
 
 F = TypeVar("F", bound=Features, covariant=True)
 G = TypeVar("G", bound=Features)
@@ -91,6 +91,16 @@ class TrainingSet(Generic[F]):
 def as_row_counts(weight: np.ndarray) -> np.ndarray:
     """Weights count as numbers of rows, except that those scaled down are scaled back up."""
     return weight / min(1.0, weight[weight > 0].mean())
+
+
+def read_rows(X: Features, Y: Any) -> tuple[Features, Labels]:
+    """Return features and labels in forms that can be taken by row, if they are equally long."""
+    X, labels = as_rows(X), read_labels(Y)
+    if count_rows(X) != len(labels):
+        raise ValueError(
+            f"X and Y have inconsistent numbers of samples: {count_rows(X)} and {len(labels)}."
+        )
+    return X, labels
 
 
 def number_groups(groups: Any, n_rows: int) -> np.ndarray | None:

@@ -8,10 +8,9 @@ import numpy as np
 from scipy import sparse
 from sklearn.base import clone
 
-from skmlx._data.features import Features, as_rows, count_rows, take_rows
-from skmlx._data.labels import read_labels
+from skmlx._data.features import Features, take_rows
 from skmlx._data.resampled import row_groups_of
-from skmlx._data.training import TrainingSet, number_groups
+from skmlx._data.training import TrainingSet, number_groups, read_rows
 from skmlx._estimator import FittedModel, final_estimator, is_pairwise, releases_gil
 from skmlx._runtime.checks import Seed, check_option, check_sample_weight, make_rng
 from skmlx._runtime.memory import check_memory
@@ -75,11 +74,7 @@ def cross_val_predict(
     methods = [method] if isinstance(method, str) else list(method)
     for name in methods:
         check_option("method", name, ("predict", "predict_proba", "decision_function"))
-    X, labels = as_rows(X), read_labels(y)
-    if count_rows(X) != len(labels):
-        raise ValueError(
-            f"X and Y have inconsistent numbers of samples: {count_rows(X)} and {len(labels)}."
-        )
+    X, labels = read_rows(X, y)
     params = dict(params or {})
     weight = params.pop("sample_weight", None)
     weight = check_sample_weight(weight, len(labels), len(labels.space.names))

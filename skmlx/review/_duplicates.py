@@ -13,11 +13,11 @@ from scipy import sparse
 
 from skmlx._data.features import Features
 from skmlx._data.labels import Labels, read_labels
+from skmlx._data.training import read_rows
 from skmlx._runtime.checks import check_real
 from skmlx.model_selection import equal_rows
 from skmlx.review._likeness import with_like_rows
 from skmlx.review._rows import roles_of, with_id_and_text, without_ids
-from skmlx.sampling import read_rows
 
 # Rarer labels coincide by chance.
 _FEWEST_SHARED_ROWS = 5

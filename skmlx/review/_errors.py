@@ -8,7 +8,7 @@ from sklearn import config_context
 
 from skmlx._data.features import Features
 from skmlx._data.labels import Labels
-from skmlx._data.training import TrainingSet, number_groups
+from skmlx._data.training import TrainingSet, number_groups, read_rows
 from skmlx._estimator import score_method
 from skmlx._runtime.checks import Seed, check_real, make_rng
 from skmlx._runtime.progress import step
@@ -26,7 +26,6 @@ from skmlx.preprocessing import FeatureEncoder
 from skmlx.review._context import Context, blocks_of
 from skmlx.review._noise import chance_of_error, chance_of_wrong_class
 from skmlx.review._rows import roles_of, with_id_and_text
-from skmlx.sampling import read_rows
 from skmlx.strategies import as_multilabel
 
 # Rarer labels share one calibration.

@@ -1,6 +1,5 @@
 """Resampling for rare labels."""
 
-from skmlx.sampling._base import read_rows
 from skmlx.sampling._mlsmote import MLSMOTE
 from skmlx.sampling._random import RandomOverSampler
 

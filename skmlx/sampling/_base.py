@@ -5,22 +5,12 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from skmlx._data.features import Features, as_rows, count_rows
-from skmlx._data.labels import Labels, read_labels
+from skmlx._data.features import Features, as_rows
+from skmlx._data.labels import Labels
 from skmlx._data.resampled import Origins, origins_of, resampled_like, row_groups_of, with_origins
-from skmlx._data.training import number_groups
+from skmlx._data.training import number_groups, read_rows
 from skmlx._runtime.checks import Seed, make_rng
 from skmlx.model_selection import join_groups
-
-
-def read_rows(X: Features, Y: Any) -> tuple[Features, Labels]:
-    """Return features and labels in forms that can be taken by row, if they are equally long."""
-    X, labels = as_rows(X), read_labels(Y)
-    if count_rows(X) != len(labels):
-        raise ValueError(
-            f"X and Y have inconsistent numbers of samples: {count_rows(X)} and {len(labels)}."
-        )
-    return X, labels
 
 
 class OverSampler(BaseEstimator):
